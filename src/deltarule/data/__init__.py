@@ -1,0 +1,1 @@
+"""Readers that turn any source into the same checked blocks of numbers."""

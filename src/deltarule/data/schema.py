@@ -1,0 +1,72 @@
+"""What the readers give the rest of the package: the columns' meaning, and blocks of raw numbers."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Label = str | int | float | bool
+
+OTHER = -1.0  # the code of a category or class that the schema does not list
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column that the model reads or predicts.
+
+    A column with labels holds categories (as an input) or classes (as the target), and its raw
+    number is the label's index. NaN means missing in every column.
+    """
+
+    name: str
+    position: int  # from 0, among the training table's columns
+    labels: tuple[Label, ...] | None = None
+    constant: bool = False  # an input that had one value in every training row
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The training table's columns, as the model remembers them."""
+
+    inputs: tuple[Column, ...]
+    targets: tuple[Column, ...]
+    width: int  # columns in the training table, used or not
+    named: bool  # False where the names are our own x1, x2, … and y1, y2, …
+    left_out: tuple[tuple[str, str], ...] = ()  # (name, why)
+
+    @property
+    def classes(self) -> tuple[Label, ...] | None:
+        return self.targets[0].labels
+
+    @property
+    def task(self) -> str:
+        return "regress" if self.classes is None else "classify"
+
+    @classmethod
+    def unnamed(cls, inputs: int, outputs: int) -> "Schema":
+        """The schema of the book's patterns: so many numbers in, so many out."""
+        return cls(
+            tuple(Column(f"x{i + 1}", i) for i in range(inputs)),
+            tuple(Column(f"y{i + 1}", inputs + i) for i in range(outputs)),
+            inputs + outputs,
+            named=False,
+        )
+
+
+class Block(NamedTuple):
+    """Some rows as raw, unscaled numbers: C-contiguous, never infinite, in the schema's order."""
+
+    inputs: Floats  # [rows, inputs], float64, or float32 where the user's own array is
+    targets: Floats | None = None  # [rows, targets], float64
+    weights: Floats | None = None  # [rows], float64
+    kept: Any = None  # a Polars frame of the --keep columns, as they were written
+
+
+class Extent(NamedTuple):
+    """Exact figures over every training row, an entry per column."""
+
+    lowest: Floats
+    highest: Floats
+    has_missing: NDArray[np.bool_]

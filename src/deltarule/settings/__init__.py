@@ -1,0 +1,1 @@
+"""Every option's default, range and help line. Nothing heavy is imported here."""

@@ -1,0 +1,71 @@
+"""The hidden units' functions. Each gives its value and its slope."""
+
+import math
+from typing import Any
+
+from llvmlite import ir
+
+from deltarule.engine.compiler import inline
+from deltarule.engine.lanes import Lanes, clamp, formula, larger, multiply_add, where
+
+ACTIVATIONS = ("sigmoid", "tanh", "relu", "silu")
+SIGMOID, TANH, RELU, SILU = range(4)
+
+_REACH = 60.0  # beyond it nothing changes that a float32 sum can see, and subnormals lie in wait
+_LN2_HEAD = 0.693359375  # few bits, so its multiples are exact
+_LN2_TAIL = -2.1219444005469058e-4
+
+
+@formula
+def exp(x: Lanes) -> Lanes:
+    """e^x = 2^n e^r with |r| ≤ ln 2 / 2, and e^r from its series, to the vector's own precision."""
+    mantissa, bias, degree = (23, 127, 6) if x.bits == 32 else (52, 1023, 12)
+    x = clamp(x, -_REACH, _REACH)
+    rounder = 1.5 * 2**mantissa + bias  # adding it leaves n + bias in the low bits
+    rounded = multiply_add(x, 1 / math.log(2), rounder)
+    n = rounded - rounder
+    r = multiply_add(n, -_LN2_TAIL, multiply_add(n, -_LN2_HEAD, x))
+
+    # Estrin's scheme: terms are joined in pairs, so the chain of waits is short.
+    terms = [x.like(1 / math.factorial(k)) for k in range(degree + 1)]
+    while len(terms) > 1:
+        pairs = [multiply_add(r, terms[k + 1], terms[k]) for k in range(0, len(terms) - 1, 2)]
+        terms, r = pairs + terms[2 * len(pairs) :], r * r
+
+    integers = ir.VectorType(ir.IntType(x.bits), x.count)
+    power = x.builder.shl(x.builder.bitcast(rounded.value, integers), integers([mantissa] * x.count))
+    return terms[0] * x.holding(x.builder.bitcast(power, x.value.type))
+
+
+@formula
+def sigmoid(x: Lanes) -> tuple[Lanes, Lanes]:
+    y = 1.0 / (1.0 + exp(-x))  # f in equations 7.1 and 7.2
+    return y, y * (1.0 - y)  # the factor in equation 7.4
+
+
+@formula
+def tanh(x: Lanes) -> tuple[Lanes, Lanes]:
+    y = 2.0 * sigmoid(2.0 * x)[0] - 1.0
+    return y, 1.0 - y * y
+
+
+@formula
+def relu(x: Lanes) -> tuple[Lanes, Lanes]:
+    return larger(x, 0.0), where(x > 0.0, x.like(1.0), 0.0)
+
+
+@formula
+def silu(x: Lanes) -> tuple[Lanes, Lanes]:
+    gate, gate_slope = sigmoid(x)
+    return x * gate, multiply_add(x, gate_slope, gate)
+
+
+@inline
+def activate(activation: int, x: Any) -> Any:
+    if activation == SIGMOID:
+        return sigmoid(x)
+    if activation == TANH:
+        return tanh(x)
+    if activation == RELU:
+        return relu(x)
+    return silu(x)

@@ -1,0 +1,57 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+BOUNDS_CHECKED = bool(numba.config.BOUNDSCHECK)
+
+# Numba's cache misses edits to a callee in another file, so every cached name carries this digest.
+_SOURCES = b"".join(source.read_bytes() for source in sorted(Path(__file__).parent.glob("*.py")))
+_DIGEST = hashlib.sha256(_SOURCES + bytes([BOUNDS_CHECKED])).hexdigest()[:12]
+
+# Kernels never allocate, so reference counting (_nrt) would only cost time.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep it on disk."""
+    function.__qualname__ += "_" + _DIGEST
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # raised where no folder is writable
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inline(function: Function) -> Function:
+    """A routine that is copied into its callers."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
+@contextmanager
+def on_compiling(announce: Callable[[], None]) -> Iterator[None]:
+    """Call announce once, if anything within has to be compiled."""
+    waiting = [announce]
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _event: object) -> None:
+            if waiting:
+                waiting.pop()()
+
+        def on_end(self, _event: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

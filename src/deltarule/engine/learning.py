@@ -1,0 +1,90 @@
+"""The kernels that training calls."""
+
+from typing import NamedTuple
+
+from deltarule.engine.batches import Worker, backward, forward, learn_batches
+from deltarule.engine.chance import mix
+from deltarule.engine.compiler import kernel
+from deltarule.engine.layout import Array, Net, Patterns, Workspace
+from deltarule.engine.losses import loss, output_errors
+from deltarule.engine.memory import item
+from deltarule.engine.patterns import learn_patterns
+from deltarule.engine.rules import MOMENTUM, Moments, Rule
+from deltarule.engine.units import Lap, present
+
+
+class Stretch(NamedTuple):
+    """The part of a run that one call works through."""
+
+    rows: Array  # of this chunk, to learn from
+    start: int
+    stop: int
+    chunk: int  # chunks learnt before this one, over all cycles
+    chunks: int  # in the whole run
+    steps: int  # updates made so far
+    seed: int
+    enough: float  # a sum of squared differences at which to stop
+
+
+@kernel
+def learn(
+    net: Net,
+    work: Workspace,
+    rule: Rule,
+    moments: Moments,
+    data: Patterns,
+    stretch: Stretch,
+    me: Worker,
+    totals: Array,
+) -> int:
+    """Pass over the stretch once for each of the totals, fill them in, and return how many were made.
+
+    Several passes are for tables so small that a call for each cycle would be most of the cost.
+    """
+    count, bits = len(stretch.rows), 0
+    while rule.shuffle and count >> bits:
+        bits += 1
+    for turn in range(len(totals)):
+        lap = Lap(
+            stretch.rows,
+            stretch.start,
+            stretch.stop,
+            bits,
+            mix(stretch.seed, stretch.chunk + turn),
+            stretch.steps + turn * ((count + rule.batch - 1) // rule.batch),
+            (stretch.chunk + turn) / stretch.chunks,
+            1.0 / stretch.chunks / count,
+        )
+        if rule.kind == MOMENTUM and rule.batch == 1 and not rule.decay:
+            totals[turn] = learn_patterns(net, work, rule, moments.first, data, lap)
+        else:
+            totals[turn] = learn_batches(net, work, rule, moments, data, lap, me)
+        if not stretch.enough < totals[turn] < 1e300:
+            return turn + 1
+    return len(totals)
+
+
+@kernel
+def score(net: Net, work: Workspace, rule: Rule, data: Patterns, rows: Array, slots: int, sums: Array) -> None:
+    """Add the rows' weighted loss, their weight, and their squared differences to sums."""
+    for start in range(0, len(rows), slots):
+        count = min(slots, len(rows) - start)
+        for slot in range(count):
+            present(net, work, data, item(rows, start + slot), slot, 0.0, start)
+        forward(net, work, count - count, count, 0.0, start)
+        for slot in range(count):
+            row = item(rows, start + slot)
+            weight = item(data.weights, row) if len(data.weights) else 1.0
+            sums[0] += weight * loss(net, work, rule, data, row, slot)
+            sums[1] += weight
+            sums[2] += output_errors(net, work, rule, data, row, slot)
+
+
+@kernel
+def run_forward(net: Net, work: Workspace, start: int, stop: int) -> None:
+    forward(net, work, start, stop, 0.0, start)
+
+
+@kernel
+def run_backward(net: Net, work: Workspace, scratch: Array, start: int, stop: int, lowest: int) -> None:
+    backward(net, work, scratch, start, stop, lowest)

@@ -1,0 +1,115 @@
+"""The output layer's functions and their errors.
+
+Each function is paired with the loss whose gradient is simply target minus output: linear with
+squared error, logistic and softmax with cross-entropy.
+"""
+
+import math
+
+from deltarule.engine.activations import exp, sigmoid
+from deltarule.engine.compiler import inline
+from deltarule.engine.lanes import (
+    LANES,
+    Lanes,
+    first_lanes,
+    formula,
+    lane_max,
+    lane_sum,
+    larger,
+    multiply_add,
+    plus,
+    times,
+    where,
+    with_lane,
+)
+from deltarule.engine.layout import Array, Net, Patterns, Workspace
+from deltarule.engine.memory import first, item, load, store, zeros
+from deltarule.engine.rules import Rule
+
+OUTPUTS = ("linear", "logistic", "softmax")
+LINEAR, LOGISTIC, SOFTMAX = range(3)
+
+
+@formula
+def _relative_exp(x: Lanes, peak: Lanes) -> Lanes:
+    return exp(x - peak)
+
+
+@formula
+def _share(part: Lanes, whole: Lanes) -> Lanes:
+    return part / whole
+
+
+@inline
+def finish_outputs(output: int, sums: Array, at: int, count: int) -> None:
+    """Turn one pattern's sums into its outputs, in place (equation 7.2)."""
+    if output == LOGISTIC:
+        for j in range(0, count, LANES):
+            store(sums, at + j, sigmoid(load(sums, at + j))[0])
+    elif output == SOFTMAX:
+        peak = plus(zeros(sums), -math.inf)
+        for j in range(0, count, LANES):
+            peak = larger(first_lanes(load(sums, at + j), count - j, -math.inf), peak)
+        peak, whole = lane_max(peak), zeros(sums)
+        for j in range(0, count, LANES):
+            part = first_lanes(_relative_exp(load(sums, at + j), peak), count - j, 0.0)
+            store(sums, at + j, part)
+            whole = plus(whole, part)
+        whole = lane_sum(whole)
+        for j in range(0, count, LANES):
+            store(sums, at + j, _share(load(sums, at + j), whole))
+
+
+@formula
+def _miss(target: Lanes, z: Lanes, count: Lanes) -> Lanes:
+    """Equation 7.3, and 0 in the padding and where squaring would give a subnormal."""
+    miss = first_lanes(target - z, count, 0.0)
+    return where(abs(miss) < 1e-12, 0.0, miss)
+
+
+@formula
+def _through_logistic(error: Lanes, z: Lanes) -> Lanes:
+    return error * z * (1.0 - z)
+
+
+@inline
+def output_errors(net: Net, work: Workspace, rule: Rule, data: Patterns, row: int, slot: int) -> float:
+    """Store the output errors of the row in this slot, and return its sum of squared differences."""
+    top = net.layers[len(net.layers) - 1]
+    at = top.units + slot * top.units_down
+    zero = squares = zeros(work.outputs)
+    for j in range(0, top.count, LANES):
+        z = load(work.outputs, at + j)
+        if net.output == SOFTMAX:
+            target = with_lane(zero, item(data.targets, row) - j, 1.0)
+        else:
+            target = load(data.targets, row * top.count + j)
+        error = _miss(target, z, top.count - j)
+        in_units = times(error, load(data.unit, j))
+        squares = multiply_add(in_units, in_units, squares)
+        if rule.smoothing:
+            target = multiply_add(target, 1.0 - rule.smoothing, rule.smoothing / top.count)
+            error = _miss(target, z, top.count - j)
+        if rule.squared:
+            error = _through_logistic(error, z)
+        if len(data.weights):
+            error = times(error, item(data.weights, row))
+        store(work.errors, at + j, error)
+    return first(lane_sum(squares))  # type: ignore[no-any-return]
+
+
+@inline
+def loss(net: Net, work: Workspace, rule: Rule, data: Patterns, row: int, slot: int) -> float:
+    """The loss of the row in this slot."""
+    top = net.layers[len(net.layers) - 1]
+    at = top.units + slot * top.units_down
+    if net.output == SOFTMAX:
+        return -math.log(item(work.outputs, at + int(item(data.targets, row))))
+    total = 0.0
+    for j in range(top.count):
+        target, z = item(data.targets, row * top.count + j), item(work.outputs, at + j)
+        if net.output == LINEAR or rule.squared:
+            total += 0.5 * (target - z) * (target - z)
+        else:  # float32 rounds a logistic output within 6e-8 of 1 to 1
+            total -= target * math.log(z) + (1.0 - target) * math.log(max(1.0 - z, 3e-8))
+    return total

@@ -1,0 +1,87 @@
+"""Update rules. `downhill` is minus the gradient: an input times an error, as in equation 7.5."""
+
+import math
+from typing import NamedTuple
+
+from deltarule.engine.compiler import inline, kernel
+from deltarule.engine.lanes import LANES, Lanes, clamp, formula, multiply_add, where
+from deltarule.engine.layout import Array
+from deltarule.engine.memory import load, store
+
+MOMENTUM, ADAM, SUM = range(3)  # SUM changes no weight: it adds up downhill, for RPROP
+
+WARM_UP = 0.05  # the share of a scheduled run in which the rate rises
+RPROP_GROW, RPROP_SHRINK, RPROP_SMALLEST, RPROP_LARGEST = 1.2, 0.5, 1e-7, 1.0
+
+
+class Rule(NamedTuple):
+    """How a network learns. Give floats as floats, or the kernels are compiled again."""
+
+    kind: int = MOMENTUM
+    batch: int = 1
+    rate: float = 0.0  # β_o
+    hidden_rate: float = 0.0  # β_h
+    momentum: float = 0.0  # α; for Adam, β1
+    square_memory: float = 0.999  # Adam's β2
+    decay: float = 0.0
+    dropout: float = 0.0
+    noise: float = 0.0
+    smoothing: float = 0.0  # the share of a class's target that is spread over all classes
+    squared: bool = False  # multiply a logistic output's error by its slope
+    scheduled: bool = False
+    shuffle: bool = False
+
+
+class Moments(NamedTuple):
+    """What a rule remembers, laid out as the weights are."""
+
+    first: Array  # the last change; Adam's mean; the sum for RPROP
+    second: Array  # Adam's mean square
+
+
+def _flush(x: Lanes) -> Lanes:
+    """With no gradient a memory decays into subnormals, which some processors work on very slowly."""
+    return where(abs(x) < 1e-30, 0.0, x)
+
+
+@formula
+def with_momentum(step: Lanes, last_change: Lanes, momentum: Lanes) -> Lanes:
+    return _flush(multiply_add(momentum, last_change, step))  # equations 7.7 and 7.8
+
+
+@formula
+def adam(
+    downhill: Lanes, mean: Lanes, square: Lanes, beta1: Lanes, beta2: Lanes, rate: Lanes, floor: Lanes
+) -> tuple[Lanes, Lanes, Lanes]:
+    """The change and the new moments (Kingma and Ba 2015). rate and floor hold the bias corrections."""
+    mean = _flush(multiply_add(beta1, mean, (1.0 - beta1) * downhill))
+    square = _flush(multiply_add(beta2, square, (1.0 - beta2) * downhill * downhill))
+    return rate * mean / (square.call("sqrt") + floor), mean, square
+
+
+@formula
+def _rprop(downhill: Lanes, last: Lanes, size: Lanes, weight: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """iRPROP− (Igel and Hüsken 2000): the new weight, the direction to remember, and the step size."""
+    direction = where(downhill.equals(0.0), 0.0, downhill / abs(downhill))
+    agreement = direction * last
+    size = where(agreement > 0.0, size * RPROP_GROW, where(agreement < 0.0, size * RPROP_SHRINK, size))
+    size = clamp(size, RPROP_SMALLEST, RPROP_LARGEST)
+    direction = where(agreement < 0.0, 0.0, direction)
+    return multiply_add(direction, size, weight), direction, size
+
+
+@kernel
+def rprop_step(weights: Array, downhill: Array, directions: Array, sizes: Array) -> None:
+    for at in range(0, len(weights), LANES):
+        moved = _rprop(load(downhill, at), load(directions, at), load(sizes, at), load(weights, at))
+        store(weights, at, moved[0])
+        store(directions, at, moved[1])
+        store(sizes, at, moved[2])
+
+
+@inline
+def schedule(done: float) -> float:
+    """The rate's factor once this share of the run is done: a short rise, then half a cosine."""
+    if done < WARM_UP:
+        return done / WARM_UP
+    return 0.5 + 0.5 * math.cos(math.pi * (done - WARM_UP) / (1.0 - WARM_UP))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 
 class Error(Exception):
@@ -30,6 +31,14 @@ class WriteError(Error):
 
 class MissingExtraError(Error, ImportError):
     """An optional feature's packages are not installed."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped training. `model` holds the run so far."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
 
 
 class DataWarning(UserWarning):

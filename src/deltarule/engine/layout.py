@@ -87,7 +87,9 @@ def matrices(layers: Array, flat: Array) -> list[Array]:
     """Views [1 + from, to] of a flat array of weights, the biases in row 0."""
     return [
         flat[start : start + (below + 1) * down].reshape(-1, down)[:, :count]
-        for (below, *_), (count, _, start, down, *_) in zip(layers.tolist(), layers[1:].tolist(), strict=False)
+        for (below, *_), (count, _, start, down, *_) in zip(
+            layers.tolist(), layers[1:].tolist(), strict=False
+        )
     ]
 
 

@@ -65,7 +65,9 @@ def learn(
 
 
 @kernel
-def score(net: Net, work: Workspace, rule: Rule, data: Patterns, rows: Array, slots: int, sums: Array) -> None:
+def score(
+    net: Net, work: Workspace, rule: Rule, data: Patterns, rows: Array, slots: int, sums: Array
+) -> None:
     """Add the rows' weighted loss, their weight, and their squared differences to sums."""
     for start in range(0, len(rows), slots):
         count = min(slots, len(rows) - start)

@@ -56,7 +56,9 @@ def _pass_errors_down(net: Net, work: Workspace, index: int, slot: int) -> None:
             weights = above.weights + (1 + start + lane) * down
             total = times(load(net.weights, weights), load(work.errors, errors_above))
             for j in range(LANES, width, LANES):
-                total = multiply_add(load(net.weights, weights + j), load(work.errors, errors_above + j), total)
+                total = multiply_add(
+                    load(net.weights, weights + j), load(work.errors, errors_above + j), total
+                )
             blame = with_lane(blame, lane, lane_sum(total))
         store(work.errors, at + start, times(load(work.slopes, at + start), blame))
 

@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from concurrent import futures
+from typing import Any, TypeVar
 
 from llvmlite import ir
 from numba import types
@@ -14,6 +15,9 @@ from deltarule.engine.lanes import INT32, INT64, primitive
 from deltarule.engine.layout import Array
 from deltarule.engine.memory import Memory
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
 PATIENCE = 2000  # spins before a waiting worker offers its core to others
 
 
@@ -21,15 +25,31 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def side_by_side(task: Callable[[int], Any], workers: int) -> list[Any]:
-    """[task(0), task(1), …], each on its own thread. None outlives the call, so a later fork is safe."""
-    if workers == 1:
-        return [task(0)]
-    from concurrent.futures import ThreadPoolExecutor
+class Team:
+    """The caller and some threads. They end with the `with` block, so a later fork is safe."""
 
-    with ThreadPoolExecutor(workers - 1) as pool:
-        others = [pool.submit(task, worker) for worker in range(1, workers)]
-        return [task(0), *(other.result() for other in others)]
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._pool = futures.ThreadPoolExecutor(size - 1) if size > 1 else None
+
+    def __enter__(self) -> "Team":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool:
+            self._pool.shutdown()
+
+    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """[task(item) for item in items], with a run of items for each thread."""
+        size = min(self.size, len(items))
+
+        def work(worker: int) -> list[Result]:
+            return [
+                task(item) for item in items[len(items) * worker // size : len(items) * (worker + 1) // size]
+            ]
+
+        others = [self._pool.submit(work, worker) for worker in range(1, size)] if self._pool else []
+        return work(0) + [result for other in others for result in other.result()]
 
 
 @primitive(lambda counter: types.int64)

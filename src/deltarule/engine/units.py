@@ -43,7 +43,9 @@ def present(net: Net, work: Workspace, data: Patterns, row: int, slot: int, nois
 
 
 @inline
-def fire(activation: int, outputs: Array, slopes: Array, at: int, layer: Any, dropout: float, key: int) -> None:
+def fire(
+    activation: int, outputs: Array, slopes: Array, at: int, layer: Any, dropout: float, key: int
+) -> None:
     """Turn one pattern's sums in a hidden layer into outputs, in place (equation 7.1)."""
     for j in range(at, at + layer.width, LANES):
         y, slope = activate(activation, load(outputs, j))

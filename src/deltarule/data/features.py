@@ -1,0 +1,98 @@
+"""The network's inputs, each a simple function of one raw column, and the scale of its outputs."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from deltarule.data.schema import Floats, Schema
+from deltarule.engine import encoding
+from deltarule.engine.lanes import LANES
+
+FAR = 1e15  # a bound on every feature, so that float32 sums and squares stay finite
+
+
+class Feature(NamedTuple):
+    """With x the raw number in the source column, in float64:
+
+    z = fill if x is NaN, else scale * (x == centre) if match, else (x - centre) * scale
+    z = min(max(z, low), high)
+    input = z / sqrt(1 + softness * z * z)
+
+    So one formula gives a scaled number, a ramp between two quantiles, the indicator of a
+    category (match), and the flag of a missing value (scale 0, fill 1).
+    """
+
+    source: int  # an index into the schema's inputs
+    centre: float = 0.0
+    scale: float = 1.0
+    match: bool = False
+    fill: float = 0.0
+    low: float = -FAR
+    high: float = FAR
+    softness: float = 0.0
+
+    def name(self, schema: Schema) -> str:
+        column = schema.inputs[self.source]
+        if self.match and column.labels:
+            return f"{column.name} = {column.labels[int(self.centre)]}"
+        if self.scale == 0:
+            return column.name if self.low == self.high else f"{column.name} is missing"
+        if self.low > -FAR or self.high < FAR:
+            return f"{column.name} near {self.centre:.4g}"
+        return column.name
+
+
+class Features(tuple[Feature, ...]):
+    @classmethod
+    def unchanged(cls, columns: int) -> "Features":
+        return cls(Feature(source) for source in range(columns))
+
+    def array(self, field: str) -> Floats:
+        """One field of every feature."""
+        return np.array([getattr(feature, field) for feature in self], float)
+
+    def for_engine(self, columns: int) -> encoding.Table:
+        sources, *numbers = np.array(self, float).T
+        return encoding.pack(columns, sources, numbers)
+
+    def encode(self, raw: Floats, precision: str = "float32") -> Floats:
+        """[rows, features] from raw [rows, inputs]."""
+        flat = encode_blocks(self.for_engine(raw.shape[1]), [raw], len(raw), precision)
+        return flat[:-LANES].reshape(len(raw), len(self))
+
+    def slopes(self, raw: Floats) -> Floats:
+        """d feature / d its source, [rows, features]. Categories and missing values have none."""
+        scale, low, high = self.array("scale"), self.array("low"), self.array("high")
+        z = (raw[:, self.array("source").astype(int)] - self.array("centre")) * scale
+        moving = (low <= z) & (z < high) & (self.array("match") == 0)
+        z = np.where(moving, z, 0.0)
+        return np.where(moving, scale * (1 + self.array("softness") * z * z) ** -1.5, 0.0)
+
+
+def encode_blocks(table: encoding.Table, blocks: Iterable[Floats], rows: int, precision: str) -> Floats:
+    """The blocks' features end to end, flat, with the slack that the engine needs after the last."""
+    flat = np.empty(rows * table.features + LANES, precision)
+    at = 0
+    for raw in blocks:
+        encoding.encode(table, *encoding.either_precision(raw), 0, len(raw), flat, at, table.features)
+        at += len(raw) * table.features
+    flat[at:] = 0
+    return flat
+
+
+class Scaling(NamedTuple):
+    """answer = centre + scale * the network's output, an entry per output. Classes have 0 and 1."""
+
+    centre: tuple[float, ...]
+    scale: tuple[float, ...]
+
+    @classmethod
+    def unchanged(cls, outputs: int) -> "Scaling":
+        return cls((0.0,) * outputs, (1.0,) * outputs)
+
+    def to_network(self, targets: Floats) -> Floats:
+        return (targets - np.array(self.centre)) / np.array(self.scale)
+
+    def to_user(self, outputs: Floats) -> Floats:
+        return np.array(self.centre) + outputs * np.array(self.scale)

@@ -1,0 +1,93 @@
+"""From raw numbers to the network's inputs. `data.features` explains the formula."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from deltarule.engine.compiler import kernel
+from deltarule.engine.lanes import LANES, Lanes, clamp, formula, lane_sum, multiply_add, where
+from deltarule.engine.layout import Array, aligned_zeros, padded
+from deltarule.engine.memory import convert, first, gather, item, load, store, zeros
+
+CENTRE, SCALE, MATCH, FILL, LOW, HIGH, SOFTNESS, STEP = range(0, 8 * LANES, LANES)
+_NO_DOUBLES, _NO_SINGLES = np.frombuffer(b"", np.float64), np.frombuffer(b"", np.float32)
+
+
+class Table(NamedTuple):
+    """The features' numbers, a vector of features at a time."""
+
+    features: int
+    columns: int  # in a raw row
+    numbers: Array  # per vector: its centres, its scales, and so on
+    sources: Array  # each feature's column; then, per vector, 1 if its columns are neighbours
+    soft: bool
+
+
+def pack(columns: int, sources: Array, numbers: Sequence[Array]) -> Table:
+    """numbers holds an array for each of CENTRE to SOFTNESS, in that order."""
+    count = len(sources)
+    table = np.zeros((len(numbers), padded(count)))
+    table[:, :count] = numbers
+    flat = aligned_zeros(table.size, np.float64)
+    flat[:] = table.reshape(len(numbers), -1, LANES).swapaxes(0, 1).ravel()
+    every = np.pad(sources.astype(np.int64), (0, padded(count) - count), mode="edge")
+    neighbours = (np.diff(every.reshape(-1, LANES)) == 1).all(axis=1)
+    return Table(count, columns, flat, np.concatenate([every, neighbours]), bool(numbers[-1].any()))
+
+
+def either_precision(raw: Array) -> tuple[Array, Array]:
+    """Raw rows as (doubles, singles), flat and read-only, one of them empty, so one kernel serves all."""
+    flat = raw.ravel()
+    flat.setflags(write=False)
+    return (_NO_DOUBLES, flat) if flat.itemsize == 4 else (flat, _NO_SINGLES)
+
+
+@formula
+def _feature(
+    x: Lanes, centre: Lanes, scale: Lanes, match: Lanes, fill: Lanes, low: Lanes, high: Lanes
+) -> Lanes:
+    z = where(match > 0.0, where(x.equals(centre), scale, 0.0), (x - centre) * scale)
+    return clamp(where(x.equals(x), z, fill), low, high)
+
+
+@formula
+def _soften(z: Lanes, softness: Lanes) -> Lanes:
+    return z / multiply_add(softness * z, z, 1.0).call("sqrt")
+
+
+@kernel
+def encode(
+    table: Table, doubles: Array, singles: Array, start: int, stop: int, out: Array, at: int, down: int
+) -> bool:
+    """Write these rows' features to out, in whole vectors. Return whether every number was finite."""
+    numbers, sources = table.numbers, table.sources
+    vectors = len(numbers) // STEP
+    poison: Any = zeros(numbers)
+    for row in range(start, stop):
+        source = row * table.columns
+        for vector in range(vectors):
+            j, k = vector * LANES, vector * STEP
+            if item(sources, vectors * LANES + vector):
+                begin = source + item(sources, j)
+                x = convert(load(singles, begin), numbers) if len(singles) else load(doubles, begin)
+            elif len(singles):
+                x = convert(gather(singles, source, sources, j), numbers)
+            else:
+                x = gather(doubles, source, sources, j)
+            poison = multiply_add(x, 0.0, poison)
+            z = _feature(
+                x,
+                load(numbers, k + CENTRE),
+                load(numbers, k + SCALE),
+                load(numbers, k + MATCH),
+                load(numbers, k + FILL),
+                load(numbers, k + LOW),
+                load(numbers, k + HIGH),
+            )
+            narrow = convert(z, out)
+            if table.soft:
+                narrow = _soften(narrow, convert(load(numbers, k + SOFTNESS), out))
+            store(out, at + j, narrow)
+        at += down
+    return first(lane_sum(poison)) == 0.0  # type: ignore[no-any-return]

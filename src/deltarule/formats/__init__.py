@@ -1,0 +1,1 @@
+"""Files that deltarule writes and reads back: models, results and exported code."""

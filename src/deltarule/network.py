@@ -1,0 +1,125 @@
+"""One multilayer perceptron: its sizes, functions and weights."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from deltarule.engine import layout
+from deltarule.engine.activations import ACTIVATIONS
+from deltarule.engine.batches import scratch_for
+from deltarule.engine.layout import Array
+from deltarule.engine.learning import run_backward, run_forward
+from deltarule.engine.losses import OUTPUTS
+
+
+def parameter_count(sizes: Sequence[int], bias: bool = True) -> int:
+    return sum((below + bias) * above for below, above in itertools.pairwise(sizes))
+
+
+class Network:
+    """All the weights start at 0. `weights` and `biases` are views that can be written to."""
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        activation: str = "sigmoid",  # one of ACTIVATIONS
+        output: str = "logistic",  # one of OUTPUTS
+        bias: bool = True,
+        precision: str = "float32",
+    ) -> None:
+        self.sizes = tuple(sizes)
+        self.activation, self.output, self.bias, self.precision = activation, output, bias, precision
+        self._layers = layout.lay_out(sizes)
+        self.flat = layout.aligned_zeros(layout.weight_count(self._layers), precision)
+        self.matrices = layout.matrices(self._layers, self.flat)  # [1 + from, to], biases first
+
+    @property
+    def weights(self) -> list[Array]:
+        """A matrix [from][to] for each layer after the inputs: the book's M1, M2, …"""
+        return [matrix[1:] for matrix in self.matrices]
+
+    @property
+    def biases(self) -> list[Array]:
+        return [matrix[0] for matrix in self.matrices]
+
+    def packed(self, flat: Array | None = None) -> Array:
+        """The matrices, or anything laid out like them, end to end without this processor's padding."""
+        matrices = self.matrices if flat is None else layout.matrices(self._layers, flat)
+        return np.concatenate([matrix.ravel() for matrix in matrices])
+
+    def unpack(self, packed: Array, flat: Array | None = None) -> None:
+        """The reverse of `packed`."""
+        start = 0
+        for matrix in self.matrices if flat is None else layout.matrices(self._layers, flat):
+            matrix[:] = packed[start : start + matrix.size].reshape(matrix.shape)
+            start += matrix.size
+
+    def copy(self, precision: str | None = None) -> "Network":
+        twin = Network(self.sizes, self.activation, self.output, self.bias, precision or self.precision)
+        twin.flat[:] = self.flat
+        return twin
+
+    def randomise(self, rng: np.random.Generator) -> None:
+        """Uniform weights, smaller the more inputs a unit has. Few inputs get the book's range of ±1."""
+        for matrix in self.matrices:
+            inputs = len(matrix) - 1
+            if self.activation == "sigmoid":
+                limit = min(1.0, 3 / math.sqrt(inputs))
+            else:
+                limit = math.sqrt(3 / inputs)
+            matrix[:] = rng.uniform(-limit, limit, matrix.shape)
+            matrix[0] *= self.bias
+
+    def for_engine(self, slots: int) -> layout.Net:
+        codes = ACTIVATIONS.index(self.activation), OUTPUTS.index(self.output)
+        return layout.Net(layout.lay_out(self.sizes, slots), self.flat, *codes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (
+            Network,
+            (self.sizes, self.activation, self.output, self.bias, self.precision),
+            (self.packed(),),
+        )
+
+    def __setstate__(self, state: tuple[Array]) -> None:
+        self.unpack(state[0])
+
+
+class Passes:
+    """The engine's forward and backward passes, open to inspection. Layer 0 is the inputs.
+
+    The arrays it returns are views, which the next pass overwrites.
+    """
+
+    def __init__(self, network: Network, most_rows: int) -> None:
+        self._net = network.for_engine(most_rows)
+        self._work = layout.workspace(self._net.layers, most_rows, network.precision, bias=network.bias)
+        self._scratch = scratch_for(self._net)
+        self._rows = 0
+
+    def _view(self, flat: Array, layer: int, constant: bool = False) -> Array:
+        return layout.units(self._net.layers, flat, layer, constant=constant)[: self._rows]
+
+    def forward(self, inputs: Array) -> Array:
+        """The outputs [rows, units] for encoded inputs [rows, features]."""
+        self._rows = len(inputs)
+        self.outputs(0)[:] = inputs
+        run_forward(self._net, self._work, 0, self._rows)
+        return self.outputs(-1)
+
+    def backward(self, errors: Array, lowest: int = 1) -> None:
+        """Pass errors in the output layer's sums down to the lowest layer (equation 7.4)."""
+        self.errors(-1)[:] = errors
+        run_backward(self._net, self._work, self._scratch, 0, self._rows, lowest)
+
+    def outputs(self, layer: int, *, constant: bool = False) -> Array:
+        return self._view(self._work.outputs, layer, constant)
+
+    def slopes(self, layer: int) -> Array:
+        return self._view(self._work.slopes, layer)
+
+    def errors(self, layer: int) -> Array:
+        return self._view(self._work.errors, layer)

@@ -34,7 +34,11 @@ class Network:
         self.activation, self.output, self.bias, self.precision = activation, output, bias, precision
         self._layers = layout.lay_out(sizes)
         self.flat = layout.aligned_zeros(layout.weight_count(self._layers), precision)
-        self.matrices = layout.matrices(self._layers, self.flat)  # [1 + from, to], biases first
+        self.matrices = self.matrices_of(self.flat)
+
+    def matrices_of(self, flat: Array) -> list[Array]:
+        """Views [1 + from, to], biases first, of the weights or of anything laid out like them."""
+        return layout.matrices(self._layers, flat)
 
     @property
     def weights(self) -> list[Array]:
@@ -47,13 +51,13 @@ class Network:
 
     def packed(self, flat: Array | None = None) -> Array:
         """The matrices, or anything laid out like them, end to end without this processor's padding."""
-        matrices = self.matrices if flat is None else layout.matrices(self._layers, flat)
+        matrices = self.matrices if flat is None else self.matrices_of(flat)
         return np.concatenate([matrix.ravel() for matrix in matrices])
 
     def unpack(self, packed: Array, flat: Array | None = None) -> None:
         """The reverse of `packed`."""
         start = 0
-        for matrix in self.matrices if flat is None else layout.matrices(self._layers, flat):
+        for matrix in self.matrices if flat is None else self.matrices_of(flat):
             matrix[:] = packed[start : start + matrix.size].reshape(matrix.shape)
             start += matrix.size
 

@@ -120,5 +120,7 @@ class Plan:
     shuffle: bool = False
     validation: float = 0.0  # the share that each member holds out
     balance: bool = False
-    calibrate: bool = False
+    limits: tuple[tuple[float, ...], tuple[float, ...]] | None = None  # targets are kept between these
+    evidence: bool = False  # Levenberg–Marquardt estimates its own decay
+    calibrate: bool = False  # scale the class scores to suit the validation rows
     seed: int = 0

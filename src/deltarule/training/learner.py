@@ -1,0 +1,150 @@
+"""One network while it learns, and the methods that the engine's update rules give."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from deltarule.engine import layout, rules
+from deltarule.engine.batches import Worker, scratch_for
+from deltarule.engine.layout import STRIP, Array
+from deltarule.engine.learning import Stretch, learn, score
+from deltarule.engine.team import Team
+from deltarule.network import Network
+from deltarule.settings.training import Plan
+from deltarule.training.chunks import Chunk
+
+WORTH_SHARING = 600_000  # multiplications in a batch's forward pass, for each thread that shares it
+SLICE = 240  # rows that a full-batch method takes at a time
+
+
+class Step(NamedTuple):
+    """Rows start to stop of a chunk, gone over `laps` times."""
+
+    chunk: Chunk
+    start: int
+    stop: int
+    laps: int
+    number: int  # of the chunk, counted over all cycles
+    of: int
+    enough: float  # a mean squared difference at which to stop
+
+
+class Learner:
+    """Backpropagation with momentum, or Adam. `arrays` and `numbers` are all that it remembers."""
+
+    can_lap = True
+    converged = False
+
+    def __init__(self, network: Network, plan: Plan, member: int, batch: int) -> None:
+        self.network, self.plan, self.member = network, plan, member
+        self.rule = self._rule(batch)
+        self._slots = max(self.rule.batch, STRIP)
+        self._net = network.for_engine(self._slots)
+        self._work = layout.workspace(self._net.layers, self._slots, network.precision, bias=network.bias)
+        self._seed = int(np.random.SeedSequence([plan.seed, member]).generate_state(1)[0])
+        self._workers: list[Worker] = []
+        self.numbers: dict[str, Any] = {"steps": 0, "best_loss": None, "best_cycle": 0}
+        self.arrays = {name: self._blank() for name in self._memories()}
+
+    def _rule(self, batch: int) -> rules.Rule:
+        plan = self.plan
+        return rules.Rule(
+            rules.ADAM if plan.method == "adam" else rules.MOMENTUM,
+            batch,
+            *map(float, (plan.rate, plan.hidden_rate, plan.momentum, plan.square_memory, plan.decay)),
+            *map(float, (plan.dropout, plan.noise, plan.smoothing)),
+            squared=plan.loss == "squared",
+            scheduled=plan.scheduled,
+            shuffle=plan.shuffle,
+        )
+
+    def _memories(self) -> tuple[str, ...]:
+        return ("first", "second") if self.plan.method == "adam" else ("first",)
+
+    def _blank(self) -> Array:
+        return layout.aligned_zeros(len(self.network.flat), self.network.precision)
+
+    def learn(self, step: Step, team: Team | None) -> tuple[Array, int]:
+        """The sum of squared differences in each lap made, and the rows in a lap. A team shares each batch."""
+        rows = step.chunk.split(self.member)[0]
+        stop, batch = min(step.stop, len(rows)), self.rule.batch
+        if step.start >= stop:
+            return np.zeros(step.laps), 0
+        sharers = 1
+        if team and batch > 1:
+            sharers = max(1, min(team.size, batch // 8, batch * len(self.network.flat) // WORTH_SHARING))
+        if len(self._workers) != sharers:
+            counter = layout.aligned_zeros(8, np.int64)
+            self._workers = [Worker(k, sharers, counter, scratch_for(self._net)) for k in range(sharers)]
+
+        # A worker sees only its own share of the error, so it cannot judge the tolerance.
+        laps, enough = (step.laps, step.enough * len(rows)) if sharers == 1 else (1, -1.0)
+        stretch = Stretch(rows, step.start, stop, step.number, step.of, self.numbers["steps"], self._seed, enough)
+        moments = rules.Moments(self.arrays["first"], self.arrays.get("second", self.arrays["first"]))
+
+        def work(me: Worker) -> Array:
+            totals = np.zeros(laps)
+            return totals[: learn(self._net, self._work, self.rule, moments, step.chunk.patterns, stretch, me, totals)]
+
+        totals = np.sum(team.map(work, self._workers), axis=0) if team and sharers > 1 else work(self._workers[0])
+        self.numbers["steps"] += len(totals) * -(-(stop - step.start) // batch)
+        return totals, stop - step.start
+
+    def end_cycle(self, rows: int, measure: Callable[[], Array]) -> None:
+        """Where a full-batch method changes the weights. measure() gives `score` over its training rows."""
+
+    def score(self, chunk: Chunk, rows: Array) -> Array:
+        """The rows' weighted loss, their weight, their sum of squared differences, and their number."""
+        sums = np.array([0.0, 0.0, 0.0, len(rows)])
+        score(self._net, self._work, self.rule, chunk.patterns, rows, STRIP, sums)
+        return sums
+
+    def keep_if_best(self, loss: float, cycle: int) -> None:
+        if self.numbers["best_loss"] is None or loss < self.numbers["best_loss"]:
+            self.numbers.update(best_loss=loss, best_cycle=cycle)
+            self.arrays["best"] = self.network.flat.copy()
+
+    def result(self) -> Network:
+        network = self.network.copy()
+        network.flat[:] = self.arrays.get("best", network.flat)
+        return network
+
+    def state(self) -> dict[str, Array]:
+        """The arrays that `result` leaves out, free of this processor's layout."""
+        arrays = {name: flat for name, flat in self.arrays.items() if name != "best"}
+        if "best" in self.arrays:
+            arrays["weights"] = self.network.flat
+        return {name: self.network.packed(flat) for name, flat in arrays.items()}
+
+    def restore(self, arrays: dict[str, Array]) -> None:
+        """Go on from `state`, having been given the network from `result`."""
+        if "weights" in arrays:
+            self.arrays["best"] = self.network.flat.copy()
+            self.network.unpack(arrays["weights"])
+        for name in self._memories():
+            self.network.unpack(arrays[name], self.arrays[name])
+
+
+class Rprop(Learner):
+    """iRPROP−: one step a cycle, by the sign of the whole gradient."""
+
+    can_lap = False
+
+    def __init__(self, network: Network, plan: Plan, member: int, batch: int) -> None:
+        super().__init__(network, plan, member, batch)
+        self.arrays["sizes"][:] = plan.rate
+
+    def _rule(self, batch: int) -> rules.Rule:
+        return super()._rule(batch)._replace(kind=rules.SUM)
+
+    def _memories(self) -> tuple[str, ...]:
+        return "first", "directions", "sizes"
+
+    def end_cycle(self, rows: int, measure: Callable[[], Array]) -> None:
+        downhill = self.arrays["first"]
+        if self.plan.decay:
+            for slope, weights in zip(self.network.matrices_of(downhill), self.network.weights, strict=True):
+                slope[1:] -= self.plan.decay * rows * weights
+        rules.rprop_step(self.network.flat, downhill, self.arrays["directions"], self.arrays["sizes"])
+        downhill[:] = 0

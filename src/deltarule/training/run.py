@@ -1,0 +1,188 @@
+"""The cycle loop, for every method: order, stopping, the best weights, and the state to go on from."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from deltarule.data.dataset import Dataset
+from deltarule.engine.layout import Array
+from deltarule.engine.team import Team
+from deltarule.errors import DataError, DivergenceError
+from deltarule.parts import Curves, Parts, RunState
+from deltarule.settings.training import Plan
+from deltarule.training.chunks import Chunk, Chunks
+from deltarule.training.learner import SLICE, Learner, Rprop, Step
+from deltarule.training.marquardt import Marquardt
+from deltarule.training.progress import Progress
+
+Result = TypeVar("Result")
+
+LEARNERS: dict[str, type[Learner]] = {"backprop": Learner, "adam": Learner, "rprop": Rprop, "lm": Marquardt}
+PER_CALL = 600_000_000  # multiplications in forward passes: a few hundredths of a second between Ctrl-C checks
+WORTH_A_THREAD = 2_000_000
+ROW_COST = 1500  # what a row costs beside its weights, in multiplications
+MOST_POINTS = 1000  # on a curve
+LARGEST_WEIGHT = 1e12
+
+
+class Run:
+    """The members learn in step with each other, so that they share each chunk of rows."""
+
+    def __init__(self, parts: Parts, plan: Plan, data: Dataset, validation: Dataset | None, team: Team) -> None:
+        self.parts, self.plan, self._team = parts, plan, team
+        self.chunks = Chunks(data, parts, plan, plan.validation)
+        self.held_out = Chunks(validation, parts, plan, 1) if validation else self.chunks if plan.validation else None
+        self._batch = min(plan.batch if plan.method in ("backprop", "adam") else SLICE, data.rows)
+        kind = LEARNERS[plan.method]
+        self.learners = [kind(network.copy(), plan, k, self._batch) for k, network in enumerate(parts.networks)]
+        weights = len(parts.networks[0].flat)
+        if plan.method == "lm":
+            weights *= weights * parts.layers[-1] // 8
+        self._row_cost = (weights + ROW_COST) * len(self.learners)
+
+        self.stopped: str | None = None
+        self.cycle = self._chunk = self._position = 0
+        self._total, self._rows = 0.0, [0] * len(self.learners)  # so far in this cycle
+        self.error: float | None = None  # the last whole cycle's average
+        self.validation_error: float | None = None
+        self._curves, self._spacing = Curves(), 1
+
+    def steps(self) -> Iterator[Progress]:
+        """Train, pausing every few hundredths of a second. The run can be saved or left at any pause."""
+        while not self._should_stop():
+            self._advance()
+            done = (self.cycle + self._chunk / self.chunks.count) / self.plan.cycles
+            done += self._position / self.chunks.data.rows / self.plan.cycles
+            yield Progress(min(done, 1.0), self.cycle, self.plan.cycles, self.error, self.validation_error)
+
+    def _should_stop(self) -> bool:
+        if self._within_tolerance():
+            self.stopped = "tolerance"
+        elif self.cycle >= self.plan.cycles:
+            self.stopped = "cycle limit"
+        elif all(learner.converged for learner in self.learners):
+            self.stopped = "converged"
+        return self.stopped is not None
+
+    def _within_tolerance(self) -> bool:
+        return self.error is not None and self.plan.tolerance > 0 and self.error <= self.plan.tolerance
+
+    def _advance(self) -> None:
+        plan, chunks, alone = self.plan, self.chunks, len(self.learners) == 1
+        chunk = chunks.get(self._chunk, self.cycle)
+        quota = max(1, PER_CALL // self._row_cost // self._batch) * self._batch
+        laps, enough = 1, (plan.tolerance / chunks.unit) ** 2 if plan.tolerance else -1.0
+        if chunks.count == 1 and not (self._position or self.held_out) and self.learners[0].can_lap:
+            laps = max(1, min(quota // chunk.rows, plan.cycles - self.cycle)) if alone or enough < 0 else 1
+        number = self.cycle * chunks.count + self._chunk
+        step = Step(chunk, self._position, self._position + quota, laps, number, plan.cycles * chunks.count, enough)
+        rows = laps * min(quota, chunk.rows)
+        results = self._each(lambda learner: learner.learn(step, self._team if alone else None), rows)
+
+        made = min(len(totals) for totals, _ in results)
+        totals = sum(totals[:made] for totals, _ in results) + np.zeros(made)
+        self._rows = [so_far + count for so_far, (_, count) in zip(self._rows, results, strict=True)]
+        self._total += float(totals[-1])
+        self._check_finite(self.cycle + made)
+        self._position += quota
+        if self._position >= chunk.rows:
+            self._chunk, self._position = self._chunk + 1, 0
+        if self._chunk == chunks.count:
+            self._end_cycles(totals[:-1])
+
+    def _each(self, task: Callable[[Learner], Result], rows: int) -> list[Result]:
+        if rows * self._row_cost < WORTH_A_THREAD or self.plan.method == "lm":  # whose products have threads
+            return [task(learner) for learner in self.learners]
+        return self._team.map(task, self.learners)
+
+    def _end_cycles(self, earlier_totals: Array) -> None:
+        """Close the cycle just finished, and any before it that the same call made."""
+        if not all(self._rows):
+            raise DataError("--validation leaves no rows to learn from: give a smaller share")
+        errors = self._average(np.append(earlier_totals, self._total), sum(self._rows))
+        first, self.cycle, self.error = self.cycle + 1, self.cycle + len(errors), float(errors[-1])
+        if not self._within_tolerance():
+            for learner, rows in zip(self.learners, self._rows, strict=True):
+                learner.end_cycle(rows, partial(self._training_score, learner))
+            self._check_finite(self.cycle)
+        self._chunk, self._total, self._rows = 0, 0.0, [0] * len(self.learners)
+        if self.held_out:
+            self._validate(self.held_out)
+
+        while self.cycle > MOST_POINTS * self._spacing:
+            self._spacing *= 2
+            self._curves = Curves(**{name: points[1::2] for name, points in vars(self._curves).items()})
+        for cycle in range(first + -first % self._spacing, self.cycle + 1, self._spacing):
+            self._plot(self._curves, cycle, float(errors[cycle - first]))
+
+    def _plot(self, curves: Curves, cycle: int, error: float) -> None:
+        curves.cycles.append(cycle)
+        curves.training.append(error)
+        if self.validation_error is not None:
+            curves.validation.append(self.validation_error)
+
+    def _average(self, total: Any, rows: float) -> Any:
+        return self.chunks.unit * np.sqrt(total / rows)
+
+    def _training_score(self, learner: Learner) -> Array:
+        return sum((learner.score(c, c.split(learner.member)[0]) for c in self.chunks), np.zeros(4))
+
+    def _validate(self, held_out: Chunks) -> None:
+        sums = np.zeros((len(self.learners), 4))
+        for chunk in held_out:
+            sums += self._each(partial(_held_out_score, chunk), len(chunk.split(0)[1]) // 3)
+        for learner, (loss, weight, _, _) in zip(self.learners, sums.tolist(), strict=True):
+            if weight:
+                learner.keep_if_best(loss / weight, self.cycle)
+        if rows := sums[:, 3].sum():
+            self.validation_error = float(self._average(sums[:, 2].sum(), rows))
+
+    def _check_finite(self, cycle: int) -> None:
+        flats = [learner.network.flat for learner in self.learners]
+        if not (math.isfinite(self._total) and all(max(w.max(), -w.min()) < LARGEST_WEIGHT for w in flats)):
+            cures = [f"a --rate below {self.plan.rate:g}"] if self.plan.rate else []
+            cures += ["less --momentum"] if self.plan.method == "backprop" and self.plan.momentum else []
+            cures += ["--scale auto"] if all(feature.scale == 1 for feature in self.parts.features) else []
+            raise DivergenceError(f"training diverged in cycle {cycle}: try {', or '.join(cures) or '--decay'}")
+
+    def error_so_far(self) -> float | None:
+        """The last whole cycle's average error or, in the first cycle, the average over its rows so far."""
+        if self.error is None and any(self._rows):
+            return float(self._average(self._total, sum(self._rows)))
+        return self.error
+
+    def curves(self) -> Curves:
+        curves = Curves(**{name: list(points) for name, points in vars(self._curves).items()})
+        if self.error is not None and self.cycle % self._spacing:
+            self._plot(curves, self.cycle, self.error)
+        return curves
+
+    def result(self) -> Parts:
+        return replace(self.parts, networks=tuple(learner.result() for learner in self.learners))
+
+    _REMEMBERED = ("cycle", "_chunk", "_position", "_total", "_rows", "error", "validation_error", "_spacing")
+
+    def state(self) -> RunState:
+        numbers = {name.lstrip("_"): getattr(self, name) for name in self._REMEMBERED}
+        numbers["members"] = [dict(learner.numbers) for learner in self.learners]
+        arrays = {f"{k} {name}": a for k, learner in enumerate(self.learners) for name, a in learner.state().items()}
+        return RunState(fingerprint=self.chunks.data.fingerprint, numbers=numbers, arrays=arrays)
+
+    def restore(self, state: RunState, curves: Curves) -> None:
+        """Go on from `state`, having been given the parts from `result`."""
+        for name in self._REMEMBERED:
+            setattr(self, name, state.numbers[name.lstrip("_")])
+        points = self.cycle // self._spacing
+        self._curves = Curves(**{name: values[:points] for name, values in vars(curves).items()})
+        for k, learner in enumerate(self.learners):
+            learner.numbers = dict(state.numbers["members"][k])
+            prefix = f"{k} "
+            learner.restore({n.removeprefix(prefix): a for n, a in state.arrays.items() if n.startswith(prefix)})
+
+
+def _held_out_score(chunk: Chunk, learner: Learner) -> Array:
+    return learner.score(chunk, chunk.split(learner.member)[1])

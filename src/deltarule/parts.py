@@ -71,3 +71,9 @@ class Parts:
     @property
     def task(self) -> str:
         return self.schema.task
+
+    @property
+    def unscaled(self) -> bool:
+        """Whether numbers go in and come out as they are."""
+        plain = all((f.centre, f.scale, f.softness) == (0, 1, 0) for f in self.features if not f.match)
+        return plain and self.scaling == Scaling.unchanged(self.layers[-1])

@@ -39,7 +39,9 @@ def learn_features(data: Dataset, style: Style, *, ramps: int = 0, flags: bool =
         else:
             main.append(_scaled(source, values, low, high, "none" if as_is else style))
             extra += _ramps(source, values, ramps)
-    missing = [Feature(source, scale=0.0, fill=1.0) for source, gap in enumerate(has_missing) if gap and flags]
+    missing = [
+        Feature(source, scale=0.0, fill=1.0) for source, gap in enumerate(has_missing) if gap and flags
+    ]
     return Features(main + missing + extra)
 
 
@@ -81,11 +83,13 @@ def learn_scaling(data: Dataset, style: Style) -> Scaling:
         return Scaling.unchanged(len(schema.classes or schema.targets))
     assert data.sample.targets is not None
     pairs = []
-    for values, low, high in zip(data.sample.targets.T, *map(np.ndarray.tolist, data.target_extent[:2]), strict=True):
+    for values, low, high in zip(
+        data.sample.targets.T, *map(np.ndarray.tolist, data.target_extent[:2]), strict=True
+    ):
         if style != "range":
             centre, spread = _mean_and_deviation(values)
             pairs.append((centre, spread or high - low or _tiny_beside(low)))
-        elif low >= 0 and high <= 1 and (high - low > 1e-2 or low == high):
+        elif low >= 0 and high <= 1:
             pairs.append((0.0, 1.0))
         else:
             scale = (high - low) / (1 - 2 * LOGISTIC_MARGIN) or _tiny_beside(low)

@@ -2,12 +2,12 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from deltarule.errors import WriteError
+from deltarule.errors import UsageError, WriteError
 
 
 @contextmanager
@@ -32,3 +32,22 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise WriteError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def check_writable(path: str | os.PathLike[str], inputs: Iterable[object]) -> None:
+    """Refuse, before any work is done, a path that cannot be written or that is one of the inputs."""
+    target = Path(path)
+    if target.exists() and not (target.is_file() or target.is_dir()):
+        return
+    for source in (Path(item) for item in inputs if isinstance(item, str | os.PathLike)):
+        if source.resolve() == target.resolve() or (
+            source.exists() and target.exists() and source.samefile(target)
+        ):
+            raise UsageError(f"{path} is also used as an input or another output: write to a different file")
+    if target.is_dir():
+        raise WriteError(f"cannot write {path}: it is a folder")
+    folder = target.resolve().parent
+    if not folder.is_dir():
+        raise WriteError(f"cannot write {path}: its folder does not exist")
+    if not os.access(folder, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
+        raise WriteError(f"cannot write {path}: permission denied")

@@ -76,7 +76,9 @@ def write(parts: Parts, path: str | os.PathLike[str]) -> None:
         [_Weights([_short(m) for m in n.weights], [_short(b) for b in n.biases]) for n in parts.networks],
         parts.record,
         state
-        and _Run(state.fingerprint, state.numbers, {k: a.astype(stored).tobytes() for k, a in state.arrays.items()}),
+        and _Run(
+            state.fingerprint, state.numbers, {k: a.astype(stored).tobytes() for k, a in state.arrays.items()}
+        ),
     )
     with replacing(path) as stream:
         stream.write(_laid_out(msgspec.to_builtins(contents), b"\n") + b"\n")
@@ -116,7 +118,9 @@ def parse(text: bytes, path: str | os.PathLike[str]) -> Parts:
     try:
         version = msgspec.json.decode(text, type=_Header).version
         if version > VERSION:
-            raise ModelError(f"{path} is in format {version}, newer than this deltarule's {VERSION}: upgrade it")
+            raise ModelError(
+                f"{path} is in format {version}, newer than this deltarule's {VERSION}: upgrade it"
+            )
         return _parts(msgspec.json.decode(text, type=_File))
     except (msgspec.MsgspecError, ValueError, TypeError, RecursionError, FloatingPointError) as error:
         raise ModelError(f"{path} is damaged, or is not a deltarule model: {error}") from error
@@ -146,7 +150,9 @@ def _parts(file: _File) -> Parts:
         numbers=file.run.numbers,
         arrays={name: np.frombuffer(data, stored) for name, data in file.run.arrays.items()},
     )
-    return Parts(schema, features, scaling, tuple(_network(file, n) for n in file.networks), file.training, state)
+    return Parts(
+        schema, features, scaling, tuple(_network(file, n) for n in file.networks), file.training, state
+    )
 
 
 def _network(file: _File, saved: _Weights) -> Network:

@@ -100,7 +100,9 @@ class Chunks:
         weights = self._weights(np.concatenate(given) if given else None, targets)
         scaling = self._parts.scaling
         if not self._parts.schema.classes:
-            targets = scaling.to_network(np.clip(targets, *self._plan.limits) if self._plan.limits else targets)
+            targets = scaling.to_network(
+                np.clip(targets, *self._plan.limits) if self._plan.limits else targets
+            )
         with np.errstate(over="ignore"):  # the run reports such targets as divergence
             patterns = Patterns(
                 flat,

@@ -80,14 +80,20 @@ class Learner:
 
         # A worker sees only its own share of the error, so it cannot judge the tolerance.
         laps, enough = (step.laps, step.enough * len(rows)) if sharers == 1 else (1, -1.0)
-        stretch = Stretch(rows, step.start, stop, step.number, step.of, self.numbers["steps"], self._seed, enough)
+        stretch = Stretch(
+            rows, step.start, stop, step.number, step.of, self.numbers["steps"], self._seed, enough
+        )
         moments = rules.Moments(self.arrays["first"], self.arrays.get("second", self.arrays["first"]))
 
         def work(me: Worker) -> Array:
             totals = np.zeros(laps)
-            return totals[: learn(self._net, self._work, self.rule, moments, step.chunk.patterns, stretch, me, totals)]
+            return totals[
+                : learn(self._net, self._work, self.rule, moments, step.chunk.patterns, stretch, me, totals)
+            ]
 
-        totals = np.sum(team.map(work, self._workers), axis=0) if team and sharers > 1 else work(self._workers[0])
+        totals = (
+            np.sum(team.map(work, self._workers), axis=0) if team and sharers > 1 else work(self._workers[0])
+        )
         self.numbers["steps"] += len(totals) * -(-(stop - step.start) // batch)
         return totals, stop - step.start
 

@@ -28,7 +28,9 @@ class Marquardt(Learner):
     def __init__(self, network: Network, plan: Plan, member: int, batch: int) -> None:
         super().__init__(network, plan, member, batch)
         count = len(network.packed())
-        self.numbers.update(damping=FIRST_DAMPING, decay=FIRST_DECAY if plan.evidence else plan.decay, loss=0.0)
+        self.numbers.update(
+            damping=FIRST_DAMPING, decay=FIRST_DECAY if plan.evidence else plan.decay, loss=0.0
+        )
         self._passes = Passes(network, SLICE)
         self._jacobian = np.empty((count, SLICE))  # transposed: d output / d weight, a column per row
         self._curvature, self._downhill = np.zeros((count, count)), np.zeros(count)
@@ -89,7 +91,9 @@ class Marquardt(Learner):
             gain = cost - 2 * measure()[0] / rows - decay * trial @ trial
             if gain > 1e-9 * cost:
                 ratio = gain / (change @ (downhill + numbers["damping"] * change))
-                numbers["damping"] = max(1e-14, numbers["damping"] * float(max(1 / 3, 1 - (2 * ratio - 1) ** 3)))
+                numbers["damping"] = max(
+                    1e-14, numbers["damping"] * float(max(1 / 3, 1 - (2 * ratio - 1) ** 3))
+                )
                 break
             numbers["damping"] *= growth
             growth *= 2
@@ -104,7 +108,9 @@ class Marquardt(Learner):
         self.numbers["decay"] = float(determined * loss / freedom / (weights @ weights))
 
     def state(self) -> dict[str, Array]:
-        sums = {"curvature": self._curvature.ravel(), "downhill": self._downhill} if self.numbers["loss"] else {}
+        sums = (
+            {"curvature": self._curvature.ravel(), "downhill": self._downhill} if self.numbers["loss"] else {}
+        )
         return super().state() | sums
 
     def restore(self, arrays: dict[str, Array]) -> None:

@@ -22,7 +22,9 @@ from deltarule.training.progress import Progress
 Result = TypeVar("Result")
 
 LEARNERS: dict[str, type[Learner]] = {"backprop": Learner, "adam": Learner, "rprop": Rprop, "lm": Marquardt}
-PER_CALL = 600_000_000  # multiplications in forward passes: a few hundredths of a second between Ctrl-C checks
+PER_CALL = (
+    600_000_000  # multiplications in forward passes: a few hundredths of a second between Ctrl-C checks
+)
 WORTH_A_THREAD = 2_000_000
 ROW_COST = 1500  # what a row costs beside its weights, in multiplications
 MOST_POINTS = 1000  # on a curve
@@ -32,13 +34,19 @@ LARGEST_WEIGHT = 1e12
 class Run:
     """The members learn in step with each other, so that they share each chunk of rows."""
 
-    def __init__(self, parts: Parts, plan: Plan, data: Dataset, validation: Dataset | None, team: Team) -> None:
+    def __init__(
+        self, parts: Parts, plan: Plan, data: Dataset, validation: Dataset | None, team: Team
+    ) -> None:
         self.parts, self.plan, self._team = parts, plan, team
         self.chunks = Chunks(data, parts, plan, plan.validation)
-        self.held_out = Chunks(validation, parts, plan, 1) if validation else self.chunks if plan.validation else None
+        self.held_out = (
+            Chunks(validation, parts, plan, 1) if validation else self.chunks if plan.validation else None
+        )
         self._batch = min(plan.batch if plan.method in ("backprop", "adam") else SLICE, data.rows)
         kind = LEARNERS[plan.method]
-        self.learners = [kind(network.copy(), plan, k, self._batch) for k, network in enumerate(parts.networks)]
+        self.learners = [
+            kind(network.copy(), plan, k, self._batch) for k, network in enumerate(parts.networks)
+        ]
         weights = len(parts.networks[0].flat)
         if plan.method == "lm":
             weights *= weights * parts.layers[-1] // 8
@@ -79,7 +87,9 @@ class Run:
         if chunks.count == 1 and not (self._position or self.held_out) and self.learners[0].can_lap:
             laps = max(1, min(quota // chunk.rows, plan.cycles - self.cycle)) if alone or enough < 0 else 1
         number = self.cycle * chunks.count + self._chunk
-        step = Step(chunk, self._position, self._position + quota, laps, number, plan.cycles * chunks.count, enough)
+        step = Step(
+            chunk, self._position, self._position + quota, laps, number, plan.cycles * chunks.count, enough
+        )
         rows = laps * min(quota, chunk.rows)
         results = self._each(lambda learner: learner.learn(step, self._team if alone else None), rows)
 
@@ -147,7 +157,9 @@ class Run:
             cures = [f"a --rate below {self.plan.rate:g}"] if self.plan.rate else []
             cures += ["less --momentum"] if self.plan.method == "backprop" and self.plan.momentum else []
             cures += ["--scale auto"] if all(feature.scale == 1 for feature in self.parts.features) else []
-            raise DivergenceError(f"training diverged in cycle {cycle}: try {', or '.join(cures) or '--decay'}")
+            raise DivergenceError(
+                f"training diverged in cycle {cycle}: try {', or '.join(cures) or '--decay'}"
+            )
 
     def error_so_far(self) -> float | None:
         """The last whole cycle's average error or, in the first cycle, the average over its rows so far."""
@@ -169,7 +181,9 @@ class Run:
     def state(self) -> RunState:
         numbers = {name.lstrip("_"): getattr(self, name) for name in self._REMEMBERED}
         numbers["members"] = [dict(learner.numbers) for learner in self.learners]
-        arrays = {f"{k} {name}": a for k, learner in enumerate(self.learners) for name, a in learner.state().items()}
+        arrays = {
+            f"{k} {name}": a for k, learner in enumerate(self.learners) for name, a in learner.state().items()
+        }
         return RunState(fingerprint=self.chunks.data.fingerprint, numbers=numbers, arrays=arrays)
 
     def restore(self, state: RunState, curves: Curves) -> None:
@@ -181,7 +195,9 @@ class Run:
         for k, learner in enumerate(self.learners):
             learner.numbers = dict(state.numbers["members"][k])
             prefix = f"{k} "
-            learner.restore({n.removeprefix(prefix): a for n, a in state.arrays.items() if n.startswith(prefix)})
+            learner.restore(
+                {n.removeprefix(prefix): a for n, a in state.arrays.items() if n.startswith(prefix)}
+            )
 
 
 def _held_out_score(chunk: Chunk, learner: Learner) -> Array:

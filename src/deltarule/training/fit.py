@@ -1,0 +1,166 @@
+"""A whole run: choosing or resuming it, watching it, and recording how it went."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from deltarule.data.dataset import Dataset
+from deltarule.engine.team import Team, usable_cores
+from deltarule.errors import DataError, ModelError, UsageError
+from deltarule.parts import Parts, Record, RunState
+from deltarule.prediction import Predictor
+from deltarule.settings.training import Training
+from deltarule.training import appraisal
+from deltarule.training.auto import choose
+from deltarule.training.progress import Watcher
+from deltarule.training.run import Run
+
+CHECKPOINT_SECONDS = 60.0
+MEASURED_NUMBERS = 2**20  # at a time
+
+
+@dataclass(frozen=True)
+class Job:
+    data: Dataset
+    options: Training
+    given: dict[str, Any]  # the user's keywords, for the record
+    began: float  # by time.perf_counter
+    validation: Dataset | None = None
+    start: Parts | None = None  # --from
+    watch: Watcher | None = None
+    checkpoint: Callable[[Parts], None] | None = None
+
+
+def fit(job: Job) -> Parts:
+    """Train afresh. After Ctrl-C the parts come back all the same, and their record says so."""
+    with Team(job.options.threads or usable_cores()) as team:
+        setup = choose(job.data, job.options, job.start, team)
+        setup = setup._replace(notes=job.data.notes + setup.notes)
+        start = np.concatenate([network.packed() for network in setup.parts.networks]) if job.start else None
+        return _drive(Run(setup.parts, setup.plan, job.data, job.validation, team), job, setup.notes, start)
+
+
+def resume(job: Job, saved: Parts) -> Parts:
+    """Go on with a saved run, to the weights that an unbroken run with the job's limits would give."""
+    record, state, options = saved.record, saved.state, job.options
+    assert record and state
+    if state.fingerprint != job.data.fingerprint:
+        raise DataError(
+            f"{job.data.label} is not the data of the saved run: use --from to train on other rows"
+        )
+    plan = record.plan
+    if options.cycles is not None:
+        plan = replace(plan, cycles=options.cycles, tolerance=0.0)
+    if options.tolerance is not None:
+        plan = replace(plan, tolerance=options.tolerance)
+    if plan == record.plan and record.stopped != "interrupted":
+        return saved
+    if plan.cycles < record.cycles:
+        raise UsageError(f"--cycles is the total, and the saved run has made {record.cycles:,} already")
+
+    start = state.arrays.get("start")
+    if not state.numbers or (plan.cycles != record.plan.cycles and (plan.scheduled or plan.noise)):
+        # Every step so far depended on the old limits, so the exact result needs them all again.
+        if start is not None:
+            for network, packed in zip(saved.networks, np.split(start, len(saved.networks)), strict=True):
+                network.unpack(packed)
+        parts = fit(replace(job, start=None if start is None else saved))
+        assert parts.record
+        parts.record.notes.append(
+            "the new limit changes every step of this run, so it was repeated from cycle 1"
+        )
+        return parts
+
+    with Team(options.threads or usable_cores()) as team:
+        run = Run(saved, plan, job.data, job.validation, team)
+        try:
+            run.restore(state, record.curves)
+        except (LookupError, TypeError, ValueError) as error:
+            raise ModelError(f"the saved run is damaged, so only --from can use it: {error}") from error
+        return _drive(run, replace(job, began=job.began - record.seconds), record.notes, start)
+
+
+def _drive(run: Run, job: Job, notes: list[str], start: Any) -> Parts:
+    next_checkpoint = time.perf_counter() + CHECKPOINT_SECONDS
+    with _deferred_interrupt() as interrupted:
+        for progress in run.steps():
+            if job.watch:
+                job.watch(progress)
+            if interrupted.is_set():
+                break
+            if job.checkpoint and time.perf_counter() > next_checkpoint:
+                job.checkpoint(_recorded(run, job, notes, start))
+                next_checkpoint = time.perf_counter() + CHECKPOINT_SECONDS
+        return _recorded(run, job, notes, start)
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """Ctrl-C sets an event in place of raising, so that it cannot land between two parts of a step."""
+    event = threading.Event()
+    main = threading.current_thread() is threading.main_thread()
+    if not main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield event
+        return
+    signal.signal(signal.SIGINT, lambda *_: event.set())
+    try:
+        yield event
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def _recorded(run: Run, job: Job, notes: list[str], start: Any) -> Parts:
+    parts, plan, rows = run.result(), run.plan, job.data.rows
+    held = appraisal.held_out_answers(parts, run.held_out) if run.held_out and run.stopped else None
+    if held and plan.calibrate:
+        held = appraisal.calibrate(parts, held)
+
+    # The last cycle's running error describes the saved weights only if those are that cycle's alone.
+    average = run.error_so_far()
+    if average is None or (run.stopped and (run.held_out or plan.dropout or len(parts.networks) > 1)):
+        average = _measured_error(parts, job)
+
+    full_batch_cut_short = run.stopped == "tolerance" and not run.learners[0].can_lap
+    over = run.stopped and (plan.scheduled or plan.noise or full_batch_cut_short)
+    state = RunState(fingerprint=job.data.fingerprint, numbers={}, arrays={}) if over else run.state()
+    if start is not None:
+        state.arrays["start"] = start
+    record = Record(
+        data=job.data.label,
+        options=job.given,
+        plan=plan,
+        patterns=rows,
+        cycles=run.cycle,
+        stopped=run.stopped or "interrupted",
+        total_error=min(average * average * rows, np.finfo(float).max.item()),
+        average_error=average,
+        seconds=time.perf_counter() - job.began,
+        curves=run.curves(),
+        best_cycles=[learner.numbers["best_cycle"] for learner in run.learners] if run.held_out else [],
+        estimate=appraisal.estimate(parts, held) if held else {},
+        notes=list(notes),
+    )
+    return replace(parts, record=record, state=state)
+
+
+def _measured_error(parts: Parts, job: Job) -> float:
+    predictor, rows, total = Predictor(parts), job.data.rows, 0.0
+    unit = max(parts.scaling.scale)
+    length = max(1, MEASURED_NUMBERS // max(len(parts.inputs), parts.layers[-1]))
+    for first in range(0, rows, length):
+        inputs, targets, *_ = job.data.take([(first, min(rows, first + length))])
+        assert targets is not None
+        misses = predictor(inputs, job.options.threads)[0]
+        if parts.schema.classes:
+            misses[np.arange(len(misses)), targets[:, 0].astype(int)] -= 1
+        else:
+            misses -= targets
+        total += float(np.square(misses / unit).sum())
+    return unit * math.sqrt(total / rows)

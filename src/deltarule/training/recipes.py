@@ -1,0 +1,199 @@
+"""Each method's defaults, and how they and the user's options become an untrained model and a plan."""
+
+from dataclasses import dataclass, fields, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from deltarule.data.dataset import Dataset
+from deltarule.data.encoder import Style, learn_features, learn_scaling
+from deltarule.data.features import Features, Scaling
+from deltarule.errors import UsageError
+from deltarule.network import Network, parameter_count
+from deltarule.parts import Parts
+from deltarule.settings.training import BOOK_RATE, MOST_PARAMETERS, Plan, Training
+from deltarule.training import marquardt
+
+TINY = 300  # rows; a table with fewer holds none out
+MOST_HELD_OUT = 20_000  # rows
+BOOK_TOLERANCE = 0.005  # of the targets' scale, where the user sets no limit of their own
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    plan: Plan
+    hidden: tuple[int, ...]
+    activation: str
+    style: Style
+    members: int = 1
+    ramps: int = 0  # for each number
+    blank_top: bool = False  # the last layer's weights start at 0
+
+
+class Setup(NamedTuple):
+    parts: Parts
+    plan: Plan
+    notes: list[str]
+
+
+def _between(low: int, value: float, high: int) -> int:
+    return round(min(max(low, value), high))
+
+
+def default_recipe(method: str, data: Dataset, options: Training) -> Recipe:
+    rows, schema = data.rows, data.schema
+    inputs = sum(len(column.labels or "x") for column in schema.inputs)
+    outputs = len(schema.classes or schema.targets)
+    share = 0.0 if rows < TINY else min(0.1, MOST_HELD_OUT / rows)
+    if method == "backprop":
+        plan = Plan(method=method, cycles=_between(3, 500_000 / rows, 50_000), rate=BOOK_RATE)
+        return Recipe(
+            plan=plan, hidden=(_between(8, inputs + outputs, 64),), activation="sigmoid", style="range"
+        )
+    if method == "rprop":
+        plan = Plan(method=method, cycles=1000, rate=0.01, validation=share)
+        return Recipe(plan=plan, hidden=(32,), activation="tanh", style="robust")
+    if method == "lm":
+        budget = _between(40, rows * outputs / 4, 400)  # weights
+        width = 2
+        while parameter_count((inputs, width + 1, (width + 1) * 2 // 3, outputs)) <= budget:
+            width += 1
+        plan = Plan(method=method, cycles=300, evidence=options.decay is None)
+        return Recipe(plan=plan, hidden=(width, max(2, width * 2 // 3)), activation="tanh", style="standard")
+
+    batch = options.batch or min(rows, 2 ** _between(5, np.log2(rows) / 2 + 0.5, 9))
+    # At least 2,500 updates; and fewer cycles as the rows pass a few hundred thousand.
+    cycles = max(_between(3, 20_000_000 / rows, 60), round(2500 / -(-rows // batch)))
+    plan = Plan(
+        method=method,
+        cycles=cycles,
+        rate=0.003,
+        momentum=0.9,
+        batch=batch,
+        scheduled=True,
+        shuffle=True,
+        validation=share,
+    )
+    return Recipe(plan=plan, hidden=(128, 128), activation="silu", style="robust")
+
+
+def set_up(recipe: Recipe, data: Dataset, options: Training, start: Parts | None = None) -> Setup:
+    """An option that the user gave wins over the recipe. `start` supplies sizes, weights and scaling."""
+    plan = _plan(recipe.plan, options)
+    if start:
+        _check_start(start, options)
+        parts, notes = Parts(start.schema, start.features, start.scaling, start.networks), []
+    else:
+        parts, notes = _untrained(recipe, data, options)
+    _check_uses(parts, plan)
+
+    if plan.method == "lm":
+        parts = replace(parts, networks=tuple(network.copy("float64") for network in parts.networks))
+    elif start:
+        parts = replace(parts, networks=tuple(network.copy("float32") for network in parts.networks))
+    if plan.method == "backprop" and options.tolerance is None and options.cycles is None:
+        plan = replace(plan, tolerance=BOOK_TOLERANCE * min(parts.scaling.scale))
+    return Setup(parts, plan, notes)
+
+
+def _plan(plan: Plan, options: Training) -> Plan:
+    given = {f.name: value for f in fields(Plan) if (value := getattr(options, f.name, None)) is not None}
+    del given["method"]
+    if not isinstance(given.get("validation", 0.0), float):  # the rows come from elsewhere
+        given["validation"] = 0.0
+    plan = replace(plan, **given)
+    return replace(plan, hidden_rate=given.get("hidden_rate", plan.rate))
+
+
+def _untrained(recipe: Recipe, data: Dataset, options: Training) -> tuple[Parts, list[str]]:
+    schema, raw = data.schema, options.scale == "none"
+    output = _output(recipe, data, options)
+    style = "none" if raw else recipe.style
+    features = learn_features(data, style, ramps=0 if raw or options.layers else recipe.ramps, flags=not raw)
+    scaling = learn_scaling(data, "range" if output == "logistic" and not raw else style)
+    hidden = options.layers[1:-1] if options.layers else options.hidden
+    sizes = (len(features), *(recipe.hidden if hidden is None else hidden), len(scaling.scale))
+    notes = _scaling_notes(data, features, scaling) if style == "range" else []
+    if options.layers and options.layers != sizes:
+        if options.layers[0] not in (sizes[0], len(schema.inputs)) or options.layers[-1] not in (
+            sizes[-1],
+            len(schema.targets),
+        ):
+            raise UsageError(
+                f"--layers {_listed(options.layers)} does not fit {data.label}, which needs"
+                f" {_listed(sizes)}; --hidden leaves the first and last sizes to the data"
+            )
+        notes.append(f"the layers are {_listed(sizes)}: each category, class and missing flag takes a unit")
+
+    members = options.members or recipe.members
+    if (count := members * parameter_count(sizes)) > MOST_PARAMETERS:
+        raise UsageError(f"layers {_listed(sizes)} make {count:,} weights; the limit is {MOST_PARAMETERS:,}")
+    networks = []
+    for member in range(members):
+        network = Network(sizes, options.activation or recipe.activation, output, not options.no_bias)
+        network.randomise(np.random.default_rng([options.seed, member]))
+        if recipe.blank_top:
+            network.matrices[-1][:] = 0
+        networks.append(network)
+    return Parts(schema, features, scaling, tuple(networks)), notes
+
+
+def _output(recipe: Recipe, data: Dataset, options: Training) -> str:
+    if data.schema.classes:
+        return "softmax"
+    if recipe.plan.method == "backprop" or options.loss:
+        return "logistic"
+    targets = data.sample.targets
+    assert targets is not None
+    flags = np.isin(targets, (0, 1)).all() and np.isin(data.target_extent[:2], (0, 1)).all()
+    return "logistic" if flags and recipe.plan.method != "lm" else "linear"
+
+
+def _scaling_notes(data: Dataset, features: Features, scaling: Scaling) -> list[str]:
+    schema = data.schema
+    inputs = [f.name(schema) for f in features if f.scale and not f.match and (f.centre, f.scale) != (0, 1)]
+    pairs = zip(schema.targets, *scaling, strict=False)
+    targets = [column.name for column, centre, scale in pairs if (centre, scale) != (0, 1)]
+    return [
+        f"{kind} scaled into {interval}: {', '.join(names[:6])}"
+        + (f" and {len(names) - 6} more" if names[6:] else "")
+        for kind, interval, names in (("inputs", "[-1, 1]", inputs), ("targets", "[0.1, 0.9]", targets))
+        if names
+    ]
+
+
+def _check_start(start: Parts, options: Training) -> None:
+    first = start.networks[0]
+    for name, given, actual in (
+        ("layers", options.layers, first.sizes),
+        ("hidden", options.hidden, first.sizes[1:-1]),
+        ("activation", options.activation, first.activation),
+        ("members", options.members, len(start.networks)),
+    ):
+        if given is not None and given != actual:
+            raise UsageError(f"--{name} {_listed(given)} does not match the --from model's {_listed(actual)}")
+    if options.no_bias and first.bias:
+        raise UsageError("--no-bias does not match the --from model, which has biases")
+    if options.scale == "none" and not start.unscaled:
+        raise UsageError("--scale none does not match the --from model, which scales its numbers")
+
+
+def _check_uses(parts: Parts, plan: Plan) -> None:
+    output = parts.networks[0].output
+    if plan.balance and output != "softmax":
+        raise UsageError(
+            "--balance needs classes, and the targets were taken as numbers: add --task classify"
+        )
+    if plan.loss == "squared" and output != "logistic":
+        raise UsageError(f"--loss squared is for logistic outputs, and this network's are {output}")
+    if plan.method == "lm" and output == "softmax":
+        raise UsageError("--method lm fits numbers, not classes")
+    if plan.method == "lm" and (count := parameter_count(parts.layers)) > marquardt.MOST_PARAMETERS:
+        raise UsageError(
+            f"layers {_listed(parts.layers)} make {count:,} weights, and --method lm takes at most"
+            f" {marquardt.MOST_PARAMETERS:,}: give smaller --hidden sizes, or use --method adam"
+        )
+
+
+def _listed(value: object) -> str:
+    return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)

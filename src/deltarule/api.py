@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import fields, replace
 from functools import partial
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from deltarule.data.dataset import read_training
+from deltarule.data.schema import Block
 from deltarule.errors import DataError, Interrupted, ModelError, UsageError
 from deltarule.formats import book_weights, model_file
 from deltarule.formats.atomic import check_writable
@@ -41,6 +43,7 @@ def train(
     from_: Model | FilePath | None = None,
     resume: bool = False,
     progress: Watcher | bool = False,
+    last_pattern: Callable[[Block], None] | None = None,
     **options: Any,
 ) -> Model:
     """Train on a file, a frame or an array; y holds the targets if data does not.
@@ -48,6 +51,7 @@ def train(
     The keywords are the options of `deltarule train`, with underscores. `weight` may also be an
     array, and `validation` a frame or a pair (X, y). Given `model`, the run is checkpointed beside
     that path and saved to it. `progress` is True for a bar, or a function that takes a `Progress`.
+    `last_pattern` is called with the last row, since a pipe cannot be read again for it.
     Ctrl-C raises `Interrupted`, a KeyboardInterrupt that holds the model so far.
     """
     began = time.perf_counter()
@@ -104,6 +108,8 @@ def train(
         checkpoint = partial(model_file.write, path=checkpoint_path(model)) if model else None
         job = fit.Job(rows, training, given, began, held, start, progress or None, checkpoint)
         result = Model.of(fit.resume(job, saved) if saved else fit.fit(job))
+        if last_pattern:
+            last_pattern(rows.take([(rows.rows - 1, rows.rows)]))
 
     if model:
         result.save(model)

@@ -1,0 +1,162 @@
+"""A model in words, and the command that makes it. Nothing heavy is imported here."""
+
+import os
+import shlex
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from deltarule.settings.option import flag
+
+if TYPE_CHECKING:
+    from deltarule.data.schema import Schema
+    from deltarule.parts import Parts, Record
+
+Rows = Iterator[tuple[str, str]]
+
+LIST_ROOM = 240  # characters; a longer list of names ends with a count of the rest
+
+
+def describe(parts: "Parts") -> list[tuple[str, str]]:
+    """(heading, text) rows. The text holds users' names as they are, so escape it for where it goes."""
+    rows = [*_columns(parts.schema), ("Layers", _network(parts))]
+    if len(parts.networks) > 1:
+        rows.append(("Members", f"{len(parts.networks)} such networks, their answers averaged"))
+    if parts.record is None:
+        return [*rows, ("Training", "not recorded, as in the book's weights files")]
+    return [*rows, *_training(parts.record)]
+
+
+def command_line(parts: "Parts") -> str:
+    """The command that trains this model again. Empty for a book's weights file, which does not say."""
+    return train_command(parts.record.data, parts.record.options) if parts.record else ""
+
+
+def train_command(data: str | None, options: Mapping[str, Any]) -> str:
+    """`deltarule train` on this file with these keywords, quoted for a shell."""
+    return quoted(["deltarule", *command_words("train", data, options)])
+
+
+def command_words(command: str, data: str | None, options: Mapping[str, Any]) -> list[str]:
+    """A command's arguments, from the keywords of its options."""
+    words = [command]
+    if data is not None:
+        words.append("./" + data if data.startswith("-") and data != "-" else data)
+    for name, value in options.items():
+        if isinstance(value, bool):
+            words.append(flag(name if value else "no_" + name))
+        elif value is not None:
+            text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+            words += [f"{flag(name)}={text}"] if text.startswith("-") else [flag(name), text]
+    return words
+
+
+def quoted(words: Sequence[str]) -> str:
+    if os.name == "nt":
+        from subprocess import list2cmdline
+
+        return list2cmdline(words)
+    return shlex.join(words)
+
+
+def printable(value: object) -> str:
+    """Text on one line, with its control characters spelt out."""
+    if (text := str(value)).isprintable():
+        return text
+    return "".join(c if c.isprintable() or unicodedata.category(c) == "Zs" else ascii(c)[1:-1] for c in text)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: Sequence[object]) -> str:
+    """With commas between, as many as there is room for."""
+    shown, length = [], 0
+    for item in map(str, items):
+        length += len(item) + 2
+        if length > LIST_ROOM and length > len(item) + 2:
+            break
+        shown.append(item)
+    rest = len(items) - len(shown)
+    return ", ".join(shown) + (f" and {rest:,} more" if rest else "")
+
+
+def _columns(schema: "Schema") -> Rows:
+    targets = [column.name for column in schema.targets]
+    if schema.classes:
+        classes = counted(len(schema.classes), "class", "classes")
+        yield "Task", f"classify {targets[0]} into {classes}: {listed(schema.classes)}"
+    else:
+        yield "Task", f"regress: predict the number{'s' if targets[1:] else ''} {listed(targets)}"
+
+    varying = [column for column in schema.inputs if not column.constant]
+    if numbers := [column.name for column in varying if not column.labels]:
+        ends_only = not schema.named and len(numbers) > 8  # our own names say nothing
+        names = f"{numbers[0]} to {numbers[-1]}" if ends_only else listed(numbers)
+        yield "Inputs", f"{counted(len(numbers), 'number')}: {names}"
+    if categories := [f"{column.name} ({len(column.labels)})" for column in varying if column.labels]:
+        yield "Inputs", f"{counted(len(categories), 'column')} of categories: {listed(categories)}"
+    if constant := [column.name for column in schema.inputs if column.constant]:
+        yield "Constant", listed(constant)
+    for why in dict.fromkeys(why for _, why in schema.left_out):
+        yield "Left out", f"{listed([name for name, reason in schema.left_out if reason == why])} ({why})"
+
+
+def _network(parts: "Parts") -> str:
+    network, sizes = parts.networks[0], parts.layers
+    weights = sum(matrix[0 if network.bias else 1 :].size for matrix in network.matrices)
+    facts = [f"{network.activation} hidden units"] if len(sizes) > 2 else []
+    facts += [f"{network.output} output{'s' if sizes[-1] > 1 else ''}", counted(weights, "weight")]
+    facts += [] if network.bias else ["no biases"]
+    if sizes[0] != len(parts.inputs):
+        facts.insert(0, f"{counted(len(parts.inputs), 'input')} encoded as {sizes[0]:,}")
+    return f"{','.join(map(str, sizes))} ({', '.join(facts)})"
+
+
+def _training(record: "Record") -> Rows:
+    yield "Method", _method(record)
+    for note in record.notes:
+        yield "Note", note
+    cycles, patterns = counted(record.cycles, "cycle"), counted(record.patterns, "pattern")
+    yield "Trained", f"{cycles} over {patterns} of {record.data}, in {record.seconds:,.2f} s"
+    yield "Stopped", _why_stopped(record)
+    yield "Total error", f"{record.total_error:.6g}"
+    yield "Average error", f"{record.average_error:.6g}"
+    if estimate := record.estimate:
+        figures = [f"RMSE {estimate['rmse']:.4g}, R2 {estimate['r2']:.4f}"] if "rmse" in estimate else []
+        figures += [f"accuracy {estimate['accuracy']:.2%}"] if "accuracy" in estimate else []
+        rows = counted(int(estimate["rows"]), "row")
+        how = "each scored by a member that did not train on it" if record.best_cycles[1:] else "held out"
+        yield "Expected", f"{', '.join(figures)} on unseen rows (from {rows}, {how})"
+
+
+def _method(record: "Record") -> str:
+    plan, book = record.plan, record.plan.method == "backprop"
+    settings = {
+        "rate": plan.rate,
+        "hidden rate": book and plan.hidden_rate != plan.rate and f"{plan.hidden_rate:g}",
+        "momentum": book and plan.momentum,
+        "batch": plan.batch > 1 and plan.batch,
+        "decay": plan.decay,
+        "dropout": plan.dropout,
+        "noise": plan.noise,
+        "loss": plan.loss == "squared" and plan.loss,
+    }
+    facts = [f"{k} {v:g}" if isinstance(v, float) else f"{k} {v}" for k, v in settings.items() if v]
+    chosen = "" if "method" in record.options else ", chosen by auto"
+    return plan.method + chosen + (f" ({', '.join(facts)})" if facts else "")
+
+
+def _why_stopped(record: "Record") -> str:
+    plan = record.plan
+    short = f", short of the tolerance of {plan.tolerance:g}" if plan.tolerance else ""
+    why = {
+        "tolerance": f"at the tolerance of {plan.tolerance:g}",
+        "cycle limit": f"at the cycle limit{short}",
+        "converged": f"converged: no step lowers the error further{short}",
+        "interrupted": f"interrupted before the limit of {counted(plan.cycles, 'cycle')}",
+    }.get(record.stopped, record.stopped)
+    if best := record.best_cycles:
+        why += f"; kept the best on validation rows (cycle{'s' if best[1:] else ''} {listed(best)})"
+    return why

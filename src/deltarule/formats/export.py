@@ -1,0 +1,49 @@
+"""Writing a model in a form that runs without deltarule. docs/export.md describes each."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from deltarule.errors import UsageError, needs_extra
+from deltarule.formats import book_weights
+from deltarule.formats.atomic import replacing
+from deltarule.formats.exporters import c_header, python_module
+from deltarule.network import parameter_count
+from deltarule.parts import Parts
+
+FORMATS = ("book", "c", "onnx", "python")
+IMPLIED = {".h": "c", ".onnx": "onnx", ".py": "python"}
+
+
+def export(parts: Parts, path: str | os.PathLike[str], format: str | None = None) -> dict[str, Any]:
+    """Write the file. Return its `format`, its size in `bytes` and the `multiplications` of a prediction.
+
+    C adds what the target needs: `constant_bytes` and `stack_bytes`.
+    """
+    format = format or IMPLIED.get(Path(path).suffix.lower())
+    if format is None:
+        raise UsageError(f"{path} does not end in .h, .onnx or .py: give --format {'|'.join(FORMATS)}")
+    if format not in FORMATS:
+        raise UsageError(f"--format must be one of {', '.join(FORMATS)}, not {format!r}")
+
+    contents = _render(parts, format, Path(path).stem)
+    with replacing(path) as stream:
+        stream.write(contents)
+    return {
+        "format": format,
+        "bytes": len(contents),
+        "multiplications": len(parts.networks) * parameter_count(parts.layers, bias=False),
+        **(c_header.memory(parts) if format == "c" else {}),
+    }
+
+
+def _render(parts: Parts, format: str, name: str) -> bytes:
+    if format == "book":
+        return book_weights.render(parts)
+    if format == "c":
+        return c_header.render(parts, name).encode()
+    if format == "python":
+        return python_module.render(parts).encode()
+    with needs_extra("onnx", "export to ONNX"):
+        from deltarule.formats.exporters import onnx_graph
+    return onnx_graph.render(parts)

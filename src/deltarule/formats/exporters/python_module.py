@@ -1,0 +1,58 @@
+"""A model as a Python module that needs only the standard library."""
+
+from collections.abc import Iterator
+
+from deltarule.formats.exporters.common import description, fill, indented, number_lines
+from deltarule.parts import Parts
+
+# Beyond 700, exp overflows.
+FUNCTIONS = {
+    "sigmoid": "[1 / (1 + math.exp(min(-x, 700))) for x in sums]",
+    "tanh": "[math.tanh(x) for x in sums]",
+    "relu": "[max(x, 0.0) for x in sums]",
+    "silu": "[x / (1 + math.exp(min(-x, 700))) for x in sums]",
+}
+OUTPUTS = {
+    "linear": "return sums",
+    "logistic": f"return {FUNCTIONS['sigmoid']}",
+    "softmax": """peak = max(sums)
+    powers = [math.exp(x - peak) for x in sums]
+    whole = sum(powers)
+    return [power / whole for power in powers]""",
+}
+CLASSIFY = '''
+
+def classify(inputs):
+    """The likeliest of OUTPUTS."""
+    chances = predict(inputs)
+    return OUTPUTS[chances.index(max(chances))]
+'''
+
+
+def render(parts: Parts) -> str:
+    network, schema = parts.networks[0], parts.schema
+    categories = [column for column in schema.inputs if column.labels]
+    return fill(
+        "module.py.in",
+        description=description(parts),
+        answers="the probability of each class" if schema.classes else "a number for each target",
+        inputs=indented(f"{name!r}," for name in parts.inputs),
+        outputs=indented(f"{label!r}," for label in schema.classes or parts.targets),
+        categories=indented(f"{column.name!r}: {column.labels!r}," for column in categories),
+        features=indented(f"{(f.source, *map(float, f[1:]))}," for f in parts.features),
+        scaling=indented(f"{tuple(map(float, pair))}," for pair in zip(*parts.scaling, strict=True)),
+        networks=indented(_networks(parts)),
+        activation=FUNCTIONS[network.activation],
+        finish=OUTPUTS[network.output],
+        classify=CLASSIFY if schema.classes else "",
+    )
+
+
+def _networks(parts: Parts) -> Iterator[str]:
+    for member, network in enumerate(parts.networks, 1):
+        yield f"(  # network {member}"
+        for layer, matrix in enumerate(network.matrices, 1):
+            yield f"    (  # layer {layer}"
+            yield from (f"        ({' '.join(number_lines(unit))})," for unit in matrix.T)
+            yield "    ),"
+        yield "),"

@@ -9,10 +9,10 @@ import numpy as np
 
 from deltarule.engine import layout
 from deltarule.engine.activations import ACTIVATIONS
-from deltarule.engine.batches import scratch_for
 from deltarule.engine.layout import Array
 from deltarule.engine.learning import run_backward, run_forward
 from deltarule.engine.losses import OUTPUTS
+from deltarule.engine.passes import scratch_for
 
 
 def parameter_count(sizes: Sequence[int], bias: bool = True) -> int:

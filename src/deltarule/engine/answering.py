@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from deltarule.engine.batches import forward
 from deltarule.engine.compiler import kernel
 from deltarule.engine.encoding import Table, encode
-from deltarule.engine.layout import STRIP, Array, Net, Workspace
+from deltarule.engine.layout import STRIP, Array, Net, Workspace, layer_at
 from deltarule.engine.memory import item
+from deltarule.engine.passes import forward
 
 
 class Ensemble(NamedTuple):
@@ -22,7 +22,7 @@ def answer(
 ) -> bool:
     """Fill these rows of answers with the members' mean. Return whether every input was finite."""
     layers, length = model.net.layers, len(model.net.weights) // model.members
-    inputs, top = layers[0], layers[len(layers) - 1]
+    inputs, top = layer_at(layers, 0), layer_at(layers, len(layers) - 1)
     work = Workspace(outputs, outputs[:0], outputs[:0])
     finite = True
     for row in range(start, stop, STRIP):
@@ -32,9 +32,7 @@ def answer(
         )
         for member in range(model.members):
             weights = model.net.weights[member * length :]
-            forward(
-                Net(layers, weights, model.net.activation, model.net.output), work, row - row, count, 0.0, row
-            )
+            forward(Net(layers, weights, model.net.activation, model.net.output), work, 0, count, 0, 0.0, 0)
             for slot in range(count):
                 at, sums = top.units + slot * top.units_down, answers[row + slot]
                 for j in range(top.count):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,23 +21,40 @@ _DIGEST = hashlib.sha256(_SOURCES + bytes([BOUNDS_CHECKED])).hexdigest()[:12]
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own first imports all of its compiler, and SciPy: a third of a short run, for nothing.
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep it on disk."""
     function.__qualname__ += "_" + _DIGEST
     compiled = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # raised where no folder is writable
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 
 def routine(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return _callee(function)
 
 
 def inline(function: Function) -> Function:
     """A routine that is copied into its callers."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    return _callee(function, forceinline=True)
+
+
+def _callee(function: Function, **options: bool) -> Function:
+    compiled = numba.njit(no_cpython_wrapper=True, **options, **_OPTIONS)(function)
+    # Numba would compile it again for each constant that a caller passes.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda kinds, named: template(
+        tuple(map(numba.types.unliteral, kinds)), named
+    )
+    return cast(Function, compiled)
 
 
 @contextmanager

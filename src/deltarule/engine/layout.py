@@ -6,31 +6,34 @@ is 0, so they stay 0.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.core import cgutils
 from numpy.typing import DTypeLike, NDArray
 
-from deltarule.engine.lanes import LANES
+from deltarule.engine.lanes import INT64, LANES, primitive
+from deltarule.engine.memory import Memory
 
 Array = NDArray[Any]
 
-LAYER = np.dtype(
-    [
-        ("count", np.int64),  # of units
-        ("width", np.int64),  # count, padded
-        ("weights", np.int64),  # where the matrix [1 + count below, width] starts
-        ("weights_down", np.int64),  # from one of its rows to the next
-        ("units", np.int64),  # where the first pattern's first unit lies in a Workspace
-        ("units_down", np.int64),  # from one pattern to the next
-    ],
-    align=True,
-)
+
+class Layer(NamedTuple):
+    count: int  # type: ignore[assignment]  # of units
+    width: int  # count, padded
+    weights: int  # where the matrix [1 + count below, width] starts
+    weights_down: int  # from one of its rows to the next
+    units: int  # where the first pattern's first unit lies in a Workspace
+    units_down: int  # from one pattern to the next
+
+
 STRIP = 48  # rows worked on while they are in cache; a multiple of every tile's height
 
 
 class Net(NamedTuple):
-    layers: Array  # of LAYER, the inputs first
+    layers: Array  # a row of Layer's fields for each, the inputs first
     weights: Array
     activation: int
     output: int
@@ -66,7 +69,7 @@ def aligned_zeros(count: int, dtype: DTypeLike = np.float32) -> Array:
 
 def lay_out(sizes: Sequence[int], slots: int = 1) -> Array:
     """The table of layers. Only the places of the units depend on the number of slots."""
-    layers = np.zeros(len(sizes), LAYER)
+    layers = np.zeros((len(sizes), len(Layer._fields)), np.int64)
     weights = units = 0
     for index, count in enumerate(sizes):
         width = padded(count)
@@ -79,31 +82,41 @@ def lay_out(sizes: Sequence[int], slots: int = 1) -> Array:
     return layers
 
 
+@primitive(lambda layers, index: types.NamedUniTuple(types.int64, len(Layer._fields), Layer))
+def layer_at(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    """layer_at(layers, index): a Layer, as values that a kernel can keep in registers."""
+    table, fields = Memory(context, builder, kinds[0], values[0]), len(Layer._fields)
+    start = builder.mul(values[1], INT64(fields))
+    return cgutils.pack_array(builder, [table.scalar(builder.add(start, INT64(k))) for k in range(fields)])
+
+
+def _listed(layers: Array) -> list[Layer]:
+    return [Layer(*row) for row in layers.tolist()]
+
+
 def weight_count(layers: Array) -> int:
-    return int(((layers["count"][:-1] + 1) * layers["weights_down"][1:]).sum())
+    return sum((below.count + 1) * layer.weights_down for below, layer in pairwise(_listed(layers)))
 
 
 def matrices(layers: Array, flat: Array) -> list[Array]:
     """Views [1 + from, to] of a flat array of weights, the biases in row 0."""
     return [
         flat[start : start + (below + 1) * down].reshape(-1, down)[:, :count]
-        for (below, *_), (count, _, start, down, *_) in zip(
-            layers.tolist(), layers[1:].tolist(), strict=False
-        )
+        for (below, *_), (count, _, start, down, *_) in pairwise(layers.tolist())
     ]
 
 
 def units(layers: Array, flat: Array, index: int, *, constant: bool = False) -> Array:
     """A view [slots, units] of one layer in a workspace's array, with its constant unit if asked."""
     count, _, _, _, start, down = layers[index].tolist()
-    slots = len(flat) // int(layers["units_down"].sum())
+    slots = len(flat) // sum(layer.units_down for layer in _listed(layers))
     rows = flat[start - LANES :][: slots * down].reshape(slots, down)
     return rows[:, LANES - constant : LANES + count]
 
 
 def workspace(layers: Array, slots: int, dtype: DTypeLike, *, bias: bool, learning: bool = True) -> Workspace:
     """Room for a table laid out with as many slots. Prediction needs no slopes or errors."""
-    length = slots * int(layers["units_down"].sum())
+    length = slots * sum(layer.units_down for layer in _listed(layers))
     work = Workspace(*(aligned_zeros(length * needed, dtype) for needed in (True, learning, learning)))
     for index in range(len(layers)):
         units(layers, work.outputs, index, constant=True)[:, 0] = bias

@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
-from deltarule.engine.batches import Worker, backward, forward, learn_batches
+from deltarule.engine.batches import Worker, learn_batches
 from deltarule.engine.chance import mix
 from deltarule.engine.compiler import kernel
 from deltarule.engine.layout import Array, Net, Patterns, Workspace
 from deltarule.engine.losses import loss, output_errors
 from deltarule.engine.memory import item
+from deltarule.engine.passes import backward, forward
 from deltarule.engine.patterns import learn_patterns
 from deltarule.engine.rules import MOMENTUM, Moments, Rule
 from deltarule.engine.units import Lap, present
@@ -42,7 +43,7 @@ def learn(
     Several passes are for tables so small that a call for each cycle would be most of the cost.
     """
     count, bits = len(stretch.rows), 0
-    while rule.shuffle and count >> bits:
+    while rule.shuffle and count > 1 << bits:
         bits += 1
     for turn in range(len(totals)):
         lap = Lap(
@@ -72,8 +73,8 @@ def score(
     for start in range(0, len(rows), slots):
         count = min(slots, len(rows) - start)
         for slot in range(count):
-            present(net, work, data, item(rows, start + slot), slot, 0.0, start)
-        forward(net, work, count - count, count, 0.0, start)
+            present(net, work.outputs, data, item(rows, start + slot), slot, 0.0, start)
+        forward(net, work, 0, count, 0, 0.0, 0)
         for slot in range(count):
             row = item(rows, start + slot)
             weight = item(data.weights, row) if len(data.weights) else 1.0
@@ -84,7 +85,7 @@ def score(
 
 @kernel
 def run_forward(net: Net, work: Workspace, start: int, stop: int) -> None:
-    forward(net, work, start, stop, 0.0, start)
+    forward(net, work, start, stop, 0, 0.0, 0)
 
 
 @kernel

@@ -19,10 +19,9 @@ from deltarule.engine.lanes import (
     multiply_add,
     plus,
     times,
-    where,
     with_lane,
 )
-from deltarule.engine.layout import Array, Net, Patterns, Workspace
+from deltarule.engine.layout import Array, Net, Patterns, Workspace, layer_at
 from deltarule.engine.memory import first, item, load, store, zeros
 from deltarule.engine.rules import Rule
 
@@ -62,9 +61,7 @@ def finish_outputs(output: int, sums: Array, at: int, count: int) -> None:
 
 @formula
 def _miss(target: Lanes, z: Lanes, count: Lanes) -> Lanes:
-    """Equation 7.3, and 0 in the padding and where squaring would give a subnormal."""
-    miss = first_lanes(target - z, count, 0.0)
-    return where(abs(miss) < 1e-12, 0.0, miss)
+    return first_lanes(target - z, count, 0.0)  # equation 7.3
 
 
 @formula
@@ -75,7 +72,7 @@ def _through_logistic(error: Lanes, z: Lanes) -> Lanes:
 @inline
 def output_errors(net: Net, work: Workspace, rule: Rule, data: Patterns, row: int, slot: int) -> float:
     """Store the output errors of the row in this slot, and return its sum of squared differences."""
-    top = net.layers[len(net.layers) - 1]
+    top = layer_at(net.layers, len(net.layers) - 1)
     at = top.units + slot * top.units_down
     zero = squares = zeros(work.outputs)
     for j in range(0, top.count, LANES):
@@ -101,7 +98,7 @@ def output_errors(net: Net, work: Workspace, rule: Rule, data: Patterns, row: in
 @inline
 def loss(net: Net, work: Workspace, rule: Rule, data: Patterns, row: int, slot: int) -> float:
     """The loss of the row in this slot."""
-    top = net.layers[len(net.layers) - 1]
+    top = layer_at(net.layers, len(net.layers) - 1)
     at = top.units + slot * top.units_down
     if net.output == SOFTMAX:
         return -math.log(item(work.outputs, at + int(item(data.targets, row))))

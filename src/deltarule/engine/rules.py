@@ -12,6 +12,7 @@ MOMENTUM, ADAM, SUM = range(3)  # SUM changes no weight: it adds up downhill, fo
 
 WARM_UP = 0.05  # the share of a scheduled run in which the rate rises
 RPROP_GROW, RPROP_SHRINK, RPROP_SMALLEST, RPROP_LARGEST = 1.2, 0.5, 1e-7, 1.0
+_NEGLIGIBLE = 1e-30
 
 
 class Rule(NamedTuple):
@@ -41,12 +42,14 @@ class Moments(NamedTuple):
 
 def _flush(x: Lanes) -> Lanes:
     """With no gradient a memory decays into subnormals, which some processors work on very slowly."""
-    return where(abs(x) < 1e-30, 0.0, x)
+    return where(abs(x) < _NEGLIGIBLE, 0.0, x)
 
 
 @formula
-def with_momentum(step: Lanes, last_change: Lanes, momentum: Lanes) -> Lanes:
-    return _flush(multiply_add(momentum, last_change, step))  # equations 7.7 and 7.8
+def with_momentum(downhill: Lanes, rate: Lanes, last_change: Lanes, momentum: Lanes) -> tuple[Lanes, Lanes]:
+    """Equations 7.7 and 7.8: the change, and what to remember of it."""
+    change = multiply_add(downhill, rate, momentum * last_change)
+    return change, _flush(change)
 
 
 @formula
@@ -55,7 +58,7 @@ def adam(
 ) -> tuple[Lanes, Lanes, Lanes]:
     """The change and the new moments (Kingma and Ba 2015). rate and floor hold the bias corrections."""
     mean = _flush(multiply_add(beta1, mean, (1.0 - beta1) * downhill))
-    square = _flush(multiply_add(beta2, square, (1.0 - beta2) * downhill * downhill))
+    square = multiply_add(beta2, square, multiply_add((1.0 - beta2) * downhill, downhill, _NEGLIGIBLE))
     return rate * mean / (square.call("sqrt") + floor), mean, square
 
 

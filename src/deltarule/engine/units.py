@@ -1,12 +1,12 @@
 """What happens at the units, whether patterns come singly or in batches."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from deltarule.engine.activations import activate
 from deltarule.engine.chance import add_noise, drop, mix, shuffled, uniform
 from deltarule.engine.compiler import inline
 from deltarule.engine.lanes import LANES
-from deltarule.engine.layout import Array, Net, Patterns, Workspace
+from deltarule.engine.layout import Array, Layer, Net, Patterns, Workspace, layer_at
 from deltarule.engine.memory import item, load, store
 
 
@@ -31,26 +31,30 @@ def row_at(lap: Lap, position: int) -> int:
 
 
 @inline
-def present(net: Net, work: Workspace, data: Patterns, row: int, slot: int, noise: float, key: int) -> None:
+def present(net: Net, outputs: Array, data: Patterns, row: int, slot: int, noise: float, key: int) -> None:
     """Copy a row to the input layer."""
-    inputs = net.layers[0]
+    inputs = layer_at(net.layers, 0)
     source, at = row * inputs.count, inputs.units + slot * inputs.units_down
     for j in range(0, inputs.count, LANES):
         x = load(data.inputs, source + j)
         if noise:
             x = add_noise(x, uniform(x, mix(key, row) + j), noise)
-        store(work.outputs, at + j, x)
+        store(outputs, at + j, x)
 
 
 @inline
 def fire(
-    activation: int, outputs: Array, slopes: Array, at: int, layer: Any, dropout: float, key: int
+    activation: int, work: Workspace, layer: Layer, start: int, stop: int, dropout: float, key: int
 ) -> None:
-    """Turn one pattern's sums in a hidden layer into outputs, in place (equation 7.1)."""
-    for j in range(at, at + layer.width, LANES):
-        y, slope = activate(activation, load(outputs, j))
-        if dropout:
-            y, slope = drop(y, slope, uniform(y, key + j - at), dropout)
-        store(outputs, j, y)
-        if len(slopes):
-            store(slopes, j, slope)
+    """Turn a hidden layer's sums into outputs, in place, for these slots (equation 7.1)."""
+    for slot in range(start, stop):
+        j = layer.units + slot * layer.units_down
+        end, draws = j + layer.width, key + slot * layer.count - j
+        while j < end:
+            y, slope = activate(activation, load(work.outputs, j))
+            if dropout:
+                y, slope = drop(y, slope, uniform(y, draws + j), dropout)
+            store(work.outputs, j, y)
+            if len(work.slopes):
+                store(work.slopes, j, slope)
+            j += LANES

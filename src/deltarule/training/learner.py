@@ -1,12 +1,14 @@
 """One network while it learns, and the methods that the engine's update rules give."""
 
+import math
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from deltarule.engine import layout, rules
-from deltarule.engine.batches import Worker, scratch_for
+from deltarule.engine.batches import Worker, workers_for
 from deltarule.engine.layout import STRIP, Array
 from deltarule.engine.learning import Stretch, learn, score
 from deltarule.engine.team import Team
@@ -14,7 +16,7 @@ from deltarule.network import Network
 from deltarule.settings.training import Plan
 from deltarule.training.chunks import Chunk
 
-WORTH_SHARING = 600_000  # multiplications in a batch's forward pass, for each thread that shares it
+WORTH_SHARING = 300_000  # multiplications in a batch's forward pass, for each thread that shares it
 SLICE = 240  # rows that a full-batch method takes at a time
 
 
@@ -30,6 +32,28 @@ class Step(NamedTuple):
     enough: float  # a mean squared difference at which to stop
 
 
+class _Sharing:
+    """How many threads share each batch. The weights are the same either way, so the clock may decide.
+
+    What it costs to pass numbers between cores differs tenfold among machines, and with their load.
+    """
+
+    def __init__(self, multiplications: int) -> None:
+        self._most = max(1, multiplications // WORTH_SHARING)
+        self._seconds: dict[int, float] = {}  # for a row, lately, by the number of threads
+        self._calls = 0
+
+    def next(self, threads: int) -> int:
+        several = min(threads, self._most)
+        self._calls += 1
+        # Until it is timed, one thread is taken to be slower; the larger the batch, the later it is tried.
+        order = sorted((several, 1), key=lambda count: self._seconds.get(count, math.inf))
+        return order[self._calls % 32 == min(2 + self._most // 4, 31)]
+
+    def took(self, threads: int, seconds: float) -> None:
+        self._seconds[threads] = seconds
+
+
 class Learner:
     """Backpropagation with momentum, or Adam. `arrays` and `numbers` are all that it remembers."""
 
@@ -43,7 +67,8 @@ class Learner:
         self._net = network.for_engine(self._slots)
         self._work = layout.workspace(self._net.layers, self._slots, network.precision, bias=network.bias)
         self._seed = int(np.random.SeedSequence([plan.seed, member]).generate_state(1)[0])
-        self._workers: list[Worker] = []
+        self._workers: dict[int, list[Worker]] = {}
+        self._sharing = _Sharing(batch * len(network.flat) if batch >= 16 else 0)
         self.numbers: dict[str, Any] = {"steps": 0, "best_loss": None, "best_cycle": 0}
         self.arrays = {name: self._blank() for name in self._memories()}
 
@@ -71,12 +96,9 @@ class Learner:
         stop, batch = min(step.stop, len(rows)), self.rule.batch
         if step.start >= stop:
             return np.zeros(step.laps), 0
-        sharers = 1
-        if team and batch > 1:
-            sharers = max(1, min(team.size, batch // 8, batch * len(self.network.flat) // WORTH_SHARING))
-        if len(self._workers) != sharers:
-            counter = layout.aligned_zeros(8, np.int64)
-            self._workers = [Worker(k, sharers, counter, scratch_for(self._net)) for k in range(sharers)]
+        sharers = self._sharing.next(team.size) if team else 1
+        if sharers not in self._workers:
+            self._workers[sharers] = workers_for(self._net, self._work, batch, sharers)
 
         # A worker sees only its own share of the error, so it cannot judge the tolerance.
         laps, enough = (step.laps, step.enough * len(rows)) if sharers == 1 else (1, -1.0)
@@ -91,9 +113,9 @@ class Learner:
                 : learn(self._net, self._work, self.rule, moments, step.chunk.patterns, stretch, me, totals)
             ]
 
-        totals = (
-            np.sum(team.map(work, self._workers), axis=0) if team and sharers > 1 else work(self._workers[0])
-        )
+        began, workers = time.perf_counter(), self._workers[sharers]
+        totals = np.sum(team.map(work, workers), axis=0) if team and sharers > 1 else work(workers[0])
+        self._sharing.took(sharers, (time.perf_counter() - began) / len(totals) / (stop - step.start))
         self.numbers["steps"] += len(totals) * -(-(stop - step.start) // batch)
         return totals, stop - step.start
 

@@ -1,0 +1,80 @@
+"""The book's forward and backward passes for many patterns at once, as matrix products."""
+
+from deltarule.engine.chance import mix
+from deltarule.engine.compiler import inline, routine
+from deltarule.engine.lanes import LANES, times
+from deltarule.engine.layout import STRIP, Array, Net, Workspace, aligned_zeros, layer_at
+from deltarule.engine.losses import finish_outputs
+from deltarule.engine.memory import load, store
+from deltarule.engine.products import Matrix, multiply, transpose_square
+from deltarule.engine.units import fire
+
+
+def scratch_for(net: Net) -> Array:
+    """Room for a strip of any layer's gradient, or of its transposed weights."""
+    return aligned_zeros(STRIP * int(net.layers[1:, 1].max()), net.weights.dtype)
+
+
+@inline
+def weighted_sums(
+    net: Net, inputs: Array, sums: Array, index: int, slots: tuple[int, int], columns: tuple[int, int]
+) -> None:
+    """The sums in equations 7.1 and 7.2, for a range of slots and a range of one layer's units."""
+    below, layer = layer_at(net.layers, index - 1), layer_at(net.layers, index)
+    (start, stop), (left, right) = slots, columns
+    multiply(
+        Matrix(sums, layer.units + start * layer.units_down + left, layer.units_down, 1),
+        Matrix(inputs, below.units - 1 + start * below.units_down, below.units_down, 1),
+        Matrix(net.weights, layer.weights + left, layer.weights_down, 1),
+        stop - start,
+        below.count + 1,
+        right - left,
+    )
+
+
+@routine
+def forward(net: Net, work: Workspace, start: int, stop: int, summed: int, dropout: float, key: int) -> None:
+    """Equations 7.1 and 7.2 for these slots. Layers up to `summed` hold their sums already; 0 for none."""
+    top = len(net.layers) - 1
+    for index in range(1, top + 1):
+        layer = layer_at(net.layers, index)
+        if index > summed:
+            weighted_sums(net, work.outputs, work.outputs, index, (start, stop), (0, layer.width))
+        if index < top:
+            fire(net.activation, work, layer, start, stop, dropout, mix(key, index))
+        else:
+            for slot in range(start, stop):
+                finish_outputs(net.output, work.outputs, layer.units + slot * layer.units_down, layer.count)
+
+
+@routine
+def backward(net: Net, work: Workspace, scratch: Array, start: int, stop: int, lowest: int) -> None:
+    """Equation 7.4 for these slots, from the output errors down to the lowest layer's."""
+    for index in range(len(net.layers) - 2, lowest - 1, -1):
+        layer, above = layer_at(net.layers, index), layer_at(net.layers, index + 1)
+        first = layer.units + start * layer.units_down
+        column = 0
+        while column < layer.width:
+            left = layer.width - column
+            width = 2 * LANES if left == 4 * LANES else min(left, STRIP)
+            for i in range(0, width, LANES):
+                weights = above.weights + (1 + column + i) * above.weights_down
+                rows = layer.count - column - i
+                for j in range(0, above.width, LANES):
+                    transpose_square(
+                        scratch, j * width + i, width, net.weights, weights + j, above.weights_down, rows
+                    )
+            multiply(
+                Matrix(work.errors, first + column, layer.units_down, 1),
+                Matrix(work.errors, above.units + start * above.units_down, above.units_down, 1),
+                Matrix(scratch, 0, width, 1),
+                stop - start,
+                above.count,
+                width,
+            )
+            column += width
+        if index:
+            for slot in range(stop - start):
+                at = first + slot * layer.units_down
+                for j in range(at, at + layer.width, LANES):
+                    store(work.errors, j, times(load(work.errors, j), load(work.slopes, j)))

@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from deltarule.data.dataset import read_training
+from deltarule.data.dataset import Dataset, read_training
 from deltarule.data.schema import Block
-from deltarule.errors import DataError, Interrupted, ModelError, UsageError
+from deltarule.errors import Interrupted, ModelError, UsageError
 from deltarule.formats import book_weights, model_file
 from deltarule.formats.atomic import check_writable
 from deltarule.model import Model
@@ -59,48 +59,31 @@ def train(
         raise UsageError("give --from or --resume, not both")
     model = model or (MODEL_FILE if resume else None)
     weights = None if isinstance(options.get("weight", ""), str | int) else options.pop("weight")
-    reading, roles, training = _groups(options)
-    given = reading.given() | roles.given() | training.given() | ({} if from_ is None else {"from_": from_})
-    given = {name: _for_record(value) for name, value in given.items()}
+    groups = _groups(options)
+    given = {name: _for_record(value) for group in groups for name, value in group.given().items()}
+    if from_ is not None:
+        given["from_"] = _for_record(from_)
 
     saved = _saved_run(model) if model and resume else None
     if saved and saved.record:
         data = saved.record.data if data is None else data
+        held_out = {"validation": options["validation"]} if "validation" in given else {}
         given = _options_to_resume(saved.record.options, given)
-        kept = {name: value for name, value in given.items() if name != "from_"}
-        reading, roles, training = _groups(
-            kept | {k: v for k, v in options.items() if v is not None and k == "validation"}
-        )
+        groups = _groups({name: value for name, value in given.items() if name != "from_"} | held_out)
+    reading, roles, training = groups
     if data is None:
         raise UsageError("train needs data: a file's path, a frame or an array")
     if model:
         check_writable(model, [data, training.validation])
     start = from_ if from_ is None or isinstance(from_, Model) else load(from_)
-    if training.method == "lm" and not roles.task:
-        roles = replace(roles, task="regress")
-    fixed = start or (saved if "from_" in given else None)
 
     with ExitStack() as stack:
-        read = partial(read_training, reading=reading, book=training.method == "backprop")
-        ends = (training.layers[0], training.layers[-1]) if training.layers and not fixed else None
-        # The book's weights files know no columns, so the data may bring its own.
-        foreign = start is not None and start.record is None and not start.schema.named
-        if start and foreign:
-            ends = start.layers[0], start.layers[-1]
-        schema = fixed.schema if fixed and not foreign else None
-        rows = stack.enter_context(read(data, y, roles=roles, ends=ends, schema=schema, weights=weights))
-        if start and foreign:
-            if (len(rows.schema.inputs), len(rows.schema.targets)) != ends or any(
-                column.labels for column in rows.schema.inputs + rows.schema.targets
-            ):
-                raise DataError(
-                    f"{rows.label} must have {start.layers[0]} input and {start.layers[-1]} target numbers, as the --from model has"
-                )
-            start = replace(start, schema=rows.schema)
+        known = start or (saved if "from_" in given else None)
+        rows = stack.enter_context(_read(data, y, weights, reading, roles, training, known))
         held = None
         if not isinstance(training.validation, float | None):
             source = training.validation if isinstance(training.validation, tuple) else (training.validation,)
-            held = stack.enter_context(read(*source, roles=Roles(), schema=rows.schema))
+            held = stack.enter_context(read_training(*source, reading=reading, roles=Roles(), schema=rows.schema))
         if progress is True:
             from deltarule.training.bar import progress_bar
 
@@ -117,6 +100,20 @@ def train(
     if result.record and result.record.stopped == "interrupted":
         raise Interrupted(result)
     return result
+
+
+def _read(
+    data: Any, y: Any, weights: Any, reading: Reading, roles: Roles, training: Training, known: Model | None
+) -> Dataset:
+    """A model to start from brings its own columns, unless it came from the book's file, which has none."""
+    if known and known.record:
+        return read_training(data, y, reading=reading, roles=roles, schema=known.schema, weights=weights)
+    if known or training.method == "lm":
+        roles = replace(roles, task=roles.task or "regress")
+    sizes = known.layers if known else training.layers
+    ends = (sizes[0], sizes[-1]) if sizes else None
+    book = training.method == "backprop"
+    return read_training(data, y, reading=reading, roles=roles, ends=ends, book=book, weights=weights)
 
 
 def checkpoint_path(model: FilePath) -> Path:

@@ -70,10 +70,7 @@ class Network:
         """Uniform weights, smaller the more inputs a unit has. Few inputs get the book's range of ±1."""
         for matrix in self.matrices:
             inputs = len(matrix) - 1
-            if self.activation == "sigmoid":
-                limit = min(1.0, 3 / math.sqrt(inputs))
-            else:
-                limit = math.sqrt(3 / inputs)
+            limit = min(1.0, 3 / math.sqrt(inputs)) if self.activation == "sigmoid" else math.sqrt(3 / inputs)
             matrix[:] = rng.uniform(-limit, limit, matrix.shape)
             matrix[0] *= self.bias
 

@@ -35,7 +35,7 @@ class Predictor:
         self._spare: list[Array] = []
 
     def __call__(self, raw: Floats, threads: int | None = None) -> tuple[Floats, bool]:
-        """Answers [rows, outputs] for float32 or float64 [rows, inputs], and whether those were all finite."""
+        """Answers [rows, outputs] for raw [rows, inputs], and whether those were all finite."""
         rows = len(raw)
         answers = np.empty((rows, self._network.sizes[-1]))
         doubles, singles = either_precision(raw)

@@ -15,7 +15,7 @@ _REACH = 36.0  # e^-36 is lost beside 1 even in float64, and its square is still
 
 
 def _exp_factors(x: Lanes, multiple: float) -> tuple[Lanes, Lanes]:
-    """e^(multiple x) as 2^n times 2^r with |r| ≤ 1/2, the second from its series, to the vector's precision."""
+    """e^(multiple x) as 2^n times 2^r with |r| ≤ 1/2, the second from its series."""
     mantissa, bias, degree = (23, 127, 6) if x.bits == 32 else (52, 1023, 12)
     x = clamp(x, -_REACH / abs(multiple), _REACH / abs(multiple))
     rounder = 1.5 * 2**mantissa + bias  # adding it leaves n + bias in the low bits

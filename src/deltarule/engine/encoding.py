@@ -90,4 +90,4 @@ def encode(
                 narrow = _soften(narrow, convert(load(numbers, k + SOFTNESS), out))
             store(out, at + j, narrow)
         at += down
-    return first(lane_sum(poison)) == 0.0  # type: ignore[no-any-return]
+    return first(lane_sum(poison)) == 0.0

@@ -110,12 +110,11 @@ def _register(name: Function, result: Callable[..., Any], write: Callable[..., A
         def generic(self, kinds: tuple[Any, ...], _keywords: object) -> Any:
             return signature(result(*kinds), *kinds)
 
-    infer_global(name, types.Function(Typing))
-
-    @lower_builtin(name, types.VarArg(types.Any))
     def lower(context: Any, builder: Any, call: Any, values: tuple[Any, ...]) -> Any:
         return write(context, builder, call.args, values)
 
+    infer_global(name, types.Function(Typing))
+    lower_builtin(name, types.VarArg(types.Any))(lower)
     return name
 
 

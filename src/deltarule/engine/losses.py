@@ -92,7 +92,7 @@ def output_errors(net: Net, work: Workspace, rule: Rule, data: Patterns, row: in
         if len(data.weights):
             error = times(error, item(data.weights, row))
         store(work.errors, at + j, error)
-    return first(lane_sum(squares))  # type: ignore[no-any-return]
+    return first(lane_sum(squares))
 
 
 @inline

@@ -27,7 +27,7 @@ class Lap(NamedTuple):
 def row_at(lap: Lap, position: int) -> int:
     if lap.shuffle_bits:
         position = shuffled(position, len(lap.rows), lap.shuffle_bits, lap.key)
-    return item(lap.rows, position)  # type: ignore[no-any-return]
+    return item(lap.rows, position)
 
 
 @inline

@@ -62,6 +62,7 @@ def write(parts: Parts, path: str | os.PathLike[str]) -> None:
         raise ModelError(f"{path} was not written: the weights are not all finite")
     first, state, plain = parts.networks[0], parts.state, Feature._field_defaults
     stored = np.dtype(first.precision).newbyteorder("<")
+    arrays = {name: array.astype(stored).tobytes() for name, array in state.arrays.items()} if state else {}
     contents = _File(
         "deltarule",
         VERSION,
@@ -75,10 +76,7 @@ def write(parts: Parts, path: str | os.PathLike[str]) -> None:
         parts.scaling._asdict(),
         [_Weights([_short(m) for m in n.weights], [_short(b) for b in n.biases]) for n in parts.networks],
         parts.record,
-        state
-        and _Run(
-            state.fingerprint, state.numbers, {k: a.astype(stored).tobytes() for k, a in state.arrays.items()}
-        ),
+        _Run(state.fingerprint, state.numbers, arrays) if state else None,
     )
     with replacing(path) as stream:
         stream.write(_laid_out(msgspec.to_builtins(contents), b"\n") + b"\n")
@@ -145,11 +143,10 @@ def _parts(file: _File) -> Parts:
         _require(not feature.match or feature.centre in range(len(labels)), "a feature has no category")
 
     stored = np.dtype(file.precision).newbyteorder("<")
-    state = file.run and RunState(
-        fingerprint=file.run.fingerprint,
-        numbers=file.run.numbers,
-        arrays={name: np.frombuffer(data, stored) for name, data in file.run.arrays.items()},
-    )
+    state = None
+    if run := file.run:
+        arrays = {name: np.frombuffer(data, stored) for name, data in run.arrays.items()}
+        state = RunState(fingerprint=run.fingerprint, numbers=run.numbers, arrays=arrays)
     return Parts(
         schema, features, scaling, tuple(_network(file, n) for n in file.networks), file.training, state
     )

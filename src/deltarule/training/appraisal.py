@@ -54,7 +54,7 @@ def calibrate(parts: Parts, held: HeldOut) -> HeldOut:
 
     def sharpened(factor: float) -> Array:
         odds = np.exp(factor * (logs - logs.max(axis=1, keepdims=True)))
-        return odds / odds.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+        return odds / odds.sum(axis=1, keepdims=True)
 
     factor = 1.0
     for _ in range(5):  # Newton's method; the loss is convex in the factor

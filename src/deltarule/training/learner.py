@@ -74,14 +74,15 @@ class Learner:
 
     def _rule(self, batch: int) -> rules.Rule:
         plan = self.plan
+        floats = ("rate", "hidden_rate", "momentum", "square_memory", "decay", "dropout", "noise", "smoothing")
+        amounts: dict[str, Any] = {name: float(getattr(plan, name)) for name in floats}
         return rules.Rule(
-            rules.ADAM if plan.method == "adam" else rules.MOMENTUM,
-            batch,
-            *map(float, (plan.rate, plan.hidden_rate, plan.momentum, plan.square_memory, plan.decay)),
-            *map(float, (plan.dropout, plan.noise, plan.smoothing)),
+            kind=rules.ADAM if plan.method == "adam" else rules.MOMENTUM,
+            batch=batch,
             squared=plan.loss == "squared",
             scheduled=plan.scheduled,
             shuffle=plan.shuffle,
+            **amounts,
         )
 
     def _memories(self) -> tuple[str, ...]:
@@ -91,7 +92,7 @@ class Learner:
         return layout.aligned_zeros(len(self.network.flat), self.network.precision)
 
     def learn(self, step: Step, team: Team | None) -> tuple[Array, int]:
-        """The sum of squared differences in each lap made, and the rows in a lap. A team shares each batch."""
+        """Each lap's sum of squared differences, and the rows in a lap. A team shares each batch."""
         rows = step.chunk.split(self.member)[0]
         stop, batch = min(step.stop, len(rows)), self.rule.batch
         if step.start >= stop:

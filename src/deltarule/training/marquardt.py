@@ -116,4 +116,5 @@ class Marquardt(Learner):
     def restore(self, arrays: dict[str, Array]) -> None:
         super().restore(arrays)
         if "downhill" in arrays:
-            self._curvature.flat, self._downhill[:] = arrays["curvature"], arrays["downhill"]
+            self._curvature[:] = arrays["curvature"].reshape(self._curvature.shape)
+            self._downhill[:] = arrays["downhill"]

@@ -8,7 +8,7 @@ import numpy as np
 from deltarule.data.dataset import Dataset
 from deltarule.data.encoder import Style, learn_features, learn_scaling
 from deltarule.data.features import Features, Scaling
-from deltarule.errors import UsageError
+from deltarule.errors import DataError, UsageError
 from deltarule.network import Network, parameter_count
 from deltarule.parts import Parts
 from deltarule.settings.training import BOOK_RATE, MOST_PARAMETERS, Plan, Training
@@ -80,9 +80,10 @@ def default_recipe(method: str, data: Dataset, options: Training) -> Recipe:
 def set_up(recipe: Recipe, data: Dataset, options: Training, start: Parts | None = None) -> Setup:
     """An option that the user gave wins over the recipe. `start` supplies sizes, weights and scaling."""
     plan = _plan(recipe.plan, options)
+    notes: list[str] = []
     if start:
-        _check_start(start, options)
-        parts, notes = Parts(start.schema, start.features, start.scaling, start.networks), []
+        _check_start(start, data, options)
+        parts = Parts(data.schema, start.features, start.scaling, start.networks)
     else:
         parts, notes = _untrained(recipe, data, options)
     _check_uses(parts, plan)
@@ -162,8 +163,14 @@ def _scaling_notes(data: Dataset, features: Features, scaling: Scaling) -> list[
     ]
 
 
-def _check_start(start: Parts, options: Training) -> None:
+def _check_start(start: Parts, data: Dataset, options: Training) -> None:
     first = start.networks[0]
+    kinds = [[[c.labels for c in part] for part in (s.inputs, s.targets)] for s in (start.schema, data.schema)]
+    if kinds[0] != kinds[1]:
+        raise DataError(
+            f"{data.label} does not suit the --from model, which takes {len(start.inputs)} numbers"
+            f" and gives {len(start.targets)}"
+        )
     for name, given, actual in (
         ("layers", options.layers, first.sizes),
         ("hidden", options.hidden, first.sizes[1:-1]),

@@ -1,0 +1,106 @@
+import os
+import signal
+
+import numpy as np
+import pytest
+
+import deltarule
+from deltarule.training import chunks, fit, run
+
+METHODS = {
+    "backprop": {"method": "backprop", "momentum": 0.5, "shuffle": True},
+    "noise": {"method": "backprop", "noise": 0.1, "dropout": 0.1},
+    "batches": {"method": "backprop", "batch": 7, "validation": 0.2},
+    "adam": {"method": "adam", "hidden": 20, "members": 3, "dropout": 0.1},
+    "rprop": {"method": "rprop"},
+    "lm": {"method": "lm", "hidden": 4},
+    "auto": {"hidden": 20},
+}
+
+
+@pytest.fixture
+def data():
+    x = np.random.default_rng(0).normal(size=(900, 3))
+    return x, np.sin(x).sum(axis=1)
+
+
+@pytest.fixture(params=["resident", "streamed"])
+def small_steps(request, monkeypatch):
+    monkeypatch.setattr(run, "PER_CALL", 500_000)
+    if request.param == "streamed":
+        monkeypatch.setattr(chunks, "RESIDENT_BYTES", 0)
+        monkeypatch.setattr(chunks, "CHUNK_BYTES", 20_000)
+
+
+def same(first, second):
+    for one, other in zip(first.networks, second.networks, strict=True):
+        np.testing.assert_array_equal(one.packed(), other.packed())
+    assert (first.record.cycles, first.record.best_cycles) == (second.record.cycles, second.record.best_cycles)
+    assert first.record.curves.training == pytest.approx(second.record.curves.training)
+
+
+def after(calls, act):
+    seen = []
+
+    def watch(progress):
+        seen.append(progress)
+        if len(seen) == calls:
+            act()
+
+    return watch
+
+
+@pytest.mark.parametrize("options", METHODS.values(), ids=METHODS)
+@pytest.mark.usefixtures("small_steps")
+def test_resuming_after_ctrl_c_gives_the_unbroken_weights(data, options, tmp_path):
+    path, stop = tmp_path / "model", lambda: signal.raise_signal(signal.SIGINT)
+    with pytest.raises(deltarule.Interrupted) as first:
+        deltarule.train(*data, cycles=12, model=path, progress=after(2, stop), **options)
+    assert first.value.model.record.stopped == "interrupted"
+    with pytest.raises(KeyboardInterrupt):
+        deltarule.train(*data, resume=True, model=path, progress=after(9, stop))
+    same(deltarule.train(*data, resume=True, model=path), deltarule.train(*data, cycles=12, **options))
+
+
+@pytest.mark.parametrize("options", METHODS.values(), ids=METHODS)
+@pytest.mark.parametrize("from_another", [False, True])
+def test_resuming_with_more_cycles_gives_the_unbroken_weights(data, options, from_another, tmp_path):
+    if from_another:
+        options = options | {"from_": deltarule.train(*data, cycles=1, seed=5, **options)}
+    deltarule.train(*data, cycles=4, model=tmp_path / "model", **options)
+    resumed = deltarule.train(*data, resume=True, cycles=11, model=tmp_path / "model")
+    same(resumed, deltarule.train(*data, cycles=11, **options))
+
+
+@pytest.mark.parametrize("method", ["backprop", "rprop", "lm"])
+def test_resuming_with_a_tighter_tolerance(data, method, tmp_path):
+    options = {"method": method, "cycles": 40, "validation": 0}
+    assert deltarule.train(*data, tolerance=0.4, model=tmp_path / "m", **options).record.stopped == "tolerance"
+    resumed = deltarule.train(*data, resume=True, tolerance=0.1, model=tmp_path / "m")
+    same(resumed, deltarule.train(*data, tolerance=0.1, **options))
+
+
+@pytest.mark.usefixtures("small_steps")
+def test_a_crash_leaves_the_old_model_and_a_checkpoint_to_go_on_from(data, tmp_path, monkeypatch):
+    path = tmp_path / "model"
+    deltarule.train(*data, method="backprop", cycles=1, model=path)
+    os.utime(path, (0, 0))
+    before = path.read_bytes()
+    monkeypatch.setattr(fit, "CHECKPOINT_SECONDS", 0)
+    with pytest.raises(ZeroDivisionError):
+        deltarule.train(*data, cycles=6, model=path, progress=after(8, lambda: 1 / 0), **METHODS["adam"])
+    assert path.read_bytes() == before
+    same(deltarule.train(*data, resume=True, model=path), deltarule.train(*data, cycles=6, **METHODS["adam"]))
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_resume_refuses_other_data_other_options_and_fewer_cycles(data, tmp_path):
+    x, y = data
+    resume = {"resume": True, "model": tmp_path / "model"}
+    deltarule.train(x, y, method="backprop", cycles=4, model=resume["model"])
+    with pytest.raises(deltarule.DataError, match="not the data of the saved run"):
+        deltarule.train(x, y + 1, cycles=9, **resume)
+    with pytest.raises(deltarule.UsageError, match="--rate"):
+        deltarule.train(x, y, rate=0.3, **resume)
+    with pytest.raises(deltarule.UsageError, match="total"):
+        deltarule.train(x, y, cycles=2, **resume)

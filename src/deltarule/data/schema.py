@@ -24,6 +24,8 @@ class Column:
     position: int  # from 0, among the training table's columns
     labels: tuple[Label, ...] | None = None
     constant: bool = False  # an input that had one value in every training row
+    value: float | None = None  # that value, for a table that lacks the column
+    percent: bool = False  # written with percent signs, so that 12% was read as 12
 
 
 @dataclass(frozen=True)

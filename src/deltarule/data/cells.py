@@ -1,0 +1,96 @@
+"""What one cell's text means: a number, a missing value or a word.
+
+Whether a column holds numbers or categories is only known at the end of a file, and text is parsed
+once. So every cell becomes one float64: a number is itself, a missing value is NaN, and a word is
+a NaN whose spare bits hold its index among the column's `Words`.
+"""
+
+import math
+import re
+import unicodedata
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deltarule.data import limits
+from deltarule.data.schema import Floats
+
+MISSING = frozenset(
+    {"", "?", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "\\n"}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+)
+# Words that stand for a number, or for none, only in a column that holds no other words.
+IMPLIED = {"true": 1.0, "false": 0.0} | dict.fromkeys(("none", "-", "--", "–", "—", "."), math.nan)
+
+_NAN_BITS = 0x7FF8 << 48
+_INDEX_BITS = 2**32 - 1
+_CURRENCY = re.compile(r"^([-+(]?) ?[$€£¥₹] ?| ?[$€£¥₹%](?=\)?$)")
+_NEGATIVE = re.compile(r"\(([\d.,' ]+)\)|([\d.,' ]+)-")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,' ])\d{3}(\1\d{3})*(\.\d*)?")
+_SWAP_MARKS = str.maketrans(",.", ".,")
+
+
+def parse_number(text: str, decimal: str = ".") -> float | None:
+    """The finite number in a cell, written plainly or as a spreadsheet formats it."""
+    if decimal == ",":
+        text = text.translate(_SWAP_MARKS)
+    try:
+        value = float(text)
+    except ValueError:
+        if not any(map(str.isdigit, text)):
+            return None
+        text = _CURRENCY.sub(r"\1", tidy(text).replace("−", "-").replace("’", "'"))
+        if negative := _NEGATIVE.fullmatch(text):
+            text = "-" + (negative[1] or negative[2])
+        if grouped := _GROUPED.fullmatch(text):
+            text = text.replace(grouped[1], "")
+        try:
+            value = float(text)
+        except ValueError:
+            return None
+    return value if math.isfinite(value) and "_" not in text else None
+
+
+def tidy(text: str) -> str:
+    """Without the differences that nobody can see: padding, kinds of space, how accents are stored."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
+
+
+def folded(text: str) -> str:
+    """What different spellings of one name or label have in common."""
+    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+
+
+def shown(text: str) -> str:
+    """A cell or a name as a message quotes it."""
+    return repr(text if len(text) <= 40 else text[:40] + "…")
+
+
+def word_indices(values: Floats) -> NDArray[np.int64]:
+    """Each cell's index among its column's words, from 1, or 0 where it is not a word."""
+    return np.where(np.isnan(values), values.view(np.int64) & _INDEX_BITS, 0)
+
+
+@dataclass
+class Words:
+    """The different words met in one column."""
+
+    index: dict[str, int] = field(default_factory=dict)  # from 1
+    lines: list[int] = field(default_factory=list)  # where each was first met
+    letters: int = 0
+
+    @property
+    def overflowed(self) -> bool:
+        return len(self.index) > limits.DISTINCT_WORDS or self.letters > limits.DISTINCT_LETTERS
+
+    def line_of(self, word: str) -> int:
+        return self.lines[self.index[word] - 1]
+
+    def bits(self, word: str, line: int) -> int:
+        """The bits of the NaN that stands for this word."""
+        if word not in self.index:
+            self.lines.append(line)
+            self.letters += len(word)
+            self.index[word] = len(self.lines)
+        return _NAN_BITS | self.index[word]

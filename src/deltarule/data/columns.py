@@ -1,0 +1,151 @@
+"""Finds a table's columns: those that the options name, and those that a model needs."""
+
+import difflib
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from deltarule.data.cells import folded, shown, tidy
+from deltarule.data.schema import Column, Schema
+from deltarule.data.table import Table
+from deltarule.errors import DataError, UsageError
+from deltarule.settings.reading import Roles
+
+# From strict to lenient. A name is matched by the first under which it is unique.
+_SPELLINGS: tuple[Callable[[str], str], ...] = (
+    tidy,
+    lambda name: folded(tidy(name)),
+    lambda name: re.sub(r"[\s_]|(?<=[^\W\d])-(?=[^\W\d])", "", folded(name)),
+)
+
+
+class Finder:
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._positions: list[defaultdict[str, list[int]]] = []
+        for spelling in _SPELLINGS:
+            self._positions.append(defaultdict(list))
+            for position, name in enumerate(table.names or ()):
+                self._positions[-1][spelling(name)].append(position)
+
+    def named(self, name: str, *, exactly: bool = False) -> int | None:
+        for spelling, positions in zip(_SPELLINGS[: 1 if exactly else None], self._positions, strict=False):
+            if len(found := positions.get(spelling(name), ())) == 1:
+                return found[0]
+        return None
+
+    def all(self, wanted: Sequence[str] | None, option: str) -> list[int]:
+        """The columns that an option lists. A name that holds commas arrives in pieces."""
+        pieces, found = list(wanted or ()), []
+        while pieces:
+            joins = ((n, self.named(",".join(pieces[:n]))) for n in range(min(len(pieces), 8), 0, -1))
+            count, position = next(((n, at) for n, at in joins if at is not None), (1, None))
+            found.append(self._by_position(pieces[0], option) if position is None else position)
+            del pieces[:count]
+        return list(dict.fromkeys(found))
+
+    def _by_position(self, text: str, option: str) -> int:
+        table = self._table
+        if re.fullmatch(r"\s*\d{1,9}\s*", text) and 1 <= int(text) <= table.width:
+            return int(text) - 1
+        hint = self.hint(text) if table.names else f"with no header, give a position from 1 to {table.width}"
+        raise DataError(f"{table.label} has no column {shown(text)} for {option}; {hint}")
+
+    def hint(self, name: str) -> str:
+        names = self._table.names or []
+        if close := difflib.get_close_matches(name, names[:2000], 1, 0.75):
+            return f"the nearest is {shown(close[0])}"
+        return "it has " + listed(names)
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(shown, names[:most])) + more
+
+
+class Plan(NamedTuple):
+    """The positions in a table of the columns to read."""
+
+    inputs: list[int]
+    targets: list[int]
+    weight: list[int]  # one or none
+
+
+def plan_training(
+    table: Table, roles: Roles, ends: tuple[int, int] | None, *, separate_targets: bool
+) -> Plan:
+    finder = Finder(table)
+    ignored = set(finder.all(roles.ignore, "--ignore"))
+    weight = finder.all(None if roles.weight is None else [roles.weight], "--weight")
+    usable = [j for j in range(table.width) if j not in ignored and j not in weight]
+    if separate_targets and (roles.target or roles.outputs):
+        raise UsageError("give the targets either as y or by target or outputs, not both")
+    if roles.target and roles.outputs not in (None, len(roles.target)):
+        raise UsageError("--target and --outputs disagree; give only one of them")
+    if separate_targets:
+        targets = []
+    elif roles.target:
+        targets = finder.all(roles.target, "--target")
+        if not set(targets) <= set(usable):
+            raise UsageError("a --target column cannot also be given to --ignore or --weight")
+    else:
+        from_layers = ends[1] if ends and sum(ends) == len(usable) else None
+        targets = usable[-(roles.outputs or table.outputs or from_layers or 1) :]
+    chosen = set(targets)
+    inputs = [j for j in usable if j not in chosen]
+    if not inputs:
+        count = f"{table.width} column" + "s" * (table.width != 1)
+        raise DataError(f"{table.label} has {count}, which leaves none for the inputs")
+    return Plan(inputs, targets, weight)
+
+
+class Match(NamedTuple):
+    inputs: list[int | None]  # None for a constant column that the table lacks
+    targets: list[int] | None
+
+
+def match_schema(table: Table, schema: Schema) -> Match:
+    """Where the table holds the model's columns."""
+    finder = Finder(table)
+    if table.names and (schema.named or all(finder.named(c.name) is not None for c in schema.inputs)):
+        return _match_names(table, schema, finder)
+    inputs = [column.position for column in schema.inputs]
+    targets = [column.position for column in schema.targets]
+    if table.width == schema.width:
+        return Match([*inputs], targets)
+    if table.width == schema.width - len(targets):
+        return Match([j - sum(target < j for target in targets) for j in inputs], None)
+    if table.width == len(inputs):
+        return Match([*range(len(inputs))], None)
+    raise DataError(
+        f"{table.label} has {table.width} columns, but the model takes {len(inputs)} inputs "
+        f"({schema.width} columns with the targets, as in training)"
+    )
+
+
+def _match_names(table: Table, schema: Schema, finder: Finder) -> Match:
+    columns = (*schema.inputs, *schema.targets)
+    exact = {
+        finder.named(name, exactly=True) for name in [c.name for c in columns] + [*dict(schema.left_out)]
+    }
+
+    def find(column: Column) -> int | None:
+        """Never a column that has exactly the name of another, as "T" has beside "t"."""
+        if (position := finder.named(column.name, exactly=True)) is not None:
+            return position
+        return None if (position := finder.named(column.name)) in exact else position
+
+    inputs, targets = list(map(find, schema.inputs)), list(map(find, schema.targets))
+    lacking = [c.name for c, j in zip(schema.inputs, inputs, strict=True) if j is None and not c.constant]
+    if lacking:
+        raise DataError(f"{table.label} has no column {listed(lacking)}; {finder.hint(lacking[0])}")
+    known = {column.name for column in columns} | {name for name, _ in schema.left_out}
+    for name, repeat in table.repeats.items():
+        if name in known and repeat not in known:
+            raise DataError(f"{table.label} has two columns named {shown(name)}; rename one")
+    present = [j for j in targets if j is not None]
+    if present and len(present) < len(targets):
+        absent = [c.name for c, j in zip(schema.targets, targets, strict=True) if j is None]
+        table.notes.append(f"the targets are not scored, since there is no column {listed(absent)}")
+    return Match(inputs, present if len(present) == len(targets) else None)

@@ -1,0 +1,124 @@
+"""How a text is cut into cells: its separator, its quotes and its decimal mark."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
+
+from deltarule.data.cells import parse_number, shown
+from deltarule.errors import DataError
+
+SPACE = " "  # any run of spaces and tabs
+_SEPARATORS = ("\t", ";", ",", "|", SPACE)  # the first of equals wins
+_COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A)|//|%|```)")
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+class BrokenQuote(Exception):
+    """A quoted cell that starts on this line never ends properly."""
+
+    def __init__(self, line: int, *, at_end: bool) -> None:
+        self.line = line
+        self.at_end = at_end  # the lines ran out, so later ones may yet close it
+
+
+def is_comment(text: str) -> bool:
+    return _COMMENT.match(text) is not None
+
+
+def records(lines: Sequence[str], separator: str, first_line: int = 1) -> Iterator[Record]:
+    """The records that are not empty. One may span lines, inside quotes."""
+    done = 0
+    while done < len(lines):
+        start, text = done, lines[done]
+        done += 1
+        if '"' not in text or text.startswith("# "):
+            cells = text.split(None if separator == SPACE else separator)
+        else:
+            following = (_spaced(lines[i], separator) + "\n" for i in range(start, len(lines)))
+            reader = csv.reader(chain(following, "\n"), delimiter=separator, skipinitialspace=True)
+            try:
+                cells = next(reader)
+                done = start + reader.line_num
+                if done > len(lines):
+                    raise BrokenQuote(first_line + start, at_end=True)
+                if reader.line_num > 1:  # two stray quotes must not swallow the rows between them
+                    spanned = [_spaced(line, separator) + "\n" for line in lines[start:done]]
+                    next(csv.reader(spanned, delimiter=separator, skipinitialspace=True, strict=True))
+            except csv.Error:
+                raise BrokenQuote(first_line + start, at_end=False) from None
+        if any(map(str.strip, cells)):
+            yield Record(first_line + start, cells)
+
+
+def leading_records(lines: Sequence[str], separator: str, first_line: int = 1) -> list[Record]:
+    """The records before any broken quote, which the reader will name when it gets there."""
+    found: list[Record] = []
+    try:
+        found.extend(records(lines, separator, first_line))
+    except BrokenQuote:
+        return found
+    return found
+
+
+def _spaced(line: str, separator: str) -> str:
+    return line.replace("\t", " ").strip() if separator == SPACE else line
+
+
+def commonest_length(rows: Sequence[Sequence[str]]) -> int:
+    """Of equally common lengths, the one met last, since titles come first."""
+    return Counter(map(len, reversed(rows))).most_common(1)[0][0]
+
+
+def find_separator(lines: Sequence[str]) -> str:
+    """The separator that gives rows of one length, with the most numbers in them."""
+
+    def merit(separator: str) -> float:
+        rows = [cells for _, cells in leading_records(lines, separator) if not is_comment(cells[0])][-40:]
+        if not rows or (length := commonest_length(rows)) == 1:
+            return 0.01 if separator == SPACE else 0
+        regular = [row[:50] for row in rows if len(row) == length]
+        words = [[cell for cell in row if cell and not _is_number(cell)] for row in regular]
+        score = len(regular) / len(rows) + 1 - sum(map(len, words)) / sum(map(len, regular))
+        if separator == SPACE:  # spaces are also found inside the cells of other tables
+            score -= 2 * sum(bool(re.search("[,;|]", "".join(row))) for row in words) / len(words)
+        return score
+
+    text = "".join(lines)
+    present = [separator for separator in _SEPARATORS if separator in text or separator == SPACE]
+    return max(present, key=merit) if len(present) > 1 else SPACE
+
+
+def _is_number(cell: str) -> bool:
+    return parse_number(cell) is not None or parse_number(cell, ",") is not None
+
+
+def find_decimal(text: str, separator: str, label: str) -> str:
+    """The mark that more cells can only be read with."""
+    if "," not in text or (separator == "," and '"' not in text):
+        return "."
+    edge = r"\s" if separator == SPACE else re.escape(separator) + r"\n"
+    inside = r"\d.,'\xa0\u202f" + ("" if separator == SPACE else " ")
+    number = rf"[-+−(]?[$€£]?[{inside}]*[.,]\d+(?:[eE][-+]?\d+)?(?:\s?[%€)-])?"
+    pattern = rf'(?<![^{edge}"]) ?({number}) ?(?![^{edge}"])' if separator != "," else rf'"({number})"'
+    cells = [match[1] for match in islice(re.finditer(pattern, text), 2000)]
+    readings = [(cell, parse_number(cell), parse_number(cell, ",")) for cell in cells]
+    points = sum(point is not None and comma is None for _, point, comma in readings)
+    commas = sum(point is None and comma is not None for _, point, comma in readings)
+    if separator == ",":
+        points += len(re.findall(r"(?<![^,\n])-?\d+\.\d+(?![^,\n])", text)) if commas else 1
+    if points or commas:
+        return "," if commas > points else "."
+    unsure = [cell for cell, point, comma in readings if "," in cell and point != comma]
+    if unsure and (separator != ";" or any("." in cell for cell in cells)):
+        raise DataError(
+            f"{label}: the comma in {shown(unsure[0])} may mark decimals or thousands; "
+            "give --decimal comma or --decimal point"
+        )
+    return "," if unsure else "."

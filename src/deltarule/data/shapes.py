@@ -1,0 +1,169 @@
+"""How a free stream of numbers divides into patterns, judged from its first lines."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deltarule.data.schema import Schema
+from deltarule.data.table import Lines
+from deltarule.data.text import Chunk
+from deltarule.data.tokens import Tokens
+from deltarule.errors import DataError
+from deltarule.settings.reading import Reading
+
+_LINES_JUDGED = 2000
+
+
+class Wish(NamedTuple):
+    """What the caller already knows about the rows."""
+
+    ends: tuple[int, int] | None = None  # the first and last of --layers
+    schema: Schema | None = None
+    needs_targets: bool = True  # in the source itself
+
+
+class Shape(NamedTuple):
+    width: int  # numbers in a pattern
+    outputs: int | None = None
+    lines: tuple[int, ...] = ()  # the lengths of a usual pattern's lines, if the file is regular
+    promised: int | None = None  # patterns, according to FANN's first line
+    notes: tuple[str, ...] = ()
+
+
+def straddling(lengths: Lines, width: int) -> NDArray[np.bool_]:
+    """Which lines hold parts of two patterns."""
+    offsets = (np.cumsum(lengths) - lengths) % width
+    crosses: NDArray[np.bool_] = (offsets + lengths > width) & ((offsets > 0) | (lengths % width > 0))
+    return crosses
+
+
+def find_shape(label: str, head: Chunk, whole: bool, wish: Wish, reading: Reading) -> Shape:
+    tokens = Tokens(head)
+    lengths: list[int] = tokens.lengths[:_LINES_JUDGED].tolist()
+    if not lengths:
+        raise DataError(f"{label} holds no data")
+    total = tokens.count if whole else None
+    written = [line for line in head.data.split(b"\n", 200)[:200] if line.strip()]
+    if counts := _fann_counts(label, written[0], lengths, total):
+        patterns, inputs, outputs = counts
+        lengths = lengths[1:]
+        shape = Shape(inputs + outputs, outputs or None, promised=patterns)
+        if wish.schema and (inputs, outputs or 1) != (
+            wish.schema.width - len(wish.schema.targets),
+            len(wish.schema.targets) if outputs else 1,
+        ):
+            raise DataError(
+                f"{label} has {inputs} inputs and {outputs} outputs, "
+                f"but the model has {len(wish.schema.inputs)} and {len(wish.schema.targets)}"
+            )
+    elif wish.schema:
+        shape = _for_model(wish.schema, wish.needs_targets, lengths, total, _after_gap(written))
+    elif wish.ends:
+        shape = _for_layers(wish, lengths)
+    else:
+        shape = _from_lines(lengths, written)
+    if reading.free_stream:
+        return shape
+    usual = _usual_lines(lengths, shape.width)
+    length, count = Counter(lengths).most_common(1)[0]
+    wrapped = whole and count == len(lengths) - 1 and lengths[-1] < length and not tokens.count % shape.width
+    if not usual and count > max(1, 0.9 * len(lengths)) and not wrapped and shape.promised is None:
+        raise DataError(
+            f"{label} has {length} numbers on a line, but a pattern for this network has {shape.width}; "
+            "if patterns do run on from line to line, give --free-stream"
+        )
+    return shape._replace(lines=usual or (() if wish.ends or wish.schema or counts else (shape.width,)))
+
+
+def _fann_counts(label: str, first: bytes, lengths: list[int], total: int | None) -> tuple[int, ...] | None:
+    """Patterns, inputs and outputs, if the lines below bear the first line out."""
+    if not re.fullmatch(rb"\s*[1-9]\d{0,11}\s+[1-9]\d{0,8}\s+\d{1,9}\s*", first):
+        return None
+    patterns, inputs, outputs = counts = tuple(map(int, first.split()))
+    adds_up = total == 3 + patterns * (inputs + outputs)
+    laid_out = lengths[1:3] in ([inputs, outputs], [inputs + outputs] * 2)
+    if set(lengths[:9]) == {3} and not label.lower().removesuffix(".gz").endswith((".train", ".test")):
+        return counts if adds_up and laid_out and outputs else None  # it may be a row like the others
+    return counts if adds_up or laid_out else None
+
+
+def _for_layers(wish: Wish, lengths: list[int]) -> Shape:
+    assert wish.ends
+    inputs, outputs = wish.ends
+    if not wish.needs_targets:
+        return Shape(inputs)
+    if set(lengths) == {inputs + 1} and len(lengths) > 1 and (inputs + outputs) % (inputs + 1):
+        return Shape(inputs + 1)  # one column of class codes, for an output each
+    return Shape(inputs + outputs, outputs)
+
+
+def _for_model(
+    schema: Schema, needs_targets: bool, lengths: list[int], total: int | None, gap: int | None
+) -> Shape:
+    """Inputs alone, as in the book, unless the layout says that the targets are there."""
+    if needs_targets:
+        return Shape(schema.width)
+    widths = list(dict.fromkeys([schema.width - len(schema.targets), len(schema.inputs), schema.width]))
+    commonest = Counter(lengths).most_common(1)[0][0]
+
+    def merit(width: int) -> tuple[bool, ...]:
+        usual = _usual_lines(lengths, width)
+        return (
+            usual == (width,) == (commonest,),
+            bool(usual),
+            total is None or total % width == 0,
+            width == schema.width and gap == len(schema.targets),
+            len(set(usual)) > 1,
+        )
+
+    best = max(widths, key=merit)
+    if best != schema.width and merit(best) == merit(schema.width):
+        note = f"the numbers were read as inputs alone, {best} to a pattern; if there are targets too"
+        return Shape(best, notes=(f"{note}, write each pattern on a line of its own",))
+    return Shape(best)
+
+
+def _from_lines(lengths: list[int], written: Sequence[bytes]) -> Shape:
+    """A pattern to a line, or to a repeating run of lines whose last holds the targets."""
+    for period in range(2, min(len(lengths) // 2, 200) + 1) if len(set(lengths)) > 1 else ():
+        if lengths[period:] == lengths[:-period] and len(set(lengths[: period - 1])) == 1:
+            return Shape(
+                sum(lengths[:period]), _after_gap(written[period - 1 :: period]) or lengths[period - 1]
+            )
+    return Shape(Counter(lengths).most_common(1)[0][0], _after_gap(written))
+
+
+def _after_gap(lines: Sequence[bytes]) -> int | None:
+    """How many numbers follow the book's wide gap, if nearly every line has one in the same place."""
+    places: Counter[int] = Counter()
+    for line in lines[:50]:
+        gaps = [gap.count(b" ") + 4 * gap.count(b"\t") for gap in re.findall(rb"\s+", line.strip())]
+        if len(gaps) > 1:
+            *_, second, widest = sorted(gaps)
+            # Columns that are lined up have uneven gaps too, but not one wide among equal ones.
+            if widest > second and (second == min(gaps) == 1 or widest >= 2 * second <= 2 * min(gaps) + 2):
+                places[len(gaps) - gaps.index(widest)] += 1
+    return next((place for place, count in places.items() if count >= 0.9 * len(lines[:50])), None)
+
+
+def _usual_lines(lengths: list[int], width: int) -> tuple[int, ...]:
+    """The lengths of the lines that hold a pattern, or several whole ones, if most are written alike."""
+    totals = list(accumulate(lengths, initial=0))
+    line_after = {total: i for i, total in enumerate(totals)}
+    runs: list[tuple[int, ...]] = []
+    start = 0
+    while start < len(lengths):
+        end = start + 1 if lengths[start] % width == 0 else line_after.get(totals[start] + width)
+        if end:
+            runs.append(tuple(lengths[start:end]))
+        start = end or start + 1
+    if not runs:
+        return (lengths[0],) if len(set(lengths)) == 1 and width % lengths[0] == 0 else ()
+    # After a faulty line the runs may start mid-pattern, so their order is ignored.
+    run, count = Counter(tuple(sorted(run)) for run in runs).most_common(1)[0]
+    return run if 2 * count * sum(run) >= totals[-1] and (count > 1 or len(runs) == 1) else ()

@@ -83,7 +83,9 @@ def train(
         held = None
         if not isinstance(training.validation, float | None):
             source = training.validation if isinstance(training.validation, tuple) else (training.validation,)
-            held = stack.enter_context(read_training(*source, reading=reading, roles=Roles(), schema=rows.schema))
+            held = stack.enter_context(
+                read_training(*source, reading=reading, roles=Roles(), schema=rows.schema)
+            )
         if progress is True:
             from deltarule.training.bar import progress_bar
 

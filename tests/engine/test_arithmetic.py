@@ -51,7 +51,6 @@ def test_passes_agree_with_the_reference_on_any_shape(seed):
 
 def test_every_key_gives_a_permutation_and_no_place_is_favoured():
 
-
     @numba.njit
     def fill(orders, bits):
         for key in range(len(orders)):

@@ -61,7 +61,9 @@ def test_steps_go_down_the_gradient_by_central_differences(activation, kind):
             for nudge in (1e-6, -2e-6):
                 array[index] += nudge
                 parts = reference.batches(x, y, 13, 1)
-                sides.append(sum(reference.loss(layers, *p, activation, output, kind == "squared") for p in parts))
+                sides.append(
+                    sum(reference.loss(layers, *p, activation, output, kind == "squared") for p in parts)
+                )
             array[index] += 1e-6
             slopes.append((sides[0] - sides[1]) / 2e-6)
     assert np.abs(slopes).max() > 0.02
@@ -90,7 +92,14 @@ def test_rprop_over_several_slices_with_row_weights():
 @pytest.mark.parametrize("threads", [2, 3])
 def test_the_number_of_threads_does_not_change_the_weights(threads):
     x, labels, _, _ = problem(3, "softmax", rows=700)
-    options = {"method": "adam", "hidden": (150, 130), "batch": 130, "cycles": 2, "dropout": 0.2, "noise": 0.1}
+    options = {
+        "method": "adam",
+        "hidden": (150, 130),
+        "batch": 130,
+        "cycles": 2,
+        "dropout": 0.2,
+        "noise": 0.1,
+    }
     one, more = (deltarule.train(x, labels, task="classify", threads=n, **options) for n in (1, threads))
     np.testing.assert_array_equal(one.networks[0].packed(), more.networks[0].packed())
 
@@ -98,7 +107,14 @@ def test_the_number_of_threads_does_not_change_the_weights(threads):
 @pytest.mark.parametrize("batch", [1, 4])
 def test_dropout_leaves_out_its_share_and_scales_up_the_rest(batch):
     x, y = np.ones((batch, 1)), np.zeros((batch, 1))
-    options = {"layers": (1, 4000, 1), "method": "backprop", "hidden_rate": 0, "batch": batch, "cycles": 1, **PLAIN}
+    options = {
+        "layers": (1, 4000, 1),
+        "method": "backprop",
+        "hidden_rate": 0,
+        "batch": batch,
+        "cycles": 1,
+        **PLAIN,
+    }
     model = deltarule.train(x, y, **options | {"cycles": 0})
     model.networks[0].weights[1][:] = 0  # so that the output, and its error, do not depend on who is left out
     plain, dropped = (deltarule.train(x, y, from_=model, dropout=share, **options) for share in (0, 0.25))
@@ -115,7 +131,9 @@ def test_noise_fades_to_none(batch):
     model = deltarule.train(x, y, cycles=0, **options)
     model.networks[0].flat[:] = 0
     for noise in (0, 0.3):
-        seen.append(deltarule.train(x, y, from_=model, noise=noise, cycles=200, **options).networks[0].weights[0])
+        seen.append(
+            deltarule.train(x, y, from_=model, noise=noise, cycles=200, **options).networks[0].weights[0]
+        )
     assert not seen[0].any()
     # 400 uniform draws whose size falls evenly to 0 have a variance of 400 × size² / 3 / 3.
     assert seen[1].std() == pytest.approx(1e-5 * 0.5 / batch * 0.3 * np.sqrt(400 / 9), rel=0.1)

@@ -35,7 +35,10 @@ def small_steps(request, monkeypatch):
 def same(first, second):
     for one, other in zip(first.networks, second.networks, strict=True):
         np.testing.assert_array_equal(one.packed(), other.packed())
-    assert (first.record.cycles, first.record.best_cycles) == (second.record.cycles, second.record.best_cycles)
+    assert (first.record.cycles, first.record.best_cycles) == (
+        second.record.cycles,
+        second.record.best_cycles,
+    )
     assert first.record.curves.training == pytest.approx(second.record.curves.training)
 
 
@@ -75,7 +78,9 @@ def test_resuming_with_more_cycles_gives_the_unbroken_weights(data, options, fro
 @pytest.mark.parametrize("method", ["backprop", "rprop", "lm"])
 def test_resuming_with_a_tighter_tolerance(data, method, tmp_path):
     options = {"method": method, "cycles": 40, "validation": 0}
-    assert deltarule.train(*data, tolerance=0.4, model=tmp_path / "m", **options).record.stopped == "tolerance"
+    assert (
+        deltarule.train(*data, tolerance=0.4, model=tmp_path / "m", **options).record.stopped == "tolerance"
+    )
     resumed = deltarule.train(*data, resume=True, tolerance=0.1, model=tmp_path / "m")
     same(resumed, deltarule.train(*data, tolerance=0.1, **options))
 

@@ -74,7 +74,16 @@ class Learner:
 
     def _rule(self, batch: int) -> rules.Rule:
         plan = self.plan
-        floats = ("rate", "hidden_rate", "momentum", "square_memory", "decay", "dropout", "noise", "smoothing")
+        floats = (
+            "rate",
+            "hidden_rate",
+            "momentum",
+            "square_memory",
+            "decay",
+            "dropout",
+            "noise",
+            "smoothing",
+        )
         amounts: dict[str, Any] = {name: float(getattr(plan, name)) for name in floats}
         return rules.Rule(
             kind=rules.ADAM if plan.method == "adam" else rules.MOMENTUM,

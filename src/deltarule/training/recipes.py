@@ -165,7 +165,9 @@ def _scaling_notes(data: Dataset, features: Features, scaling: Scaling) -> list[
 
 def _check_start(start: Parts, data: Dataset, options: Training) -> None:
     first = start.networks[0]
-    kinds = [[[c.labels for c in part] for part in (s.inputs, s.targets)] for s in (start.schema, data.schema)]
+    kinds = [
+        [[c.labels for c in part] for part in (s.inputs, s.targets)] for s in (start.schema, data.schema)
+    ]
     if kinds[0] != kinds[1]:
         raise DataError(
             f"{data.label} does not suit the --from model, which takes {len(start.inputs)} numbers"

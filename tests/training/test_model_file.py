@@ -1,0 +1,127 @@
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import deltarule
+from deltarule.formats import book_weights
+
+SAVED = Path(__file__).parent / "saved"
+
+
+def table(rows=400):
+    rng = np.random.default_rng(0)
+    size, colour = rng.normal(1e7, 10, rows), rng.choice(["red", "grün", "blue"], rows)
+    price = (size - 1e7) * np.where(colour == "red", 2, -1)
+    size[::17] = np.nan
+    return pl.DataFrame(
+        {"size": size, "colour": colour, "price": price, "dear": np.where(price > 0, "yes", "no")}
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"ignore": "price"}, {"target": "price", "method": "lm"}, {"target": "price,size", "momentum": 0.3}],
+)
+def test_a_model_comes_back_bit_for_bit(options, tmp_path):
+    model = deltarule.train(table(), cycles=3, **options)
+    model.save(tmp_path / "model")
+    for twin in deltarule.load(tmp_path / "model"), pickle.loads(pickle.dumps(model)):
+        assert (twin.schema, twin.features, twin.scaling) == (model.schema, model.features, model.scaling)
+        assert twin.record == model.record
+        for one, other in zip(twin.networks, model.networks, strict=True):
+            np.testing.assert_array_equal(one.flat, other.flat)
+
+
+def test_any_float32_survives_the_file(tmp_path):
+    model = deltarule.train(table(), cycles=0, hidden=(150, 150), members=1)
+    bits = np.random.default_rng(0).integers(2**32, size=len(model.networks[0].packed()), dtype=np.uint32)
+    model.networks[0].unpack(np.where(np.isfinite(bits.view(np.float32)), bits.view(np.float32), 0))
+    model.save(tmp_path / "model")
+    np.testing.assert_array_equal(deltarule.load(tmp_path / "model").networks[0].flat, model.networks[0].flat)
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*.dat")), ids=lambda path: path.name)
+def test_models_of_every_released_format_still_open(path):
+    model, expected = deltarule.load(path), pl.read_csv(path.with_suffix(".csv"))
+    answers = model.predict_proba(expected)[:, 0] if model.task == "classify" else model.predict(expected)
+    np.testing.assert_allclose(answers, expected["answer"], rtol=1e-4, atol=1e-5)
+    assert model.record.cycles and model.state.arrays is not None
+
+
+def test_non_finite_weights_are_not_saved_over_a_good_model(tmp_path):
+    model = deltarule.train(table(), cycles=0, hidden=2)
+    model.save(tmp_path / "model")
+    before = (tmp_path / "model").read_bytes()
+    model.networks[0].weights[0][0, 0] = np.nan
+    with pytest.raises(deltarule.ModelError, match="finite"):
+        model.save(tmp_path / "model")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def test_truncated_and_newer_files_are_refused(tmp_path):
+    path = tmp_path / "model"
+    deltarule.train(table(), cycles=1, hidden=2, members=1).save(path)
+    text = path.read_text(encoding="utf-8")
+    for length in range(0, len(text) - 1, 97):
+        path.write_text(text[:length], encoding="utf-8")
+        with pytest.raises(deltarule.ModelError, match="model"):
+            deltarule.load(path)
+    path.write_text(json.dumps(json.loads(text) | {"version": 99, "layers": "anything"}))
+    with pytest.raises(deltarule.ModelError, match="format 99, newer"):
+        deltarule.load(path)
+
+
+def places(value):
+    keys = value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    for key in keys:
+        yield value, key
+        yield from places(value[key])
+
+
+@pytest.mark.filterwarnings("ignore::deltarule.DataWarning")
+def test_a_damaged_file_is_refused_or_still_answers(tmp_path):
+    path, rng, rows, refused = tmp_path / "model", np.random.default_rng(0), table(30), 0
+    deltarule.train(rows, cycles=1, hidden=2, method="backprop").save(path)
+    text, junk = path.read_bytes(), [None, -1, 0, 7, 10**12, 1e308, "x", [], {}, [[]], True]
+    for _ in range(400):
+        contents = json.loads(text)
+        every = list(places(contents))
+        holder, key = every[rng.integers(len(every))]
+        if rng.random() < 0.2:
+            del holder[key]
+        else:
+            holder[key] = junk[rng.integers(len(junk))]
+        path.write_text(json.dumps(contents))
+        try:
+            assert len(deltarule.load(path).predict(rows)) == len(rows)
+        except deltarule.Error:
+            refused += 1
+    assert refused > 200
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("", "empty"),
+        ("1 0.5 0.5 \n1 0.5 oops \n", "line 2, column 3"),
+        ("1 0.5 0.5 \n1 0.5 \n", "line 2"),
+        ("1 0.5 0.5 \n2 0.5 \n", "cut short"),
+        ("1 0.5 \n3 0.5 \n", "line 2"),
+        ("1 nan \n", "not a weight"),
+        ("0 0 0\n0 1 1\n", "not a model"),
+    ],
+)
+def test_faults_in_the_books_weights_file_are_named(text, complaint):
+    with pytest.raises(deltarule.ModelError, match=complaint):
+        book_weights.parse(text.encode(), "weights.dat")
+
+
+def test_the_books_weights_file_is_written_as_it_was_read():
+    text = b"1 0.720000 -0.540000 \n2 0.250000 \n2 -13.667623 \n"
+    assert book_weights.render(book_weights.parse(text.replace(b"\n", b"\r\n"), "weights.dat")) == text
+    with pytest.raises(deltarule.ModelError, match=r"biases.*scaling"):
+        book_weights.render(deltarule.train([[5.0], [9.0]], [0.2, 0.4], method="backprop", cycles=0))

@@ -142,6 +142,6 @@ def test_noise_fades_to_none(batch):
 def test_momentum_never_decays_into_subnormals():
     x = np.zeros((300, 2))
     x[0] = 1
-    model = deltarule.train(x, np.full(300, 0.2), layers=(2, 3, 1), momentum=0.72, cycles=1, **PLAIN)
+    model = deltarule.train(x, np.arange(300) % 2, layers=(2, 3, 1), momentum=0.72, cycles=1, **PLAIN)
     memory = np.abs(model.state.arrays["0 first"])
     assert (memory == 0).any() and memory[memory > 0].min() > np.finfo(np.float32).tiny

@@ -27,7 +27,8 @@ def shuffled(position: int, count: int, bits: int, key: int) -> int:
             position = ((position + (key >> 11 * turn)) * (key >> 7 * turn + 3 | 1)) & mask
             position ^= position >> (bits + 1 >> 1)
         if position < count:
-            return position
+            position += (key >> 32) * count >> 31  # a turn of the whole list, so that no place is favoured
+            return position if position < count else position - count
 
 
 @primitive(lambda like, key: like)

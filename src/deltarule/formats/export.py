@@ -18,7 +18,7 @@ IMPLIED = {".h": "c", ".onnx": "onnx", ".py": "python"}
 def export(parts: Parts, path: str | os.PathLike[str], format: str | None = None) -> dict[str, Any]:
     """Write the file. Return its `format`, its size in `bytes` and the `multiplications` of a prediction.
 
-    C adds what the target needs: `constant_bytes` and `stack_bytes`.
+    C adds what the target needs: `constant_bytes` and `stack_bytes`, and the same in words as `notes`.
     """
     format = format or IMPLIED.get(Path(path).suffix.lower())
     if format is None:
@@ -29,11 +29,13 @@ def export(parts: Parts, path: str | os.PathLike[str], format: str | None = None
     contents = _render(parts, format, Path(path).stem)
     with replacing(path) as stream:
         stream.write(contents)
+    memory = c_header.memory(parts) if format == "c" else {}
     return {
         "format": format,
         "bytes": len(contents),
         "multiplications": len(parts.networks) * parameter_count(parts.layers, bias=False),
-        **(c_header.memory(parts) if format == "c" else {}),
+        **memory,
+        "notes": [c_header.NEEDS.format(**memory)] if memory else [],
     }
 
 

@@ -12,6 +12,7 @@ from deltarule.network import parameter_count
 from deltarule.parts import Parts
 
 CALL_FRAMES = 256  # bytes of stack allowed for saved registers and the calls to math.h
+NEEDS = "needs {constant_bytes:,} bytes of constants and about {stack_bytes:,} bytes of stack"
 
 # {f} ends the names of math.h's functions, and literals, for float.
 FUNCTIONS = {
@@ -40,7 +41,7 @@ def render(parts: Parts, name: str) -> str:
         digest=f"{zlib.crc32(f'{constants}{features}{weights}{parts.scaling}'.encode()):08X}",
         description=description(parts),
         answers="each class's probability" if schema.classes else "the targets, in their own units",
-        **{key: f"{size:,}" for key, size in memory(parts).items()},
+        needs=NEEDS.format(**memory(parts)),
         inputs=len(schema.inputs),
         outputs=len(outputs),
         constants=constants,

@@ -1,0 +1,67 @@
+"""Matplotlib's part: empty axes in the page's style, and a finished figure as an image."""
+
+import base64
+import io
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from deltarule.data.schema import Floats
+from deltarule.report.panels import BLUE, GREY, INK
+
+MOST_DOTS = 5000
+SIZES = {2: (3.3, 2.3), 3: (5.2, 3.3), 6: (10.6, 2.9)}  # inches, by a panel's span
+
+STYLE: dict[str, Any] = {
+    "font.size": 9,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "deltarule",  # the same model gives the same page
+    "axes.edgecolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.limits": (-4, 7),
+    "grid.color": "#eaecf0",
+    "text.color": INK,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "lines.linewidth": 2,
+}
+_in_use = threading.Lock()
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Matplotlib reads its settings from one table, so ours replace the user's until the block ends."""
+    with _in_use, matplotlib.style.context(["default", STYLE]):
+        yield
+
+
+def new_axes(span: int = 3, height: float | None = None) -> Axes:
+    width, usual_height = SIZES[span]
+    axes = Figure((width, height or usual_height), layout="constrained").add_subplot()
+    axes.locator_params(nbins=span + 4, steps=[1, 2, 5, 10])
+    return axes
+
+
+def dots(axes: Axes, x: Floats, y: Floats) -> None:
+    """The more there are, the smaller and fainter."""
+    count = min(len(x), MOST_DOTS)
+    size, alpha = max(2.4, 9 / count**0.15), min(0.9, 12 / count**0.5 + 0.1)
+    axes.plot(x[:count], y[:count], "o", color=BLUE, ms=size, mew=0, alpha=alpha, rasterized=count > 300)
+
+
+def image(axes: Axes, dpi: int = 170) -> str:
+    """Lines and text stay sharp at any size; the resolution is that of crowded dots and shading."""
+    svg, figure = io.BytesIO(), axes.figure
+    assert isinstance(figure, Figure)
+    figure.savefig(svg, format="svg", dpi=dpi, metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()

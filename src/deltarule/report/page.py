@@ -1,0 +1,94 @@
+"""Putting the page together."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import jinja2
+
+from deltarule import __version__
+from deltarule.parts import Parts
+from deltarule.report import anatomy, canvas, effects, fit, surface
+from deltarule.report.evidence import Evidence, usual_files
+from deltarule.report.panels import Panel, number
+from deltarule.summary import command_line, counted, describe
+
+EFFECTS = (
+    "The mean answer when one input is changed and the others stay as they are. Faint lines are single"
+    " rows, and the ticks mark the input's deciles. This is what the model does, which may not be"
+    " cause and effect."
+)
+
+
+class Section(NamedTuple):
+    heading: str
+    panels: list[Panel]
+    lead: str = ""
+
+
+class Tile(NamedTuple):
+    name: str
+    value: str
+    note: str = ""
+
+
+def render(parts: Parts, found: Evidence | None, warnings: list[str]) -> str:
+    with canvas.styled():
+        sections = [section for section in _sections(parts, found) if section.panels]
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("deltarule.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "counted": counted,
+        "file_name": os.path.basename,
+        "kind": lambda panel: type(panel).__name__,
+    }
+    return templates.get_template("page.html.jinja").render(
+        parts=parts,
+        found=found,
+        warnings=warnings,
+        tiles=list(_tiles(parts, found)),
+        sections=sections,
+        description=describe(parts),
+        command=command_line(parts),
+        data_is_a_file=parts.record is not None and parts.record.data in usual_files(parts),
+        version=__version__,
+    )
+
+
+def _sections(parts: Parts, found: Evidence | None) -> Iterator[Section]:
+    if found:
+        yield Section("How well it fits" if found.scores else "What it answers", [*fit.panels(parts, found)])
+    surfaces = list(surface.panels(parts, found))
+    ranking = [effects.importance(parts, found, span=3 if len(surfaces) % 2 else 6)] if found else []
+    yield Section("What it depends on", [*surfaces, *ranking])
+    if found:
+        yield Section("What each main input does", [*effects.panels(parts, found)], EFFECTS)
+        yield Section("Where it goes wrong", [*fit.worst_rows(parts, found)])
+    yield Section("What it has learnt", [*anatomy.learning_curves(parts), anatomy.diagram(parts, found)])
+
+
+def _tiles(parts: Parts, found: Evidence | None) -> Iterator[Tile]:
+    scores = found.scores if found else {}
+    if "accuracy" in scores:
+        guess = scores.get("baseline_accuracy")
+        note = "of answers rounded to 0 or 1" if guess is None else f"{guess:.1%} for the commonest class"
+        yield Tile("Accuracy", f"{scores['accuracy']:.1%}", note)
+    if "log_loss" in scores:
+        yield Tile("Log loss", number(scores["log_loss"], max(1, scores["log_loss"])), "0 is sure and right")
+    if "r2" in scores:
+        yield Tile("R²", f"{scores['r2']:z.4f}", "0 by guessing the mean")
+        yield Tile("RMSE", number(scores["rmse"]), f"{number(scores['baseline_rmse'])} by guessing the mean")
+
+    if estimate := parts.record.estimate if parts.record else {}:
+        note = f"on {counted(int(estimate['rows']), 'held-out row')}"
+        if "rmse" in estimate:
+            yield Tile("Expected RMSE", number(estimate["rmse"]), note)
+        else:
+            yield Tile("Expected accuracy", f"{estimate['accuracy']:.1%}", note)
+    if parts.record:
+        yield Tile("Training time", f"{parts.record.seconds:,.2f} s", counted(parts.record.cycles, "cycle"))

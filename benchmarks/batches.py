@@ -96,7 +96,7 @@ def sklearn_task(sizes, x, y, cycles):
     """It has no such schedule and draws its own weights, so its loss is not compared."""
     kind = MLPRegressor if sizes[-1] == 1 else MLPClassifier
     settings = {"batch_size": len(x) // BATCHES, "max_iter": cycles, "n_iter_no_change": cycles}
-    return lambda: kind(sizes[1:-1], alpha=0, shuffle=False, **settings).fit(x, y)
+    return lambda: kind(hidden_layer_sizes=sizes[1:-1], alpha=0, shuffle=False, **settings).fit(x, y)
 
 
 def multiplications(sizes):

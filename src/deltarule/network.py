@@ -73,6 +73,8 @@ class Network:
             limit = min(1.0, 3 / math.sqrt(inputs)) if self.activation == "sigmoid" else math.sqrt(3 / inputs)
             matrix[:] = rng.uniform(-limit, limit, matrix.shape)
             matrix[0] *= self.bias
+        if self.activation == "tanh":  # a nearly linear start halves the steps that smooth data needs
+            self.weights[0][:] *= 0.5
 
     def for_engine(self, slots: int) -> layout.Net:
         codes = ACTIVATIONS.index(self.activation), OUTPUTS.index(self.output)

@@ -5,13 +5,14 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from deltarule.data.dataset import Dataset
+from deltarule.engine.layout import Array
 from deltarule.engine.team import Team, usable_cores
 from deltarule.errors import DataError, ModelError, UsageError
 from deltarule.parts import Parts, Record, RunState
@@ -40,7 +41,7 @@ class Job:
 
 def fit(job: Job) -> Parts:
     """Train afresh. After Ctrl-C the parts come back all the same, and their record says so."""
-    with Team(job.options.threads or usable_cores()) as team:
+    with _cores(job.options.threads) as team:
         setup = choose(job.data, job.options, job.start, team)
         setup = setup._replace(notes=job.data.notes + setup.notes)
         start = np.concatenate([network.packed() for network in setup.parts.networks]) if job.start else None
@@ -78,7 +79,7 @@ def resume(job: Job, saved: Parts) -> Parts:
         )
         return parts
 
-    with Team(options.threads or usable_cores()) as team:
+    with _cores(options.threads) as team:
         run = Run(saved, plan, job.data, job.validation, team)
         try:
             run.restore(state, record.curves)
@@ -87,7 +88,17 @@ def resume(job: Job, saved: Parts) -> Parts:
         return _drive(run, replace(job, began=job.began - record.seconds), record.notes, start)
 
 
-def _drive(run: Run, job: Job, notes: list[str], start: Any) -> Parts:
+@contextmanager
+def _cores(threads: int | None) -> Iterator[Team]:
+    with ExitStack() as stack:
+        if threads:  # Levenberg–Marquardt works in NumPy, which has threads of its own
+            from threadpoolctl import threadpool_limits
+
+            stack.enter_context(threadpool_limits(threads, "blas"))
+        yield stack.enter_context(Team(threads or usable_cores()))
+
+
+def _drive(run: Run, job: Job, notes: list[str], start: Array | None) -> Parts:
     next_checkpoint = time.perf_counter() + CHECKPOINT_SECONDS
     with _deferred_interrupt() as interrupted:
         for progress in run.steps():
@@ -96,9 +107,9 @@ def _drive(run: Run, job: Job, notes: list[str], start: Any) -> Parts:
             if interrupted.is_set():
                 break
             if job.checkpoint and time.perf_counter() > next_checkpoint:
-                job.checkpoint(_recorded(run, job, notes, start))
+                job.checkpoint(_recorded(run, job, notes, start, interrupted))
                 next_checkpoint = time.perf_counter() + CHECKPOINT_SECONDS
-        return _recorded(run, job, notes, start)
+        return _recorded(run, job, notes, start, interrupted)
 
 
 @contextmanager
@@ -116,7 +127,9 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def _recorded(run: Run, job: Job, notes: list[str], start: Any) -> Parts:
+def _recorded(
+    run: Run, job: Job, notes: list[str], start: Array | None, interrupted: threading.Event
+) -> Parts:
     parts, plan, rows = run.result(), run.plan, job.data.rows
     held = appraisal.held_out_answers(parts, run.held_out) if run.held_out and run.stopped else None
     if held and plan.calibrate:
@@ -124,8 +137,10 @@ def _recorded(run: Run, job: Job, notes: list[str], start: Any) -> Parts:
 
     # The last cycle's running error describes the saved weights only if those are that cycle's alone.
     average = run.error_so_far()
-    if average is None or (run.stopped and (run.held_out or plan.dropout or len(parts.networks) > 1)):
-        average = _measured_error(parts, job)
+    if average is None or (
+        run.stopped and (run.held_out or plan.dropout or len(parts.networks) > 1 or plan.method == "lm")
+    ):
+        average = _measured_error(parts, job, interrupted)
 
     full_batch_cut_short = run.stopped == "tolerance" and not run.learners[0].can_lap
     over = run.stopped and (plan.scheduled or plan.noise or full_batch_cut_short)
@@ -150,7 +165,8 @@ def _recorded(run: Run, job: Job, notes: list[str], start: Any) -> Parts:
     return replace(parts, record=record, state=state)
 
 
-def _measured_error(parts: Parts, job: Job) -> float:
+def _measured_error(parts: Parts, job: Job, interrupted: threading.Event) -> float:
+    """The average error over every row or, after Ctrl-C, over those reached."""
     predictor, rows, total = Predictor(parts), job.data.rows, 0.0
     unit = max(parts.scaling.scale)
     length = max(1, MEASURED_NUMBERS // max(len(parts.inputs), parts.layers[-1]))
@@ -163,4 +179,7 @@ def _measured_error(parts: Parts, job: Job) -> float:
         else:
             misses -= targets
         total += float(np.square(misses / unit).sum())
+        if interrupted.is_set():
+            rows = first + len(inputs)
+            break
     return unit * math.sqrt(total / rows)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +14,9 @@ from deltarule.engine.learning import Stretch, learn, score
 from deltarule.engine.team import Team
 from deltarule.network import Network
 from deltarule.settings.training import Plan
-from deltarule.training.chunks import Chunk
+from deltarule.training.chunks import Chunk, Chunks
 
 WORTH_SHARING = 300_000  # multiplications in a batch's forward pass, for each thread that shares it
-SLICE = 240  # rows that a full-batch method takes at a time
 
 
 class Step(NamedTuple):
@@ -58,7 +57,7 @@ class Learner:
     """Backpropagation with momentum, or Adam. `arrays` and `numbers` are all that it remembers."""
 
     can_lap = True
-    converged = False
+    slice_rows: int | None = None  # what a full-batch method takes at a time
 
     def __init__(self, network: Network, plan: Plan, member: int, batch: int) -> None:
         self.network, self.plan, self.member = network, plan, member
@@ -71,6 +70,10 @@ class Learner:
         self._sharing = _Sharing(batch * len(network.flat) if batch >= 16 else 0)
         self.numbers: dict[str, Any] = {"steps": 0, "best_loss": None, "best_cycle": 0}
         self.arrays = {name: self._blank() for name in self._memories()}
+
+    @property
+    def converged(self) -> bool:
+        return False
 
     def _rule(self, batch: int) -> rules.Rule:
         plan = self.plan
@@ -129,8 +132,9 @@ class Learner:
         self.numbers["steps"] += len(totals) * -(-(stop - step.start) // batch)
         return totals, stop - step.start
 
-    def end_cycle(self, rows: int, measure: Callable[[], Array]) -> None:
-        """Where a full-batch method changes the weights. measure() gives `score` over its training rows."""
+    def end_cycle(self, rows: int, chunks: Chunks) -> Iterator[None]:
+        """Where a full-batch method changes the weights. Left at a pause, it can be called again."""
+        yield from ()
 
     def score(self, chunk: Chunk, rows: Array) -> Array:
         """The rows' weighted loss, their weight, their sum of squared differences, and their number."""
@@ -149,25 +153,24 @@ class Learner:
         return network
 
     def state(self) -> dict[str, Array]:
-        """The arrays that `result` leaves out, free of this processor's layout."""
-        arrays = {name: flat for name, flat in self.arrays.items() if name != "best"}
-        if "best" in self.arrays:
-            arrays["weights"] = self.network.flat
+        """The arrays, free of this processor's layout. The weights are left to `result` if they are its own."""
+        arrays = self.arrays | ({"weights": self.network.flat} if "best" in self.arrays else {})
         return {name: self.network.packed(flat) for name, flat in arrays.items()}
 
     def restore(self, arrays: dict[str, Array]) -> None:
         """Go on from `state`, having been given the network from `result`."""
-        if "weights" in arrays:
-            self.arrays["best"] = self.network.flat.copy()
+        if "best" in arrays:
+            self.arrays["best"] = self._blank()
             self.network.unpack(arrays["weights"])
-        for name in self._memories():
-            self.network.unpack(arrays[name], self.arrays[name])
+        for name, flat in self.arrays.items():
+            self.network.unpack(arrays[name], flat)
 
 
 class Rprop(Learner):
     """iRPROP−: one step a cycle, by the sign of the whole gradient."""
 
     can_lap = False
+    slice_rows = 240
 
     def __init__(self, network: Network, plan: Plan, member: int, batch: int) -> None:
         super().__init__(network, plan, member, batch)
@@ -179,10 +182,11 @@ class Rprop(Learner):
     def _memories(self) -> tuple[str, ...]:
         return "first", "directions", "sizes"
 
-    def end_cycle(self, rows: int, measure: Callable[[], Array]) -> None:
+    def end_cycle(self, rows: int, chunks: Chunks) -> Iterator[None]:
         downhill = self.arrays["first"]
         if self.plan.decay:
             for slope, weights in zip(self.network.matrices_of(downhill), self.network.weights, strict=True):
                 slope[1:] -= self.plan.decay * rows * weights
         rules.rprop_step(self.network.flat, downhill, self.arrays["directions"], self.arrays["sizes"])
         downhill[:] = 0
+        yield from ()

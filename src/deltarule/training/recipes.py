@@ -58,7 +58,7 @@ def default_recipe(method: str, data: Dataset, options: Training) -> Recipe:
         width = 2
         while parameter_count((inputs, width + 1, (width + 1) * 2 // 3, outputs)) <= budget:
             width += 1
-        plan = Plan(method=method, cycles=300, evidence=options.decay is None)
+        plan = Plan(method=method, cycles=200, evidence=options.decay is None)
         return Recipe(plan=plan, hidden=(width, max(2, width * 2 // 3)), activation="tanh", style="standard")
 
     batch = options.batch or min(rows, 2 ** _between(5, np.log2(rows) / 2 + 0.5, 9))

@@ -15,7 +15,7 @@ from deltarule.errors import DataError, DivergenceError
 from deltarule.parts import Curves, Parts, RunState
 from deltarule.settings.training import Plan
 from deltarule.training.chunks import Chunk, Chunks
-from deltarule.training.learner import SLICE, Learner, Rprop, Step
+from deltarule.training.learner import Learner, Rprop, Step
 from deltarule.training.marquardt import Marquardt
 from deltarule.training.progress import Progress
 
@@ -42,8 +42,8 @@ class Run:
         self.held_out = (
             Chunks(validation, parts, plan, 1) if validation else self.chunks if plan.validation else None
         )
-        self._batch = min(plan.batch if plan.method in ("backprop", "adam") else SLICE, data.rows)
         kind = LEARNERS[plan.method]
+        self._batch = min(kind.slice_rows or plan.batch, data.rows)
         self.learners = [
             kind(network.copy(), plan, k, self._batch) for k, network in enumerate(parts.networks)
         ]
@@ -55,20 +55,27 @@ class Run:
         self.stopped: str | None = None
         self.cycle = self._chunk = self._position = 0
         self._total, self._rows = 0.0, [0] * len(self.learners)  # so far in this cycle
+        self._unvalidated = False  # the last cycle has yet to be scored on the validation rows
         self.error: float | None = None  # the last whole cycle's average
         self.validation_error: float | None = None
         self._curves, self._spacing = Curves(), 1
 
     def steps(self) -> Iterator[Progress]:
         """Train, pausing every few hundredths of a second. The run can be saved or left at any pause."""
-        while not self._should_stop():
-            self._advance()
-            done = (self.cycle + self._chunk / self.chunks.count) / self.plan.cycles
-            done += self._position / self.chunks.data.rows / self.plan.cycles
-            yield Progress(min(done, 1.0), self.cycle, self.plan.cycles, self.error, self.validation_error)
+        while self._unvalidated or not self._should_stop():
+            if self._unvalidated:
+                pauses = self._validate()
+            elif self._chunk < self.chunks.count:
+                pauses = self._advance()
+            else:
+                pauses = self._end_cycles(np.zeros(0))
+            for _ in pauses:
+                done = self.cycle + self._chunk / self.chunks.count + self._position / self.chunks.data.rows
+                cycles = self.plan.cycles
+                yield Progress(min(done / cycles, 1.0), self.cycle, cycles, self.error, self.validation_error)
 
     def _should_stop(self) -> bool:
-        if self._within_tolerance():
+        if self._within_tolerance(self.error):
             self.stopped = "tolerance"
         elif self.cycle >= self.plan.cycles:
             self.stopped = "cycle limit"
@@ -76,10 +83,10 @@ class Run:
             self.stopped = "converged"
         return self.stopped is not None
 
-    def _within_tolerance(self) -> bool:
-        return self.error is not None and self.plan.tolerance > 0 and self.error <= self.plan.tolerance
+    def _within_tolerance(self, error: float | None) -> bool:
+        return error is not None and 0 < self.plan.tolerance >= error
 
-    def _advance(self) -> None:
+    def _advance(self) -> Iterator[None]:
         plan, chunks, alone = self.plan, self.chunks, len(self.learners) == 1
         chunk = chunks.get(self._chunk, self.cycle)
         quota = max(1, PER_CALL // self._row_cost // self._batch) * self._batch
@@ -102,30 +109,52 @@ class Run:
         if self._position >= chunk.rows:
             self._chunk, self._position = self._chunk + 1, 0
         if self._chunk == chunks.count:
-            self._end_cycles(totals[:-1])
+            yield from self._end_cycles(totals[:-1])
+        else:
+            yield
 
     def _each(self, task: Callable[[Learner], Result], rows: int) -> list[Result]:
         if rows * self._row_cost < WORTH_A_THREAD or self.plan.method == "lm":  # whose products have threads
             return [task(learner) for learner in self.learners]
         return self._team.map(task, self.learners)
 
-    def _end_cycles(self, earlier_totals: Array) -> None:
+    def _end_cycles(self, earlier_totals: Array) -> Iterator[None]:
         """Close the cycle just finished, and any before it that the same call made."""
         if not all(self._rows):
             raise DataError("--validation leaves no rows to learn from: give a smaller share")
         errors = self._average(np.append(earlier_totals, self._total), sum(self._rows))
-        first, self.cycle, self.error = self.cycle + 1, self.cycle + len(errors), float(errors[-1])
-        if not self._within_tolerance():
+        if not self._within_tolerance(errors[-1]) and not self.learners[0].can_lap:
             for learner, rows in zip(self.learners, self._rows, strict=True):
-                learner.end_cycle(rows, partial(self._training_score, learner))
-            self._check_finite(self.cycle)
+                yield from learner.end_cycle(rows, self.chunks)
+            self._check_finite(self.cycle + 1)
+        self.cycle, self.error = self.cycle + len(errors), float(errors[-1])
         self._chunk, self._total, self._rows = 0, 0.0, [0] * len(self.learners)
-        if self.held_out:
-            self._validate(self.held_out)
+        self._unvalidated = self.held_out is not None
+        if not self._unvalidated:
+            self._extend_curves(errors)
+            yield
 
+    def _validate(self) -> Iterator[None]:
+        sums = np.zeros((len(self.learners), 4))
+        for index, chunk in enumerate(self.held_out or ()):
+            if index:
+                yield
+            sums += self._each(partial(_held_out_score, chunk), len(chunk.split(0)[1]) // 3)
+        for learner, (loss, weight, _, _) in zip(self.learners, sums.tolist(), strict=True):
+            if weight:
+                learner.keep_if_best(loss / weight, self.cycle)
+        if rows := sums[:, 3].sum():
+            self.validation_error = float(self._average(sums[:, 2].sum(), rows))
+        self._unvalidated = False
+        self._extend_curves(np.array([self.error]))
+        yield
+
+    def _extend_curves(self, errors: Array) -> None:
+        """errors are those of the latest cycles."""
         while self.cycle > MOST_POINTS * self._spacing:
             self._spacing *= 2
             self._curves = Curves(**{name: points[1::2] for name, points in vars(self._curves).items()})
+        first = self.cycle + 1 - len(errors)
         for cycle in range(first + -first % self._spacing, self.cycle + 1, self._spacing):
             self._plot(self._curves, cycle, float(errors[cycle - first]))
 
@@ -137,19 +166,6 @@ class Run:
 
     def _average(self, total: Any, rows: float) -> Any:
         return self.chunks.unit * np.sqrt(total / rows)
-
-    def _training_score(self, learner: Learner) -> Array:
-        return sum((learner.score(c, c.split(learner.member)[0]) for c in self.chunks), np.zeros(4))
-
-    def _validate(self, held_out: Chunks) -> None:
-        sums = np.zeros((len(self.learners), 4))
-        for chunk in held_out:
-            sums += self._each(partial(_held_out_score, chunk), len(chunk.split(0)[1]) // 3)
-        for learner, (loss, weight, _, _) in zip(self.learners, sums.tolist(), strict=True):
-            if weight:
-                learner.keep_if_best(loss / weight, self.cycle)
-        if rows := sums[:, 3].sum():
-            self.validation_error = float(self._average(sums[:, 2].sum(), rows))
 
     def _check_finite(self, cycle: int) -> None:
         flats = [learner.network.flat for learner in self.learners]
@@ -176,7 +192,17 @@ class Run:
     def result(self) -> Parts:
         return replace(self.parts, networks=tuple(learner.result() for learner in self.learners))
 
-    _REMEMBERED = ("cycle", "_chunk", "_position", "_total", "_rows", "error", "validation_error", "_spacing")
+    _REMEMBERED = (
+        "cycle",
+        "_chunk",
+        "_position",
+        "_total",
+        "_rows",
+        "error",
+        "validation_error",
+        "_spacing",
+        "_unvalidated",
+    )
 
     def state(self) -> RunState:
         numbers = {name.lstrip("_"): getattr(self, name) for name in self._REMEMBERED}
@@ -190,7 +216,7 @@ class Run:
         """Go on from `state`, having been given the parts from `result`."""
         for name in self._REMEMBERED:
             setattr(self, name, state.numbers[name.lstrip("_")])
-        points = self.cycle // self._spacing
+        points = (self.cycle - self._unvalidated) // self._spacing
         self._curves = Curves(**{name: values[:points] for name, values in vars(curves).items()})
         for k, learner in enumerate(self.learners):
             learner.numbers = dict(state.numbers["members"][k])

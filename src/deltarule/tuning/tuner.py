@@ -1,0 +1,176 @@
+"""`tune`: reading the rows, searching, and training the winner."""
+
+import sys
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from tqdm import tqdm
+
+from deltarule import api
+from deltarule.data.dataset import Dataset, read_training
+from deltarule.engine.team import Team, usable_cores
+from deltarule.errors import DivergenceError, Error, Interrupted, UsageError, needs_extra
+from deltarule.formats import model_file
+from deltarule.formats.atomic import check_writable
+from deltarule.model import Model
+from deltarule.settings.reading import Roles
+from deltarule.settings.training import Training
+from deltarule.settings.tuning import Tuning
+from deltarule.summary import counted
+from deltarule.training import fit
+from deltarule.training.auto import choose
+from deltarule.training.bar import progress_bar
+from deltarule.tuning.folds import Folds
+from deltarule.tuning.rows import Rows
+from deltarule.tuning.space import Space
+from deltarule.tuning.trial import Trial, ranked
+
+if TYPE_CHECKING:
+    from deltarule.tuning.pool import Pool
+
+
+class Tuned(NamedTuple):
+    model: Model  # trained on every row
+    trials: list[Trial]  # the winner first
+
+
+class SearchInterrupted(Interrupted):
+    """Ctrl-C stopped `tune` with some trials done. `model` is None if it stopped the winner at the outset."""
+
+    def __init__(self, model: Model | None, trials: list[Trial]) -> None:
+        super().__init__(model)
+        self.trials = trials
+
+
+def tune(
+    data: Any,
+    y: Any = None,
+    *,
+    trials: int = Tuning.trials,
+    folds: int = Tuning.folds,
+    scheduler: str | None = None,
+    model: api.FilePath | None = None,
+    progress: Callable[[Trial], None] | bool = False,
+    **options: Any,
+) -> Tuned:
+    """Search for the options of `train` that do best on held-out rows, and train with them on all rows.
+
+    Other keywords are those of `train`, and stay as given. Given `model`, the winner is saved to that
+    path. `progress` is True for a bar, or a function that takes each finished `Trial`. After Ctrl-C
+    the best so far is trained and saved, and `SearchInterrupted` is raised.
+    """
+    tuning = Tuning(trials=trials, folds=folds, scheduler=scheduler)
+    if {"from_", "resume"} & options.keys():
+        raise UsageError("tune trains every network afresh, so it takes neither --from nor --resume")
+    weights = None if isinstance(options.get("weight", ""), str | int) else options.pop("weight")
+    reading, roles, training = api._groups(options)
+    with needs_extra("tune", "tune"):
+        from deltarule.tuning import search  # noqa: F401  (before a long read, not after it)
+    if model:
+        check_writable(model, [data, training.validation])
+
+    with ExitStack() as stack:
+        rows = stack.enter_context(api._read(data, y, weights, reading, roles, training, None))
+        held = None
+        if not isinstance(training.validation, float | None):
+            source = training.validation if isinstance(training.validation, tuple) else (training.validation,)
+            held = stack.enter_context(
+                read_training(*source, reading=reading, roles=Roles(), schema=rows.schema)
+            )
+        done: list[Trial] = []
+        stop = _search(rows, held, training, tuning, progress, done)
+        try:
+            result = _train_best(rows, held, options, model, progress is True, done)
+        except KeyboardInterrupt:
+            raise SearchInterrupted(None, ranked(done)) from None
+
+    if model:
+        result.save(model)
+        api.checkpoint_path(model).unlink(missing_ok=True)
+    if isinstance(stop, Error):
+        saved = f"; the best is saved in {model}" if model else ""
+        raise type(stop)(f"{stop} after {len(done)} of {tuning.trials}{saved}") from stop
+    if stop or (result.record and result.record.stopped == "interrupted"):
+        raise SearchInterrupted(result, ranked(done))
+    return Tuned(result, ranked(done))
+
+
+def _search(
+    data: Dataset,
+    held: Dataset | None,
+    training: Training,
+    tuning: Tuning,
+    progress: Callable[[Trial], None] | bool,
+    done: list[Trial],
+) -> BaseException | None:
+    """Add the trials to `done`. Returns what cut the search short, if it left a trial worth keeping."""
+    from deltarule.tuning.search import search
+
+    rows = Rows.drawn_from(data, training.seed)
+    folds = Folds(rows, tuning.folds, training, Rows.drawn_from(held, training.seed) if held else None)
+    with Team(1) as team:
+        space = Space(choose(rows, folds.given, None, team), training, sampled=rows.rows < data.rows)
+    count, stop = tuning.trials if space.steps else 1, None
+    layout = "{percentage:3.0f}% |{bar}| {desc}, {remaining} left"
+    shown: dict[str, Any] = {"bar_format": layout, "leave": False, "dynamic_ncols": True, "smoothing": 0}
+    with tqdm(None, "trying the defaults", count * folds.count, disable=progress is not True, **shown) as bar:
+
+        def report(trial: Trial | None) -> None:
+            if trial:
+                done.append(trial)
+                best = ranked(done)[0].loss
+                bar.set_description_str(f"{len(done)} of {count} trials, best {best:.4g}", refresh=False)
+                if callable(progress):
+                    progress(trial)
+            bar.update()
+
+        try:
+            with _pool(folds, tuning.scheduler, training.threads) as pool:
+                search(space, folds, pool, count, report)
+        except (KeyboardInterrupt, Error) as error:
+            if all(trial.failure for trial in done):
+                raise
+            stop = error
+    if stop and progress is True:
+        tqdm.write("The search has stopped. Training the best so far; Ctrl-C cuts that short.", sys.stderr)
+
+    note = f"the options are the best of {counted(len(done), 'trial')} by {folds.count}-fold cross-validation"
+    data.notes.append(note + (f" on a sample of {rows.rows:,} rows" if rows.rows < data.rows else ""))
+    return stop
+
+
+def _pool(folds: Folds, scheduler: str | None, threads: int | None) -> AbstractContextManager["Pool"]:
+    if scheduler is None:
+        from deltarule.tuning.pool import local_pool
+
+        return local_pool(folds, threads or usable_cores())
+    with needs_extra("dask", "--scheduler"):
+        from deltarule.tuning.cluster import cluster_pool
+    return cluster_pool(folds, scheduler)
+
+
+def _train_best(
+    rows: Dataset,
+    held: Dataset | None,
+    options: dict[str, Any],
+    model: api.FilePath | None,
+    show: bool,
+    done: list[Trial],
+) -> Model:
+    """As `train` would. A trial that diverges on all the rows is failed in `done`, and the next is tried."""
+    checkpoint = partial(model_file.write, path=api.checkpoint_path(model)) if model else None
+    while not (best := ranked(done)[0]).failure:
+        groups = api._groups(options | best.options)
+        given = {name: api._for_record(value) for group in groups for name, value in group.given().items()}
+        with ExitStack() as stack:
+            watch = stack.enter_context(progress_bar()) if show else None
+            job = fit.Job(rows, groups[2], given, time.perf_counter(), held, None, watch, checkpoint)
+            try:
+                return Model.of(fit.fit(job))
+            except DivergenceError as error:
+                done[best.number] = replace(best, score=None, accuracy=None, failure=f"on all rows, {error}")
+    raise DivergenceError(f"every trial failed. The first: {done[0].failure}")

@@ -39,8 +39,11 @@ def specimen(
         targets, scaling = (Column("large", 4), Column("small", 5)), Scaling((1e7, -1e-4), (2.0, 1e-6))
     sizes = (len(FEATURES), *hidden, len(scaling.scale))
     networks = tuple(Network(sizes, activation, output, **network) for _ in range(members))
-    for seed, member in enumerate(networks):
-        member.randomise(np.random.default_rng(seed))
+    rng = np.random.default_rng(0)
+    for member in networks:
+        for matrix in member.matrices:
+            matrix[:] = rng.normal(0, 1.5 / len(matrix) ** 0.5, matrix.shape)
+            matrix[0] *= 0.2 * member.bias
     return Parts(Schema(inputs, targets, 4 + len(targets), named=True), FEATURES, scaling, networks)
 
 

@@ -30,7 +30,8 @@ NAMES = [
 LABELS = ["</td><b>&amp;", "猫 $x^$"]
 
 # The report allows no scripts, so a second page frames it at two widths and measures it.
-PROBE = """<body><iframe src="report.html" width="1200"></iframe><iframe src="report.html" width="400"></iframe>
+PROBE = """<body>
+<iframe src="report.html" width="1200"></iframe><iframe src="report.html" width="400"></iframe>
 <pre></pre><script>
 onload = () => document.querySelector("pre").textContent = JSON.stringify(
   [...document.querySelectorAll("iframe")].map(({contentDocument: page}) => ({

@@ -15,7 +15,7 @@ from deltarule.data.schema import Floats
 from deltarule.report.panels import BLUE, GREY, INK
 
 MOST_DOTS = 5000
-SIZES = {2: (3.3, 2.3), 3: (5.2, 3.3), 6: (10.6, 2.9)}  # inches, by a panel's span
+SIZES = {2: (3.3, 2.3), 3: (5.2, 3.3), 4: (6.9, 4.3), 6: (10.6, 2.9)}  # inches, by a panel's span
 
 STYLE: dict[str, Any] = {
     "font.size": 9,
@@ -45,9 +45,8 @@ def styled() -> Iterator[None]:
         yield
 
 
-def new_axes(span: int = 3, height: float | None = None) -> Axes:
-    width, usual_height = SIZES[span]
-    axes = Figure((width, height or usual_height), layout="constrained").add_subplot()
+def new_axes(span: int = 3) -> Axes:
+    axes = Figure(SIZES[span], layout="constrained").add_subplot()
     axes.locator_params(nbins=span + 4, steps=[1, 2, 5, 10])
     return axes
 

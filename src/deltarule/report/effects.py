@@ -72,11 +72,11 @@ def panels(parts: Parts, found: Evidence) -> Iterator[Panel]:
     effects, names = list(_effects(parts, found)), output_names(parts)
     if not effects:
         return
-    span = 3 if len(effects) < 3 else 2
+    span = 3 if len(effects) < 3 or (len(effects) == 4 and len(parts.targets) == 1) else 2
     if parts.schema.classes:
         for effect in effects:
             moved = np.argsort(-effect.reach, kind="stable")[: 1 if effect.column.labels else MOST_CURVES]
-            outputs = {k: f"p({names[k]})" for k in ([1] if len(names) == 2 else moved.tolist())}
+            outputs = {k: f"p({names[k]})" for k in ([1] if len(names) == 2 else sorted(moved.tolist()))}
             yield _panel(effect, outputs, None, span)
         return
     for k, name in enumerate(names[:MOST_TARGETS]):

@@ -64,7 +64,8 @@ def _sections(parts: Parts, found: Evidence | None) -> Iterator[Section]:
     if found:
         yield Section("How well it fits" if found.scores else "What it answers", [*fit.panels(parts, found)])
     surfaces = list(surface.panels(parts, found))
-    ranking = [effects.importance(parts, found, span=3 if len(surfaces) % 2 else 6)] if found else []
+    room = 6 - sum(panel.span for panel in surfaces) % 6
+    ranking = [effects.importance(parts, found, room)] if found else []
     yield Section("What it depends on", [*surfaces, *ranking])
     if found:
         yield Section("What each main input does", [*effects.panels(parts, found)], EFFECTS)
@@ -81,7 +82,7 @@ def _tiles(parts: Parts, found: Evidence | None) -> Iterator[Tile]:
     if "log_loss" in scores:
         yield Tile("Log loss", number(scores["log_loss"], max(1, scores["log_loss"])), "0 is sure and right")
     if "r2" in scores:
-        yield Tile("R²", f"{scores['r2']:z.4f}", "0 by guessing the mean")
+        yield Tile("R²", f"{scores['r2']:z.{6 if scores['r2'] > 0.999 else 4}f}", "0 by guessing the mean")
         yield Tile("RMSE", number(scores["rmse"]), f"{number(scores['baseline_rmse'])} by guessing the mean")
 
     if estimate := parts.record.estimate if parts.record else {}:

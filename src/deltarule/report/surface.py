@@ -35,8 +35,10 @@ def panels(parts: Parts, found: Evidence | None) -> Iterator[Chart]:
     targets = found.sample.targets if found else None
     known = np.flatnonzero([] if targets is None else ~np.isnan(targets).any(axis=1))[:MOST_DOTS]
     names, classes = output_names(parts), parts.schema.classes
-    for k in range(1 if classes else min(len(names), MOST_TARGETS)):
-        axes = new_axes(3, height=4.0)
+    count = 1 if classes else min(len(names), MOST_TARGETS)
+    span = 4 if count == 1 else 3
+    for k in range(count):
+        axes = new_axes(span)
         axes.grid(visible=False)
         actual = np.empty(0) if targets is None else targets[known, k]
         if classes:
@@ -58,7 +60,7 @@ def panels(parts: Parts, found: Evidence | None) -> Iterator[Chart]:
         )
         if not classes:
             axes.figure.colorbar(drawn, aspect=30).ax.set_frame_on(False)
-        size = 130 / max(1, len(known)) ** 0.3
+        size = 160 / max(1, len(known)) ** 0.3
         axes.scatter(rows[known, pair[0]], rows[known, pair[1]], size, fills, ec="white", lw=size / 40)
         for axis, j in zip((axes.xaxis, axes.yaxis), pair, strict=True):
             if labels := parts.schema.inputs[j].labels:
@@ -67,6 +69,7 @@ def panels(parts: Parts, found: Evidence | None) -> Iterator[Chart]:
         yield Chart(
             title="Decision surface",
             note=note + (" Dots are rows, in the colour of their actual target." if len(known) else ""),
+            span=span,
             image=image(axes, dpi=80),
             x=_axis_name(parts.schema.inputs[pair[0]]),
             y=_axis_name(parts.schema.inputs[pair[1]]),

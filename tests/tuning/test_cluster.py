@@ -10,10 +10,10 @@ from contextlib import ExitStack
 import psutil
 import pytest
 from distributed import Client
+from tuning.tables import QUICK, curve, outline, weights
 
 import deltarule
 from deltarule.tuning import cluster, tune
-from tuning.tables import QUICK, curve, outline, weights
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 SEARCH = QUICK | {"trials": 12, "cycles": 100, "method": "adam"}

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tuning.tables import QUICK, curve, outline, weights
 
 import deltarule
 from deltarule.data.dataset import read_training
@@ -12,7 +13,6 @@ from deltarule.settings.training import Training
 from deltarule.training import fit
 from deltarule.tuning import SearchInterrupted, rows, tune
 from deltarule.tuning.folds import NEVER, Folds
-from tuning.tables import QUICK, curve, outline, weights
 
 
 def folds_of(x, y, count, row_weights=None, task=None, **options):

@@ -12,13 +12,13 @@ from deltarule.training.recipes import Setup
 # those of depth, dropout and momentum are added.
 STEPS: dict[str, dict[str, tuple[float, float]]] = {
     "adam": {
-        "width": (-1.5, 1.5),
+        "width": (-1.5, 1),
         "depth": (-1.4, 1.4),
         "rate": (-2, 1.5),
         "batch": (-1, 1),
         "decay": (-3, 3),
         "dropout": (-0.2, 0.2),
-        "cycles": (-1, 2),
+        "cycles": (-1, 1.5),
     },
     "backprop": {
         "width": (-1, 3),

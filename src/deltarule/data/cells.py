@@ -8,7 +8,9 @@ a NaN whose spare bits hold its index among the column's `Words`.
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +18,7 @@ from numpy.typing import NDArray
 from deltarule.data import limits
 from deltarule.data.schema import Floats
 
-MISSING = frozenset(
+_MISSING = frozenset(
     {"", "?", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "\\n"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
@@ -28,7 +30,13 @@ _INDEX_BITS = 2**32 - 1
 _CURRENCY = re.compile(r"^([-+(]?) ?[$€£¥₹] ?| ?[$€£¥₹%](?=\)?$)")
 _NEGATIVE = re.compile(r"\(([\d.,' ]+)\)|([\d.,' ]+)-")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,' ])\d{3}(\1\d{3})*(\.\d*)?")
+_PLAIN_MARKS = str.maketrans("−–－’．", "---'.")
 _SWAP_MARKS = str.maketrans(",.", ".,")
+
+
+def missing_markers(more: Iterable[str] | None) -> frozenset[str]:
+    """What a cell may say, in lower case, to mean that it has no value."""
+    return _MISSING | {tidy(marker).lower() for marker in more or ()}
 
 
 def parse_number(text: str, decimal: str = ".") -> float | None:
@@ -38,9 +46,9 @@ def parse_number(text: str, decimal: str = ".") -> float | None:
     try:
         value = float(text)
     except ValueError:
-        if not any(map(str.isdigit, text)):
+        if len(text) > 100 or not any(map(str.isdigit, text)):
             return None
-        text = _CURRENCY.sub(r"\1", tidy(text).replace("−", "-").replace("’", "'"))
+        text = _CURRENCY.sub(r"\1", tidy(text).translate(_PLAIN_MARKS))
         if negative := _NEGATIVE.fullmatch(text):
             text = "-" + (negative[1] or negative[2])
         if grouped := _GROUPED.fullmatch(text):
@@ -83,6 +91,9 @@ class Words:
     @property
     def overflowed(self) -> bool:
         return len(self.index) > limits.DISTINCT_WORDS or self.letters > limits.DISTINCT_LETTERS
+
+    def word(self, index: int) -> str:
+        return next(islice(self.index, index - 1, None))
 
     def line_of(self, word: str) -> int:
         return self.lines[self.index[word] - 1]

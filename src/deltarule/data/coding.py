@@ -58,7 +58,7 @@ class Coder:
         indices = word_indices(cells)
         codes: Floats = self._word_codes[indices]
         if self._word_faults and len(faults := np.intersect1d(indices, self._word_faults)):
-            raise stray_word(self._table, self._position, list(self._words.index)[faults[0] - 1])
+            raise stray_word(self._table, self._position, self._words.word(faults[0]))
         numbers = ~np.isnan(cells)
         values = cells[numbers]
         codes[numbers] = values if self.column.labels is None else self._codes_of(values)
@@ -67,7 +67,7 @@ class Coder:
     def spelling(self, cell: Floats) -> str:
         """A cell, given as an array of one, as it was written."""
         index = int(word_indices(cell)[0])
-        return list(self._words.index)[index - 1] if index else number_label(float(cell[0]))
+        return self._words.word(index) if index else number_label(float(cell[0]))
 
     def _codes_of(self, numbers: Floats) -> Floats:
         nearest = np.searchsorted(self._numbers, numbers)

@@ -31,7 +31,7 @@ class Finder:
 
     def named(self, name: str, *, exactly: bool = False) -> int | None:
         for spelling, positions in zip(_SPELLINGS[: 1 if exactly else None], self._positions, strict=False):
-            if len(found := positions.get(spelling(name), ())) == 1:
+            if len(found := positions.get(spelling(name), [])) == 1:
                 return found[0]
         return None
 

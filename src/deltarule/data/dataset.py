@@ -37,13 +37,13 @@ class Dataset:
         data: Gathered,
         inputs: Sequence[Profile | None],
         notes: list[str],
-        files: ExitStack,
     ) -> None:
         """`inputs` has the profile of each of the schema's inputs, or None for a constant that was absent."""
         self.schema, self.notes = schema, notes
         self.rows = data.rows
         self.label = data.inputs.table.label
-        self._data, self._files = data, files
+        self.files = ExitStack()
+        self._data = data
         table = data.inputs.table
         self._chosen = [profile.at if profile else 0 for profile in inputs]
         self._input_coders = [
@@ -96,7 +96,7 @@ class Dataset:
         return hashlib.sha256(b"".join(digest.digest() for digest in digests)).hexdigest()[:32]
 
     def close(self) -> None:
-        self._files.close()
+        self.files.close()
 
     def __enter__(self) -> Self:
         return self
@@ -143,7 +143,10 @@ def read_training(
     if weights is not None and roles.weight is not None:
         raise UsageError("give the weights either as an array or as a column's name, not both")
     with ExitStack() as temporary, ExitStack() as opened:
-        table = open_table(source, reading, Wish(ends, schema, y is None), opened)
+        every_column = not (
+            roles.ignore or roles.weight or roles.categorical
+        )  # so that the layers count them
+        table = open_table(source, reading, Wish(ends if every_column else None, schema, y is None), opened)
         targets = None if y is None else Part.separate(y, "y")
         if targets and not targets.positions:
             raise DataError("y has no columns")
@@ -175,8 +178,8 @@ def read_training(
         else:
             schema = _infer(data, profiles, roles, ends, book, notes)
             inputs = [by_position[column.position] for column in schema.inputs]
-        dataset = Dataset(schema, data, inputs, notes, ExitStack())
-        dataset._files.push(temporary.pop_all())
+        dataset = Dataset(schema, data, inputs, notes)
+        dataset.files.push(temporary.pop_all())
         return dataset
 
 

@@ -1,14 +1,16 @@
 """Tables with a row to a line. Polars parses regular chunks, and Python the small and the odd ones."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deltarule.data import limits, text
-from deltarule.data.dialect import SPACE, BrokenQuote, Record, is_comment, records
-from deltarule.data.layout import Layout, is_row_despite_mark
-from deltarule.data.table import Batch, Table, side_by_side
+from deltarule.data.dialect import SPACE, BrokenQuote, Record, filled_count, filled_width, is_comment, records
+from deltarule.data.layout import Layout
+from deltarule.data.table import Batch, Lines, Table, side_by_side
 from deltarule.data.text import Chunk, Text, count_byte
 from deltarule.data.tokens import Tokens
 from deltarule.errors import DataError
@@ -24,18 +26,18 @@ class DelimitedTable(Table):
 
     def __init__(self, source: Text, layout: Layout, reading: Reading) -> None:
         super().__init__(source.label, layout.width, layout.names, reading)
-        self.decimal = layout.decimal
+        self.decimal = layout.dialect.decimal
         self.notes += layout.notes
-        self._source, self._layout = source, layout
+        self._source, self._dialect = source, layout.dialect
+        source.skip_to(layout.rows[0].line)
         self._plain = set(layout.numeric)  # the columns that Polars has so far parsed as numbers
 
     def parse(self, columns: Sequence[int], keep: Sequence[int]) -> Iterator[Batch]:
-        self._source.skip_to(self._layout.start)
         self._plain &= set(columns) - set(keep)
         unfinished: Chunk | None = None
         for chunk in self._source:
             if unfinished:
-                chunk = Chunk(unfinished.data + chunk.data, unfinished.line)
+                chunk = unfinished.joined(chunk)
             large = len(chunk.data) >= text.POLARS_FROM_BYTES
             batch = self._parse_regular(chunk, columns, keep) if large else None
             unfinished = None
@@ -43,7 +45,7 @@ class DelimitedTable(Table):
                 batch, unfinished = self._parse_any(chunk, columns, keep)
             yield batch
         if unfinished:
-            raise self._broken_quote(unfinished.line)
+            raise BrokenQuote(unfinished.line, at_end=True).error(self.label)
 
     def _parse_any(
         self, chunk: Chunk, columns: Sequence[int], keep: Sequence[int]
@@ -52,14 +54,14 @@ class DelimitedTable(Table):
         written = chunk.data.decode().split("\n")[:-1]
         rows, numbers, unfinished = [], [], None
         try:
-            for record in records(written, self._layout.separator, chunk.line):
+            for record in records(written, self._dialect.separator, chunk.line):
                 if cells := self._fitted(record):
                     rows.append(cells)
                     numbers.append(record.line)
         except BrokenQuote as broken:
-            unfinished = Chunk(chunk.data.split(b"\n", broken.line - chunk.line)[-1], broken.line)
+            unfinished = chunk.from_line(broken.line)
             if not broken.at_end or len(unfinished.data) > limits.LINE_BYTES:
-                raise self._broken_quote(broken.line) from None
+                raise broken.error(self.label) from None
         lines = np.array(numbers, np.int64)
         texts = list(zip(*rows, strict=True)) or [()] * self.width
         matrix = side_by_side((self.from_texts(j, texts[j], lines) for j in columns), len(rows))
@@ -67,68 +69,68 @@ class DelimitedTable(Table):
 
     def _fitted(self, record: Record) -> list[str] | None:
         """A record's cells, one for each column, or None for a comment."""
-        cells, width, layout = record.cells, self.width, self._layout
-        if is_comment(cells[0]) and not is_row_despite_mark(cells, layout.fields, layout.separator):
+        cells, width, fields = record.cells, self.width, self._dialect.fields
+        if self._dialect.skips(cells):
             return None
-        if len(cells) == width == layout.fields:
+        if len(cells) == width == fields:
             return cells
-        filled = [cell for cell in cells if cell.strip()]
-        if layout.separator == "\t" and len(filled) == width:
-            return filled
-        spare = any(map(str.strip, cells[width:]))
+        if self._dialect.separator == "\t" and filled_count(cells) == width:
+            return list(filter(str.strip, cells))
         # A row with too few separators is whole only if it reaches the last column.
-        if not spare and (len(cells) >= layout.fields or any(map(str.strip, cells[width - 1 :]))):
+        filled = filled_width(cells)
+        if filled == width or (filled < width and len(cells) >= fields):
             return cells[:width]
-        expected = width if len(cells) == layout.fields else layout.fields
-        raise DataError(f"{self.place(record.line)}: {len(cells)} values where the table has {expected}")
-
-    def _broken_quote(self, line: int) -> DataError:
-        return DataError(f"{self.place(line)}: a quote opens here and is not closed where its cell ends")
+        found, expected = (filled, width) if filled > width else (len(cells), fields)
+        raise DataError(f"{self.place(record.line)}: {found} values where the table has {expected}")
 
     def _parse_regular(self, chunk: Chunk, columns: Sequence[int], keep: Sequence[int]) -> Batch | None:
         """The same batch many times as fast, or None unless every line is a whole row or empty."""
-        data, separator = chunk.data, self._layout.separator
-        codes = np.frombuffer(data, np.uint8)
-        ends = np.flatnonzero(codes == ord("\n"))
-        starts = np.concatenate([[0], ends[:-1] + 1])
-        marked = np.isin(codes[starts], list(b'#/%` "' if b"#" in data else b"/%`"))
-        if any(is_comment(data[i : i + 40].decode(errors="ignore").lstrip('"')) for i in starts[marked]):
+        data, separator = chunk.data, self._dialect.separator
+        if self._has_comments(data):
             return None
         if separator == SPACE:
             tokens = Tokens(chunk)
-            if b'"' in data or not data.isascii() or (tokens.lengths != self.width).any():
-                return None
-            return tokens.batch(self, tokens.count, columns, keep)
-        if b'"' in data and b' "' in data and separator.encode() + b' "' in data:
+            regular = b'"' not in data and data.isascii() and (tokens.lengths == self.width).all()
+            return tokens.batch(self, tokens.count, columns, keep) if regular else None
+        if b'"' in data and b" " in data and separator.encode() + b' "' in data:
             return None
         frame = self._frame(data, keep_markers=bool(keep))
-        if frame is None or frame.height != len(ends):
+        if frame is None or frame.height != chunk.lines:
             return None
+        lines = np.arange(chunk.line, chunk.line + frame.height)
         series = frame.get_columns()
+        if _blanks(series[-1]).any():  # which is also how Polars shows a row that is short or empty
+            if (rows := self._whole_rows(data, series)) is None:
+                return None
+            if len(rows) < len(lines):
+                lines, series = lines[rows], frame[rows].get_columns()
         if any(extra.null_count() < len(extra) for extra in series[self.width :]):
             return None
-
-        lines = np.arange(chunk.line, chunk.line + len(ends))
-        padding = separator.encode() + b' \t"'
-        suspects = np.flatnonzero(
-            np.isin(codes[starts], list(padding + b"\n")) & (ends - starts < 4 * frame.width)
-        )
-        empty = [i for i in suspects.tolist() if not data[starts[i] : ends[i]].strip(padding)]
-        if series[-1].null_count():  # Polars fills a short row with nulls, so count the separators
-            found = count_byte(data, separator.encode())
-            found -= sum(data.count(separator.encode(), starts[i], ends[i]) for i in empty)
-            if b'"' in data:
-                texts = [column for column in series if not column.dtype.is_float()]
-                found -= sum(int(column.str.count_matches(separator, literal=True).sum()) for column in texts)
-            if found != (len(ends) - len(empty)) * (frame.width - 1):
-                return None
-        if empty:
-            lines = np.delete(lines, empty)
-            series = frame[lines - chunk.line].get_columns()
         matrix = side_by_side((self.from_series(j, series[j], lines) for j in columns), len(lines))
-        if np.isinf(matrix).any():
-            return None
-        return Batch(matrix, lines, [series[j].fill_null("") for j in keep])
+        return (
+            None if np.isinf(matrix).any() else Batch(matrix, lines, [series[j].fill_null("") for j in keep])
+        )
+
+    def _has_comments(self, data: bytes) -> bool:
+        if not any(mark in data for mark in b"#/%`"):
+            return False
+        starts = re.finditer(rb'\n[ \t"]*([#/%`].{0,20})', b"\n" + data)
+        return any(is_comment(start[1].decode(errors="ignore")) for start in starts)
+
+    def _whole_rows(self, data: bytes, series: Sequence["pl.Series"]) -> Lines | None:
+        """The indices of the lines that are not empty, or None if any has too few separators."""
+        separator = self._dialect.separator
+        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+        starts = np.concatenate([[0], ends[:-1] + 1])
+        suspects = _blanks(series[0]) & _blanks(series[-1]) & _blanks(series[len(series) // 2])
+        suspected = {i: data[starts[i] : ends[i]] for i in np.flatnonzero(suspects).tolist()}
+        empty = [i for i, line in suspected.items() if not line.strip(separator.encode() + b' \t"')]
+        found = count_byte(data, separator.encode()) - sum(suspected[i].count(ord(separator)) for i in empty)
+        for column in series if b'"' in data else ():
+            if not column.dtype.is_float():
+                found -= int(column.str.count_matches(separator, literal=True).sum())
+        whole = found == (len(ends) - len(empty)) * (len(series) - 1)
+        return np.delete(np.arange(len(ends)), empty) if whole else None
 
     def _frame(self, data: bytes, *, keep_markers: bool) -> "pl.DataFrame | None":
         import polars as pl
@@ -138,7 +140,7 @@ class DelimitedTable(Table):
                 return pl.read_csv(
                     data,
                     has_header=False,
-                    separator=self._layout.separator,
+                    separator=self._dialect.separator,
                     schema={str(j): pl.Float64 if j in numbers else pl.String for j in range(fields)},
                     null_values=None if keep_markers else ["NA", "?"],
                     decimal_comma=self.decimal == ",",
@@ -146,14 +148,20 @@ class DelimitedTable(Table):
             except pl.exceptions.PolarsError:
                 return None
 
-        fields = self._layout.fields
+        fields = self._dialect.fields
         if data.startswith((b"x\x01", b"x^", b"x\x9c", b"x\xda")):  # Polars would take it for zlib
             return None
         # With decimal commas Polars still takes a point for decimals, where we take it for thousands.
-        if not (self.decimal == "," and b"." in data) and (frame := read(self._plain)) is not None:
+        unsafe = self.decimal == "," and (b"." in data or self._dialect.separator == ",")
+        if not unsafe and (frame := read(self._plain)) is not None:
             return frame
         frame = read(set())
         if frame is not None and self.decimal == ".":
             failures = frame.cast(pl.Float64, strict=False).null_count() - frame.null_count()
             self._plain -= set(np.flatnonzero(failures.row(0)).tolist())
         return frame
+
+
+def _blanks(series: "pl.Series") -> NDArray[np.bool_]:
+    blank = series.is_null() if series.dtype.is_float() else (series.str.strip_chars() == "").fill_null(True)
+    return blank.to_numpy()

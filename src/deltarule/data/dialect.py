@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
+from deltarule.data import limits
 from deltarule.data.cells import parse_number, shown
 from deltarule.errors import DataError
 
@@ -20,12 +21,31 @@ class Record(NamedTuple):
     cells: list[str]
 
 
+class Dialect(NamedTuple):
+    separator: str
+    decimal: str
+    fields: int  # in a usual row
+
+    def skips(self, cells: Sequence[str]) -> bool:
+        """Whether a record is a comment, and not a row that starts like one, as "#12,red,3" does."""
+        if not is_comment(cells[0]):
+            return False
+        if self.separator == SPACE or len(cells) != self.fields or filled_count(cells) < 2:
+            return True
+        return self.fields == 2 and cells[0].startswith("# ") and cells[1].startswith(" ")
+
+
 class BrokenQuote(Exception):
     """A quoted cell that starts on this line never ends properly."""
 
     def __init__(self, line: int, *, at_end: bool) -> None:
         self.line = line
         self.at_end = at_end  # the lines ran out, so later ones may yet close it
+
+    def error(self, label: str) -> DataError:
+        return DataError(
+            f"{label}, line {self.line}: a quote opens here and is not closed where its cell ends"
+        )
 
 
 def is_comment(text: str) -> bool:
@@ -39,7 +59,7 @@ def records(lines: Sequence[str], separator: str, first_line: int = 1) -> Iterat
         start, text = done, lines[done]
         done += 1
         if '"' not in text or text.startswith("# "):
-            cells = text.split(None if separator == SPACE else separator)
+            cells = text.split(None if separator == SPACE else separator, limits.COLUMNS)
         else:
             following = (_spaced(lines[i], separator) + "\n" for i in range(start, len(lines)))
             reader = csv.reader(chain(following, "\n"), delimiter=separator, skipinitialspace=True)
@@ -57,18 +77,29 @@ def records(lines: Sequence[str], separator: str, first_line: int = 1) -> Iterat
             yield Record(first_line + start, cells)
 
 
-def leading_records(lines: Sequence[str], separator: str, first_line: int = 1) -> list[Record]:
-    """The records before any broken quote, which the reader will name when it gets there."""
+def leading_records(
+    lines: Sequence[str], separator: str, first_line: int = 1
+) -> tuple[list[Record], BrokenQuote | None]:
+    """The records before any broken quote, and that quote."""
     found: list[Record] = []
     try:
         found.extend(records(lines, separator, first_line))
-    except BrokenQuote:
-        return found
-    return found
+    except BrokenQuote as broken:
+        return found, broken
+    return found, None
 
 
 def _spaced(line: str, separator: str) -> str:
     return line.replace("\t", " ").strip() if separator == SPACE else line
+
+
+def filled_count(cells: Sequence[str]) -> int:
+    return sum(map(bool, map(str.strip, cells)))
+
+
+def filled_width(cells: Sequence[str]) -> int:
+    """How many cells there are up to the last that is not blank."""
+    return next((len(cells) - j for j, cell in enumerate(reversed(cells)) if cell.strip()), 0)
 
 
 def commonest_length(rows: Sequence[Sequence[str]]) -> int:
@@ -80,15 +111,17 @@ def find_separator(lines: Sequence[str]) -> str:
     """The separator that gives rows of one length, with the most numbers in them."""
 
     def merit(separator: str) -> float:
-        rows = [cells for _, cells in leading_records(lines, separator) if not is_comment(cells[0])][-40:]
+        rows = [cells for _, cells in leading_records(lines, separator)[0] if not is_comment(cells[0])][-40:]
         if not rows or (length := commonest_length(rows)) == 1:
             return 0.01 if separator == SPACE else 0
         regular = [row[:50] for row in rows if len(row) == length]
         words = [[cell for cell in row if cell and not _is_number(cell)] for row in regular]
-        score = len(regular) / len(rows) + 1 - sum(map(len, words)) / sum(map(len, regular))
-        if separator == SPACE:  # spaces are also found inside the cells of other tables
-            score -= 2 * sum(bool(re.search("[,;|]", "".join(row))) for row in words) / len(words)
-        return score
+        # Spaces are also found inside the cells of other tables, whose every line has their separator.
+        if separator == SPACE and any(
+            sum(mark in "".join(row) for row in words) > 0.9 * len(words) for mark in ",;|"
+        ):
+            return 0.01
+        return len(regular) / len(rows) + 1 - sum(map(len, words)) / sum(map(len, regular))
 
     text = "".join(lines)
     present = [separator for separator in _SEPARATORS if separator in text or separator == SPACE]
@@ -105,7 +138,7 @@ def find_decimal(text: str, separator: str, label: str) -> str:
         return "."
     edge = r"\s" if separator == SPACE else re.escape(separator) + r"\n"
     inside = r"\d.,'\xa0\u202f" + ("" if separator == SPACE else " ")
-    number = rf"[-+−(]?[$€£]?[{inside}]*[.,]\d+(?:[eE][-+]?\d+)?(?:\s?[%€)-])?"
+    number = rf"[-+−(]?[$€£]?[{inside}]{{0,40}}[.,]\d+(?:[eE][-+]?\d+)?(?:\s?[%€)-])?"
     pattern = rf'(?<![^{edge}"]) ?({number}) ?(?![^{edge}"])' if separator != "," else rf'"({number})"'
     cells = [match[1] for match in islice(re.finditer(pattern, text), 2000)]
     readings = [(cell, parse_number(cell), parse_number(cell, ",")) for cell in cells]

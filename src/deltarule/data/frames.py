@@ -22,6 +22,7 @@ def open_in_memory(source: Any, label: str, reading: Reading, *, one_row: bool =
             return ArrayTable(source.to_list(), label.format("series"), reading, one_row=True)
         return _FRAMES[package](source.to_frame(), label.format("series"), reading)
     if package and hasattr(type(source), "columns"):
+        source = source.collect() if hasattr(type(source), "collect") else source
         return _FRAMES[package](source, label.format("frame"), reading)
     return ArrayTable(source, label.format("array"), reading, one_row=one_row)
 
@@ -53,7 +54,7 @@ class ArrayTable(Table):
                 array = np.array(source, object)  # keeps the numbers among the text as they are
         except (ValueError, TypeError):
             raise DataError(f"{label} has rows of different lengths") from None
-        if np.ma.is_masked(source) if hasattr(source, "mask") else False:
+        if isinstance(source, np.ndarray) and hasattr(source, "mask"):
             array = np.where(
                 source.mask, np.nan, array if array.dtype.kind in "iuf" else array.astype(object)
             )
@@ -94,8 +95,6 @@ class ArrayTable(Table):
 
 
 class PandasTable(Table):
-    may_have_totals = True
-
     def __init__(self, frame: Any, label: str, reading: Reading) -> None:
         names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
         unnamed = list(frame.columns) == list(range(len(names)))
@@ -126,9 +125,7 @@ class PandasTable(Table):
 
 
 class PolarsTable(Table):
-    """A frame, or a lazy one such as a Parquet file, which is then never held whole."""
-
-    may_have_totals = True
+    """A frame, or a Parquet file that is scanned a slice at a time."""
 
     def __init__(self, frame: Any, label: str, reading: Reading) -> None:
         with _polars_errors(label):
@@ -136,7 +133,7 @@ class PolarsTable(Table):
         names = schema.names()
         unnamed = names in ([""], [f"column_{j}" for j in range(len(names))])
         super().__init__(label, len(names), None if unnamed else names, reading)
-        self._frame = frame
+        self._frame = frame.lazy()
         self._types = schema.dtypes()
 
     def declared_type(self, column: int) -> str | None:
@@ -149,9 +146,7 @@ class PolarsTable(Table):
         import polars as pl
 
         with _polars_errors(self.label):
-            return _texts_among(
-                self._frame.lazy().select(pl.nth(column)).head(1000).collect().to_series().to_list()
-            )
+            return _texts_among(self._frame.select(pl.nth(column)).head(1000).collect().to_series().to_list())
 
     def parse(self, columns: Sequence[int], keep: Sequence[int]) -> Iterator[Batch]:
         import polars as pl
@@ -164,15 +159,12 @@ class PolarsTable(Table):
         wanted = [pl.nth(j).cast(pl.Float64) if self._types[j].is_numeric() else as_text(j) for j in columns]
         wanted += [as_text(j).fill_null("") for j in keep]
         wanted = [column.alias(str(at)) for at, column in enumerate(wanted)]
-        step, done = max(1, BATCH_CELLS // max(len(wanted), 1)), 0
+        step = max(1, 2 * BATCH_CELLS // max(len(wanted), 1))
         with _polars_errors(self.label):
-            if isinstance(self._frame, pl.LazyFrame):
-                parts = self._frame.select(wanted).collect_batches(chunk_size=step)
-            else:
-                parts = (part.select(wanted) for part in self._frame.iter_slices(step))
-            for part in parts:
-                lines = np.arange(done, done + part.height) + 1
-                done += part.height
+            rows = self._frame.select(pl.len()).collect().item()
+            for start in range(0, rows, step):
+                part = self._frame.slice(start, step).select(wanted).collect()
+                lines = np.arange(start, start + part.height) + 1
                 series = part.get_columns()
                 cells = (self.from_series(j, series[at], lines) for at, j in enumerate(columns))
                 yield Batch(side_by_side(cells, len(lines)), lines, series[len(columns) :])

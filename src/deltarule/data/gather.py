@@ -53,9 +53,8 @@ class Gathered:
             raise DataError(f"{inputs.table.label} has no rows")
         for part in self.parts:
             if part.store.rows != self.rows:
-                raise DataError(
-                    f"{inputs.table.label} has {self.rows:,} rows, but {part.table.label} has {part.store.rows:,}"
-                )
+                other = f"{part.table.label} has {part.store.rows:,}"
+                raise DataError(f"{inputs.table.label} has {self.rows:,} rows, but {other}")
 
     @property
     def rows(self) -> int:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -24,13 +24,13 @@ _DAY = (
     rf"|(\w{{3,9}},? )?(\d\d?\.?[- ]{_MONTH}|{_MONTH}([- ]\d\d?)?),?[- ](\d\d|\d{{4}})"
 )
 _TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?( ?(z|utc|gmt|[-+]\d\d(:?\d\d)?))?"
-_DATE = re.compile(
-    rf"({_DAY})((t|,? ){_TIME})?|{_TIME}|\d\d\.\d\d\.\d\d|-?\d+ days?,? [\d:.+]+", re.IGNORECASE
-)
+_DURATION = r"-?\d+ days?,? [\d:.+]+|-?pt?\d[\dtdhm.]*[dhms]"
+_DATE = rf"(?i)({_DAY})((t|,? ){_TIME})?|{_TIME}|\d\d\.\d\d\.\d\d|{_DURATION}"
 _QUANTITY = re.compile(r"([<>~≈]|[A-Z]{3} )? ?[-+]?\d[\d.,]*( ?[^\d\s]{1,10}\d?)?")
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|index|idx|#|no\.?|nr\.?|key|name|unnamed: 0|__index_level_0__"
-    r"|(row|record|serial|case|sample|sl|sr|s)[\W_]*(no\.?|num|number|names?|id)?)|.*[a-z](Id|ID)|column 1"
+    r"|(row|record|serial|case|sample|sl|sr)[\W_]*(no\.?|num|number|names?|id)?)"
+    r"|.*[a-z](Id|ID)|[Ss]\.? ?[Nn]o\.?|column 1"
 )
 _CLASS_NAME = re.compile(r"\b(class|classes|label|category|digit|type|species|group|cluster|code)\b")
 _AMOUNT_NAME = re.compile(
@@ -44,10 +44,10 @@ def describe_input(profile: Profile, name: str, *, categorical: bool, notes: lis
     id_like = profile.table.names is not None and not categorical and bool(_IDENTIFIER.fullmatch(name))
     if not present:
         return "empty"
-    if _holds_dates(profile) and not categorical:
+    if not categorical and (_holds_dates(profile) or _holds_day_numbers(profile, name)):
         return "dates or times"
     if not categorical and not (id_like and profile.real_words) and not _holds_text(profile):
-        if id_like and _counts_rows(profile, name):
+        if id_like and profile.store.width > 1 and _counts_rows(profile):
             return "an identifier"
         values = [IMPLIED[word.lower()] for word in profile.words]
         values += [profile.lowest, profile.highest] if profile.numbers else []
@@ -87,7 +87,8 @@ def describe_classes(
             f"{table.label}: the target, {shown(name)}, holds dates or times; choose another --target"
         )
     if task == "regress":
-        return require_numbers(profile)
+        require_numbers(profile)
+        return None
     labels: Sequence[Label]
     truths = {word.lower() for word in profile.words} & {"true", "false"}
     if position in table.verbatim:
@@ -127,10 +128,19 @@ def require_numbers(profile: Profile) -> None:
 
 
 def _holds_dates(profile: Profile) -> bool:
+    if profile.words.total() <= profile.numbers:
+        return False
     words = profile.real_words[:200]
-    return profile.words.total() > profile.numbers and sum(
-        bool(_DATE.fullmatch(w)) for w in words
-    ) > 0.8 * len(words)
+    return sum(bool(re.fullmatch(_DATE, word)) for word in words) > 0.8 * len(words)
+
+
+def _holds_day_numbers(profile: Profile, name: str) -> bool:
+    """Whether these are dates as a spreadsheet shows them once their format is lost."""
+    return profile.lowest > 20_000 and profile.highest < 70_000 and "date" in _words_of(name).split()
+
+
+def _words_of(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
 
 
 def _holds_text(profile: Profile, *, target: bool = False) -> bool:
@@ -138,51 +148,50 @@ def _holds_text(profile: Profile, *, target: bool = False) -> bool:
     words = profile.real_words
     if not words:
         return False
-    count = sum(profile.words[word] for word in words)
-    numbers = profile.distinct_numbers
-    judged = words[:200]
-    quantities = sum(bool(_QUANTITY.fullmatch(word)) for word in judged) > 0.8 * len(judged)
-    measured = (
-        len(words) > min(FEW, max(2, count // 2))
-        or any(re.search(r"\d[.,]\d", w) for w in judged)
-        and len(words) > 5
-    )
-    if quantities and measured and len({re.sub(r"[-+\d.,]", "", word) for word in judged}) <= 3:
+    count, numbers = sum(profile.words[word] for word in words), profile.distinct_numbers
+    if _are_quantities(words[:200], count):
         is_text = False
-    elif len(numbers) <= FEW and all(map(float.is_integer, numbers)):
-        is_text = count > min(profile.numbers, max(1, profile.numbers / 100))
-    else:
-        is_text = len(words) > FEW / 2 and count > profile.numbers / 10 or count > 10 * profile.numbers
+    elif len(numbers) <= FEW and all(map(float.is_integer, numbers)):  # such as 1, 2, 3 and "more"
+        repeated = 3 * len(numbers) <= profile.numbers
+        is_text = count >= profile.numbers or (
+            repeated and count > max(1, profile.numbers / (10 if target else 100))
+        )
+    else:  # such as ticket numbers, some with letters
+        is_text = (len(words) > FEW / 2 and count > profile.numbers / 10) or count > 10 * profile.numbers
     if not is_text:
         other = "" if target else ", or name the column in --categorical or --ignore"
-        raise stray_word(
-            profile.table, profile.position, words[0], f"; correct it, list it in --missing{other}"
-        )
+        advice = f"; correct it, list it in --missing{other}"
+        raise stray_word(profile.table, profile.position, words[0], advice)
     return True
 
 
-def _counts_rows(profile: Profile, name: str) -> bool:
+def _are_quantities(words: Sequence[str], cells: int) -> bool:
+    """Whether these are measurements such as "12.5 kg", too varied to be categories such as "36 months"."""
+    fractional = any(re.search(r"\d[.,]\d", word) for word in words)
+    varied = len(words) > min(5 if fractional else FEW, max(3, cells // 2))
+    units = {re.sub(r"[-+\d.,]", "", word) for word in words}
+    return varied and len(units) <= 3 and sum(bool(_QUANTITY.fullmatch(w)) for w in words) > 0.8 * len(words)
+
+
+def _counts_rows(profile: Profile) -> bool:
     """Whether a column with an identifier's name has a different whole number in every row."""
     values = profile.first_numbers(100_000)
-    if len(name) == 1 and name != "#":
-        return False
     return len(np.unique(values)) == len(values) > 2 and bool((values == np.round(values)).all())
 
 
 def _label_counts(profile: Profile, name: str, notes: list[str]) -> Counter[str]:
     """How often each label occurs, with "Red" and "red." counted as the commoner spelling."""
     written = profile.words + Counter({number_label(n): c for n, c in profile.distinct_numbers.items()})
-    counts: Counter[str] = Counter()
-    usual: dict[str, str] = {}
-    merged = []
+    spellings = defaultdict(list)
     for label in sorted(written, key=lambda label: (-written[label], label)):
-        key = folded(label)
-        first = usual.setdefault(key, label)
+        spellings[folded(label)].append(label)
+    counts, merged = Counter(written), []
+    for key, (usual, *others) in spellings.items():
         # Short codes can differ by case alone, as the letters a and A or the genotypes Aa and AA do.
-        same = len(key) > 3 or key in ("yes", "no") or 10 * written[label] <= written[first]
-        counts[first if same else label] += written[label]
-        if same and first != label:
-            merged.append((label, first))
+        slips = sum(written[label] for label in others) == 1 and written[usual] >= 5
+        if len(key) > 3 or key in ("yes", "no") or slips:
+            counts[usual] += sum(map(counts.pop, others))
+            merged += [(label, usual) for label in others]
     if merged:
         more = f", and {len(merged) - 1:,} more spellings likewise" if len(merged) > 1 else ""
         notes.append(f"{name}: {shown(merged[0][0])} was read as {shown(merged[0][1])}{more}")
@@ -198,7 +207,7 @@ def _are_codes(profile: Profile, name: str, outputs: int | None) -> bool:
     values, kinds = sorted(counts), len(counts)
     if not 2 <= kinds <= limits.CLASSES or not all(map(float.is_integer, values)):
         return False
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
+    words = _words_of(name)
     if values == [0, 1] or kinds == outputs:
         return True
     if _AMOUNT_NAME.search(words) and not _CLASS_NAME.search(words):

@@ -59,9 +59,8 @@ class Matched:
             is_input = at < len(self._schema.inputs)
             if count := int(self._unseen[at]):
                 kind = "category that was rare or unseen" if is_input else "class that was not seen"
-                found.append(
-                    f"{column.name}: {_rows_have(count)} a {kind} in training, such as {shown(self._examples[at])}"
-                )
+                example = shown(self._examples[at])
+                found.append(f"{column.name}: {_rows_have(count)} a {kind} in training, such as {example}")
             if (count := int(self._missing[at])) and not column.constant:
                 found.append(f"{column.name}: {_rows_have(count)} no value")
         if len(found) > _MOST_WARNINGS:

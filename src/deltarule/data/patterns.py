@@ -18,7 +18,7 @@ _COMMENTS = re.compile(rb"(?:#(?![A-Z/0]+[!?]|N/A)|//|```|^[ \t]*%).*", re.MULTI
 
 
 def open_patterns(source: Text, layout: Layout, reading: Reading, wish: Wish) -> "PatternTable":
-    source.skip_to(layout.start)
+    source.skip_to(layout.rows[0].line)
     head, whole = source.head()
     head = _bare(head)
     return PatternTable(source, layout, find_shape(source.label, head, whole, wish, reading), reading)
@@ -29,7 +29,7 @@ def _bare(chunk: Chunk) -> Chunk:
     data = chunk.data if chunk.data.isascii() else chunk.data.replace("\xa0".encode(), b" ")
     if any(mark in data for mark in b"#/`%"):
         data = _COMMENTS.sub(b"", data)
-    return Chunk(data, chunk.line)
+    return chunk._replace(data=data)
 
 
 class PatternTable(Table):
@@ -37,11 +37,11 @@ class PatternTable(Table):
 
     def __init__(self, source: Text, layout: Layout, shape: Shape, reading: Reading) -> None:
         super().__init__(source.label, shape.width, None, reading)
-        self.decimal = layout.decimal
+        self.decimal = layout.dialect.decimal
         self.outputs = shape.outputs
         self.notes += [*layout.notes, *shape.notes]
         self._source, self._shape = source, shape
-        source.skip_to(layout.start + (shape.promised is not None))
+        source.skip_to(layout.rows[0].line + (shape.promised is not None))
 
     def parse(self, columns: Sequence[int], keep: Sequence[int]) -> Iterator[Batch]:
         rest: Chunk | None = None  # the start of a pattern that the next chunk ends
@@ -49,7 +49,7 @@ class PatternTable(Table):
         patterns = 0
         for chunk in map(_bare, self._source):
             if rest:
-                chunk = Chunk(rest.data + chunk.data, rest.line)
+                chunk = rest.joined(chunk)
             tokens = Tokens(chunk)
             count = tokens.count - tokens.count % self.width
             misfit = misfit or self._misfit(tokens)
@@ -61,7 +61,7 @@ class PatternTable(Table):
             rest = None
             if count < tokens.count:
                 cut = int(tokens.ends[count - 1]) if count else 0
-                rest = Chunk(chunk.data[cut:], chunk.line + chunk.data.count(b"\n", 0, cut))
+                rest = Chunk.of(chunk.data[cut:], chunk.line + chunk.data.count(b"\n", 0, cut))
             yield batch
         if rest:
             tokens = Tokens(rest)

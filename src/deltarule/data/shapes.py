@@ -17,6 +17,7 @@ from deltarule.errors import DataError
 from deltarule.settings.reading import Reading
 
 _LINES_JUDGED = 2000
+_LETTERS_JUDGED = 2**20  # of one line
 
 
 class Wish(NamedTuple):
@@ -42,42 +43,48 @@ def straddling(lengths: Lines, width: int) -> NDArray[np.bool_]:
     return crosses
 
 
+def widths_for(schema: Schema) -> list[int]:
+    """How many columns a table with no header may have: without the targets, or with them."""
+    return list(dict.fromkeys([schema.width - len(schema.targets), len(schema.inputs), schema.width]))
+
+
 def find_shape(label: str, head: Chunk, whole: bool, wish: Wish, reading: Reading) -> Shape:
     tokens = Tokens(head)
     lengths: list[int] = tokens.lengths[:_LINES_JUDGED].tolist()
     if not lengths:
         raise DataError(f"{label} holds no data")
     total = tokens.count if whole else None
-    written = [line for line in head.data.split(b"\n", 200)[:200] if line.strip()]
+    written = [line[:_LETTERS_JUDGED] for line in head.data.split(b"\n", 400)[:400] if line.strip()]
     if counts := _fann_counts(label, written[0], lengths, total):
-        patterns, inputs, outputs = counts
-        lengths = lengths[1:]
-        shape = Shape(inputs + outputs, outputs or None, promised=patterns)
-        if wish.schema and (inputs, outputs or 1) != (
-            wish.schema.width - len(wish.schema.targets),
-            len(wish.schema.targets) if outputs else 1,
-        ):
-            raise DataError(
-                f"{label} has {inputs} inputs and {outputs} outputs, "
-                f"but the model has {len(wish.schema.inputs)} and {len(wish.schema.targets)}"
-            )
+        shape = _for_fann(label, counts, wish.schema)
+        return shape if reading.free_stream else shape._replace(lines=_usual_lines(lengths[1:], shape.width))
+    uniform = len(set(lengths)) == 1 and len(lengths) > 1 and not reading.free_stream
+    if wish.schema and wish.schema.named and uniform:
+        shape = Shape(lengths[0])  # the model came from a table, so this is one
     elif wish.schema:
-        shape = _for_model(wish.schema, wish.needs_targets, lengths, total, _after_gap(written))
+        paragraphs = tokens.before[1:][np.diff(tokens.lines) > 1].tolist()
+        shape = _for_model(wish.schema, wish.needs_targets, lengths, total, _after_gap(written), paragraphs)
+    elif wish.ends and not wish.needs_targets:
+        shape = Shape(wish.ends[0])
+    elif wish.ends and uniform and lengths[0] == wish.ends[0] + 1:
+        shape = Shape(lengths[0])  # one column of class codes may stand for several outputs
     elif wish.ends:
-        shape = _for_layers(wish, lengths)
+        shape = Shape(sum(wish.ends), wish.ends[1])
     else:
         shape = _from_lines(lengths, written)
+        return shape if reading.free_stream else shape._replace(lines=shape.lines or (shape.width,))
     if reading.free_stream:
         return shape
+
     usual = _usual_lines(lengths, shape.width)
     length, count = Counter(lengths).most_common(1)[0]
-    wrapped = whole and count == len(lengths) - 1 and lengths[-1] < length and not tokens.count % shape.width
-    if not usual and count > max(1, 0.9 * len(lengths)) and not wrapped and shape.promised is None:
+    wrapped = count == len(lengths) - 1 and lengths[-1] < length and whole and not tokens.count % shape.width
+    if not usual and count > max(1, 0.9 * len(lengths)) and not wrapped:
         raise DataError(
             f"{label} has {length} numbers on a line, but a pattern for this network has {shape.width}; "
             "if patterns do run on from line to line, give --free-stream"
         )
-    return shape._replace(lines=usual or (() if wish.ends or wish.schema or counts else (shape.width,)))
+    return shape._replace(lines=usual)
 
 
 def _fann_counts(label: str, first: bytes, lengths: list[int], total: int | None) -> tuple[int, ...] | None:
@@ -92,36 +99,41 @@ def _fann_counts(label: str, first: bytes, lengths: list[int], total: int | None
     return counts if adds_up or laid_out else None
 
 
-def _for_layers(wish: Wish, lengths: list[int]) -> Shape:
-    assert wish.ends
-    inputs, outputs = wish.ends
-    if not wish.needs_targets:
-        return Shape(inputs)
-    if set(lengths) == {inputs + 1} and len(lengths) > 1 and (inputs + outputs) % (inputs + 1):
-        return Shape(inputs + 1)  # one column of class codes, for an output each
-    return Shape(inputs + outputs, outputs)
+def _for_fann(label: str, counts: tuple[int, ...], schema: Schema | None) -> Shape:
+    patterns, inputs, outputs = counts
+    if schema and (inputs not in widths_for(schema)[:-1] or outputs not in (0, len(schema.targets))):
+        raise DataError(
+            f"{label} has {inputs} inputs and {outputs} outputs, "
+            f"but the model has {len(schema.inputs)} and {len(schema.targets)}"
+        )
+    return Shape(inputs + outputs, outputs or None, promised=patterns)
 
 
 def _for_model(
-    schema: Schema, needs_targets: bool, lengths: list[int], total: int | None, gap: int | None
+    schema: Schema,
+    needs_targets: bool,
+    lengths: list[int],
+    total: int | None,
+    gap: int | None,
+    paragraphs: list[int],  # how many numbers come before each blank line
 ) -> Shape:
     """Inputs alone, as in the book, unless the layout says that the targets are there."""
     if needs_targets:
-        return Shape(schema.width)
-    widths = list(dict.fromkeys([schema.width - len(schema.targets), len(schema.inputs), schema.width]))
-    commonest = Counter(lengths).most_common(1)[0][0]
+        lacking = set(lengths) == {schema.width - len(schema.targets)} != {1}
+        return Shape(lengths[0] if lacking else schema.width)
 
     def merit(width: int) -> tuple[bool, ...]:
         usual = _usual_lines(lengths, width)
         return (
-            usual == (width,) == (commonest,),
+            lengths.count(width) > 0.7 * len(lengths),
             bool(usual),
+            len(set(usual)) > 1,
             total is None or total % width == 0,
             width == schema.width and gap == len(schema.targets),
-            len(set(usual)) > 1,
+            all(before % width == 0 for before in paragraphs),
         )
 
-    best = max(widths, key=merit)
+    best = max(widths_for(schema), key=merit)
     if best != schema.width and merit(best) == merit(schema.width):
         note = f"the numbers were read as inputs alone, {best} to a pattern; if there are targets too"
         return Shape(best, notes=(f"{note}, write each pattern on a line of its own",))
@@ -129,12 +141,11 @@ def _for_model(
 
 
 def _from_lines(lengths: list[int], written: Sequence[bytes]) -> Shape:
-    """A pattern to a line, or to a repeating run of lines whose last holds the targets."""
-    for period in range(2, min(len(lengths) // 2, 200) + 1) if len(set(lengths)) > 1 else ():
-        if lengths[period:] == lengths[:-period] and len(set(lengths[: period - 1])) == 1:
-            return Shape(
-                sum(lengths[:period]), _after_gap(written[period - 1 :: period]) or lengths[period - 1]
-            )
+    """A pattern to a line, or to a repeating run of equal lines and then one that holds the targets."""
+    period = next((i + 1 for i, length in enumerate(lengths) if length != lengths[0]), 1)
+    run = lengths[:period]
+    if period > 1 and lengths[period : 2 * period] == run:
+        return Shape(sum(run), _after_gap(written[period - 1 :: period]) or run[-1], tuple(run))
     return Shape(Counter(lengths).most_common(1)[0][0], _after_gap(written))
 
 
@@ -146,7 +157,7 @@ def _after_gap(lines: Sequence[bytes]) -> int | None:
         if len(gaps) > 1:
             *_, second, widest = sorted(gaps)
             # Columns that are lined up have uneven gaps too, but not one wide among equal ones.
-            if widest > second and (second == min(gaps) == 1 or widest >= 2 * second <= 2 * min(gaps) + 2):
+            if second - min(gaps) <= 1 and widest >= 2 * second:
                 places[len(gaps) - gaps.index(widest)] += 1
     return next((place for place, count in places.items() if count >= 0.9 * len(lines[:50])), None)
 

@@ -12,7 +12,7 @@ from deltarule.data.dialect import SPACE
 from deltarule.data.frames import open_in_memory, open_parquet
 from deltarule.data.layout import Layout, find_layout
 from deltarule.data.patterns import open_patterns
-from deltarule.data.shapes import Wish
+from deltarule.data.shapes import Wish, widths_for
 from deltarule.data.store import temporary_file, writing_temporary
 from deltarule.data.table import Table
 from deltarule.data.text import CHUNK_BYTES, Bytes, Text, decoded
@@ -66,24 +66,22 @@ def open_table(source: Any, reading: Reading, wish: Wish, files: ExitStack) -> T
 
 def _holds_patterns(layout: Layout, reading: Reading, wish: Wish) -> bool:
     """Whether a text is a free stream: numbers between white space, with no header."""
-    if layout.names is not None or layout.separator not in (SPACE, "\t"):
+    if layout.names is not None or layout.dialect.separator not in (SPACE, "\t"):
         return False
-    if wish.schema and any(
-        isinstance((c.labels or [0])[0], str) for c in wish.schema.inputs + wish.schema.targets
-    ):
+    columns = (*wish.schema.inputs, *wish.schema.targets) if wish.schema else ()
+    if layout.has_text or any(column.labels and isinstance(column.labels[0], str) for column in columns):
         return False
-    if any(cell.startswith('"') for _, cells in layout.rows[:5] for cell in cells) or layout.has_text:
-        return False
-    if layout.separator == SPACE or reading.free_stream:
+    if layout.dialect.separator == SPACE or reading.free_stream:
         return True
     # Between tabs an empty cell is a missing value, unless the tabs only widen a gap or the lines differ.
-    rows = [cells[: layout.width] if len(cells) == layout.fields else cells for _, cells in layout.rows]
+    rows = [
+        cells[: layout.width] if len(cells) == layout.dialect.fields else cells for _, cells in layout.rows
+    ]
     blanks = {tuple(j for j, cell in enumerate(cells) if not cell.strip()) for cells in rows}
     if len(blanks) > 1:
         return False
     if wish.schema:
-        widths = [wish.schema.width, wish.schema.width - len(wish.schema.targets), len(wish.schema.inputs)]
-        return layout.width not in widths
+        return layout.width not in widths_for(wish.schema)
     uneven = len(set(map(len, rows))) > 1
     return uneven or blanks != {()} or (wish.ends is not None and sum(wish.ends) != layout.width)
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from io import BufferedRandom
-from typing import cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from deltarule.data.schema import Floats
 from deltarule.errors import WriteError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 BLOCK_CELLS = 2**19
 Span = tuple[int, int]
@@ -25,12 +27,12 @@ def writing_temporary() -> Iterator[None]:
         ) from None
 
 
-def temporary_file() -> BufferedRandom:
+def temporary_file() -> Any:
     """A file with no name, which the system removes however the process ends."""
     import tempfile
 
     with writing_temporary():
-        return cast(BufferedRandom, tempfile.TemporaryFile())
+        return tempfile.TemporaryFile()
 
 
 def spans_of(rows: int, width: int) -> Iterator[Span]:
@@ -39,13 +41,58 @@ def spans_of(rows: int, width: int) -> Iterator[Span]:
     return ((start, min(start + step, rows)) for start in range(0, rows, step))
 
 
+class _File:
+    """Rows on disk. Each batch is written by a second thread while the next is parsed."""
+
+    def __init__(self, width: int) -> None:
+        from concurrent.futures import ThreadPoolExecutor
+
+        self._width = width
+        self._file = temporary_file()
+        self._writer = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
+
+    def append(self, rows: Floats) -> None:
+        self._wait()
+        self._writing = self._writer.submit(self._write, rows)
+
+    def take(self, spans: Sequence[Span]) -> Floats:
+        if self._writing:
+            self._wait()
+            self._writer.shutdown()
+        rows = np.empty((sum(stop - start for start, stop in spans), self._width))
+        room, size = rows.reshape(-1).view(np.uint8).data, 8 * self._width
+        for start, stop in spans:
+            self._file.seek(start * size)
+            room = room[self._file.readinto(room[: (stop - start) * size]) :]
+        return rows
+
+    def close(self) -> None:
+        self._writer.shutdown()
+        with suppress(OSError):  # a write that failed is tried again on closing
+            self._file.close()
+
+    def _wait(self) -> None:
+        writing, self._writing = self._writing, None
+        if writing:
+            writing.result()
+
+    def _write(self, rows: Floats) -> None:
+        with writing_temporary():
+            for start, stop in spans_of(len(rows), 8 * self._width):  # small pieces stay in the cache
+                self._file.write(np.ascontiguousarray(rows[start:stop], np.float64).reshape(-1).data)
+            self._file.flush()
+
+
 class Store:
+    """Rows are all appended before any is taken."""
+
     def __init__(self, width: int, rows_in_memory: int) -> None:
         self.width = width
         self.rows = 0
         self._rows_in_memory = rows_in_memory
         self._parts: list[Floats] = []
-        self._file: BufferedRandom | None = None
+        self._file: _File | None = None
 
     @classmethod
     def of(cls, array: Floats) -> "Store":
@@ -59,34 +106,28 @@ class Store:
         return self._file is None
 
     def append(self, rows: Floats) -> None:
-        self._parts.append(np.ascontiguousarray(rows, np.float64))
         self.rows += len(rows)
-        if self.rows > self._rows_in_memory and self.width:
-            self._file = self._file or temporary_file()
-            with writing_temporary():
-                while self._parts:
-                    self._file.write(self._parts.pop(0).reshape(-1).data)
-                self._file.flush()
+        if self.rows <= self._rows_in_memory:
+            self._parts.append(np.ascontiguousarray(rows, np.float64))
+            return
+        self._file = self._file or _File(self.width)
+        while self._parts:
+            self._file.append(self._parts.pop(0))
+        self._file.append(rows)
 
     def take(self, spans: Sequence[Span]) -> Floats:
         """The rows of these spans. One span of rows in memory is a view, and must not be changed."""
-        if self._file is None:
-            if len(self._parts) != 1:
-                self._parts = [np.concatenate([np.empty((0, self.width)), *self._parts])]
-            pieces = [self._parts[0][start:stop] for start, stop in spans] or [self._parts[0][:0]]
-            return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
-        rows = np.empty((sum(stop - start for start, stop in spans), self.width))
-        room, size = rows.reshape(-1).view(np.uint8).data, 8 * self.width
-        for start, stop in spans:
-            self._file.seek(start * size)
-            room = room[self._file.readinto(room[: (stop - start) * size]) :]
-        return rows
+        if self._file:
+            return self._file.take(spans)
+        if len(self._parts) != 1:
+            self._parts = [np.concatenate([np.empty((0, self.width)), *self._parts])]
+        pieces = [self._parts[0][start:stop] for start, stop in spans] or [self._parts[0][:0]]
+        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
     def blocks(self) -> Iterator[Floats]:
         return (self.take([span]) for span in spans_of(self.rows, self.width))
 
     def close(self) -> None:
         if self._file:
-            with suppress(OSError):  # a write that failed is tried again on closing
-                self._file.close()
+            self._file.close()
         self._parts = []

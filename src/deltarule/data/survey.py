@@ -44,14 +44,9 @@ class Profile:
     @property
     def blank_words(self) -> list[str]:
         """Those that mean "no value" here, since the rest of the column is numbers."""
-        blank = [word for word in self.words if math.isnan(IMPLIED.get(word.lower(), 0))]
-        return (
-            blank
-            if not self.real_words
-            and (self.numbers or len(blank) < len(self.words))
-            and self.position not in self.table.verbatim
-            else []
-        )
+        if self.real_words or self.position in self.table.verbatim:
+            return []
+        return [word for word in self.words if math.isnan(IMPLIED[word.lower()])]
 
     def telling_cells(self, *, every_number: bool) -> Floats:
         """Few cells that have the whole column's range, however it is coded."""

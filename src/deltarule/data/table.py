@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.data import limits
-from deltarule.data.cells import MISSING, Words, folded, parse_number, tidy
+from deltarule.data.cells import Words, folded, missing_markers, parse_number, tidy
 from deltarule.data.schema import Column, Floats
 from deltarule.errors import DataError
 from deltarule.settings.reading import Reading
@@ -48,7 +48,7 @@ class Table(ABC):
         renamed = zip(map(tidy, names or ()), self.names or (), strict=True)
         self.repeats = {written: name for written, name in renamed if written and written != name}
         self.decimal = reading.decimal or "."
-        self.missing = MISSING | {tidy(marker).lower() for marker in reading.missing or ()}
+        self.missing = missing_markers(reading.missing)
         self.missing_numbers = [n for m in reading.missing or () if (n := parse_number(m)) is not None]
         self.notes: list[str] = []
         self.words: defaultdict[int, Words] = defaultdict(Words)
@@ -147,7 +147,7 @@ class Table(ABC):
 
     def _from_distinct(self, column: int, texts: Sequence[str], lines: Lines) -> Floats:
         cells = np.full(len(texts), math.nan)
-        bits, words = cells.view(np.int64), self.words[column]
+        bits, words, expected = cells.view(np.int64), self.words[column], self.expected.get(column, ())
         for i, (text, line) in enumerate(zip(texts, lines.tolist(), strict=True)):
             if column not in self.verbatim:
                 if (number := parse_number(text, self.decimal)) is not None:
@@ -156,9 +156,9 @@ class Table(ABC):
                         self.percentages.add(column)
                     continue
                 text = tidy(text)
-                if text.lower() in self.missing:
+                if text.lower() in self.missing and folded(text) not in expected:
                     continue
-            if words.overflowed and text and folded(text) not in self.expected.get(column, ()):
+            if words.overflowed and text and folded(text) not in expected:
                 text = "…"
             if text:
                 bits[i] = words.bits(text, line)

@@ -12,7 +12,7 @@ import numpy as np
 from deltarule.data import limits
 from deltarule.errors import DataError
 
-CHUNK_BYTES = 4 * 2**20
+CHUNK_BYTES = 3 * 2**20
 HEAD_BYTES = 2**20  # what the layout is inferred from
 POLARS_FROM_BYTES = 2**19  # Python parses less than this sooner than Polars is imported
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
@@ -21,6 +21,18 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 class Chunk(NamedTuple):
     data: bytes  # ends with a line end
     line: int  # the number of its first line
+    lines: int
+
+    @classmethod
+    def of(cls, data: bytes, line: int) -> "Chunk":
+        return cls(data, line, count_byte(data, b"\n"))
+
+    def joined(self, following: "Chunk") -> "Chunk":
+        return Chunk(self.data + following.data, self.line, self.lines + following.lines)
+
+    def from_line(self, line: int) -> "Chunk":
+        skipped = min(max(0, line - self.line), self.lines)
+        return Chunk(self.data.split(b"\n", skipped)[-1], self.line + skipped, self.lines - skipped)
 
 
 class Text:
@@ -35,9 +47,8 @@ class Text:
         """Drop everything before this line."""
         ahead, self._ahead = iter(self._ahead), []
         for chunk in chain(ahead, self._chunks):
-            rest = chunk.data.split(b"\n", max(0, line - chunk.line))[-1]
-            if rest:
-                self._ahead = [Chunk(rest, max(line, chunk.line)), *ahead]
+            if line < chunk.line + chunk.lines:
+                self._ahead = [chunk.from_line(line), *ahead]
                 return
 
     def head(self) -> tuple[Chunk, bool]:
@@ -49,7 +60,7 @@ class Text:
         data = b"".join(chunk.data for chunk in self._ahead)
         end = data.find(b"\n", HEAD_BYTES) + 1 or size
         whole = end == size < 2 * HEAD_BYTES
-        return Chunk(data[:end], self._ahead[0].line if self._ahead else 1), whole
+        return Chunk.of(data[:end], self._ahead[0].line if self._ahead else 1), whole
 
     def __iter__(self) -> Iterator[Chunk]:
         while self._ahead:
@@ -130,14 +141,18 @@ def _encoding_of(sample: bytes, label: str) -> str:
     # Tables are not prose, so the first encoding that fits is taken, however odd the text looks.
     matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
     fitting = [
-        name
-        for match in matches
-        if 8 * str(match).count("\0") < len(str(match)) and ("\n" in str(match) or b"\n" not in sample)
-        for name in match.could_be_from_charset
+        name for match in matches if _is_lines(str(match), sample) for name in match.could_be_from_charset
     ]
     if not fitting:
         raise DataError(f"{label} is not text, xlsx or Parquet; if it is text, give its --encoding")
     return min(fitting, key=_ENCODINGS.index)
+
+
+def _is_lines(text: str, sample: bytes) -> bool:
+    """Whether a decoding kept the sample's line ends, and is not strewn with NULs."""
+    return 8 * text.count("\0") < len(text) and any(end in text for end in "\r\n") == any(
+        end in sample for end in b"\r\n"
+    )
 
 
 def _whole_lines(pieces: Iterator[bytes], label: str) -> Iterator[Chunk]:
@@ -154,11 +169,11 @@ def _whole_lines(pieces: Iterator[bytes], label: str) -> Iterator[Chunk]:
         if not end:
             rest += piece
             continue
-        data, rest = rest + memoryview(piece)[:end], piece[end:]
-        yield Chunk(data, line)
-        line += count_byte(data, b"\n")
+        chunk, rest = Chunk.of(rest + memoryview(piece)[:end], line), piece[end:]
+        line += chunk.lines
+        yield chunk
     if rest := rest.rstrip(b"\x1a"):  # DOS editors end a file with Ctrl-Z
-        yield Chunk(rest + b"\n", line)
+        yield Chunk(rest + b"\n", line, 1)
 
 
 def _unix_line_ends(piece: bytes) -> bytes:

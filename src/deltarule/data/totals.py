@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from deltarule.data.cells import word_indices
+from deltarule.data.cells import IMPLIED, folded, word_indices
 from deltarule.data.schema import Floats
 from deltarule.data.table import Batch, Table
 
 _MOST_ROWS = 4
-_HEADING = re.compile(r"(grand )?(totals?|sums?|summe|gesamt|average|avg|mean|median) ?:?", re.IGNORECASE)
+_TOTAL = re.compile(r"(?i)(grand )?(totals?|sums?|summe|gesamt) ?:?")
+_AVERAGE = re.compile(r"(?i)(average|avg|mean|median) ?:?")
 
 
 def rows_of_data(table: Table, columns: Sequence[int], keep: Sequence[int] = ()) -> Iterator[Batch]:
@@ -24,7 +25,7 @@ def rows_of_data(table: Table, columns: Sequence[int], keep: Sequence[int] = ())
     sums: Floats = np.zeros(len(read))
     rows = 0
     for batch in table.batches(read, keep):
-        sums, rows = sums + _sums(batch.cells), rows + len(batch.lines)
+        sums, rows = _added(sums, batch.cells), rows + len(batch.lines)
         held.append(batch)
         while sum(len(later.lines) for later in held[1:]) >= _MOST_ROWS:
             yield _narrowed(held.pop(0), len(columns))
@@ -47,28 +48,35 @@ def _narrowed(batch: Batch, width: int) -> Batch:
     return batch._replace(cells=batch.cells[:, :width])
 
 
-def _sums(cells: Floats) -> Floats:
+def _added(sums: Floats, cells: Floats) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):
-        sums: Floats = np.einsum("ij->j", cells)
-        holed = np.isnan(sums)
-        sums[holed] = np.nansum(cells[:, holed], axis=0)
-    return sums / 2**20  # so that adding the batches up cannot overflow
+        more: Floats = np.einsum("ij->j", cells)
+        holed = np.isnan(more)
+        more[holed] = np.nansum(cells[:, holed], axis=0)
+        return sums + more
 
 
 def _first_headed(table: Table, read: list[int], last: Floats, lines: list[int], rows: int) -> int | None:
-    """The first of the last rows that each start with a heading which no earlier row has."""
-    order, found = np.argsort(read), None
-    for row, line in list(zip(last[:, order], lines, strict=True))[::-1][: max(0, rows - 2)]:
+    """The first of the last rows that each hold one word: a heading, which no earlier row has."""
+    found = None
+    for row, line in list(zip(last, lines, strict=True))[::-1][: max(0, rows - 2)]:
         indices = word_indices(row)
-        start = int(np.argmax((indices > 0) | ~np.isnan(row)))
-        if not indices[start] or np.count_nonzero(indices) > 1:
-            break
-        words = table.words[read[order[start]]]
-        word = list(words.index)[indices[start] - 1]
-        if not _HEADING.fullmatch(word) or words.line_of(word) != line:
+        written = [(read[at], table.words[read[at]].word(indices[at])) for at in np.flatnonzero(indices)]
+        written = [(j, word) for j, word in written if word.lower() not in IMPLIED]
+        if len(written) != 1 or not _is_heading(table, *written[0], line, rows):
             break
         found = line
     return found
+
+
+def _is_heading(table: Table, column: int, word: str, line: int, rows: int) -> bool:
+    words = table.words[column]
+    if words.line_of(word) != line or folded(word) in table.expected.get(column, ()):
+        return False
+    if _AVERAGE.fullmatch(word):  # which may be a category, beside "Good" and "Poor"
+        among_numbers = all(_TOTAL.fullmatch(other) or _AVERAGE.fullmatch(other) for other in words.index)
+        return among_numbers or len(words.index) > 0.9 * rows or any(map(_TOTAL.fullmatch, words.index))
+    return bool(_TOTAL.fullmatch(word))
 
 
 def _adds_up(row: Floats, sums: Floats) -> bool:
@@ -76,4 +84,4 @@ def _adds_up(row: Floats, sums: Floats) -> bool:
     numbers = ~np.isnan(row)
     if word_indices(row).any() or np.count_nonzero(np.abs(row[numbers]) > 2) < 2:
         return False
-    return bool(np.allclose(row[numbers] / 2**19, sums[numbers], rtol=1e-5, atol=0))
+    return bool(np.allclose(row[numbers], sums[numbers] / 2, rtol=1e-5, atol=0))

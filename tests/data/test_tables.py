@@ -1,0 +1,181 @@
+"""Delimited text, as people save it."""
+
+import gzip
+
+import numpy as np
+import pytest
+
+from deltarule.data import limits
+from deltarule.errors import DataError
+
+pytestmark = pytest.mark.usefixtures("either_parser")
+
+BODY = "1.5,red,10\n-2.25,grün,20.5\n3,red,30\n4,grün,1040\n"
+CLEAN = "size,colour,price\n" + BODY
+ROWS = [[1.5, 1, 10], [-2.25, 0, 20.5], [3, 1, 30], [4, 0, 1040]]
+SEMICOLONS = CLEAN.replace(",", ";")
+FORMS = {
+    "semicolons": SEMICOLONS,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "spaces": CLEAN.replace(",", "   "),
+    "doubled tab": CLEAN.replace(",", "\t").replace("3\t", "3\t\t"),
+    "space after comma": CLEAN.replace(",", ", "),
+    "space before comma": CLEAN.replace(",", " ,"),
+    "quoted after space": CLEAN.replace(",red", ', "red"'),
+    "all quoted": '"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1],
+    "decimal commas": SEMICOLONS.replace(".", ","),
+    "decimal commas and spaces": CLEAN.replace(",", " ").replace(".", ","),
+    "quoted decimal commas": CLEAN.replace("1.5", '"1,5"')
+    .replace("-2.25", '"-2,25"')
+    .replace("20.5", '"20,5"'),
+    "thousands points": SEMICOLONS.replace(".", ",").replace("1040", "1.040"),
+    "thousands commas": CLEAN.replace("1040", '"1,040"'),
+    "currency": CLEAN.replace("1040", '"$1,040.00"').replace("20.5", "20.5 €"),
+    "accountant's minus": CLEAN.replace("-2.25", "(2.25)"),
+    "typographic minus": CLEAN.replace("-", "−"),
+    "windows": CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "dos": CLEAN + "\x1a",
+    "no last line end": CLEAN[:-1],
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 little, no bom": CLEAN.encode("utf-16-le"),
+    "utf-16 big, no bom": CLEAN.encode("utf-16-be"),
+    "cp1252": CLEAN.encode("cp1252"),
+    "separate accents": CLEAN.replace("ü", "u\u0308", 1),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "title": "Sales report,,\n,,\n" + CLEAN,
+    "bare title": "Sales, by colour\n\n" + CLEAN,
+    "comments": "# made in May\n# by hand, mostly\n" + CLEAN.replace("3,red", "# checked\n3,red"),
+    "sep line": "sep=;\n" + SEMICOLONS,
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "units": "size,colour,price\nm,,EUR\n" + BODY,
+    "units for every column": "size,colour,price\n[m],[-],[EUR]\n" + BODY,
+    "dashes for units": "size,colour,price\n-,,-\n" + BODY,
+    "group names": "Item,,Sale\n" + CLEAN,
+    "totals": CLEAN + "Total,,1100.5\n",
+    "totals and means": CLEAN + "6.25,Total,1100.5\n1.56,Mean,275\n",
+    "empty rows": CLEAN.replace("\n3,", "\n\n,,\n  \n3,") + ",,\n\n",
+    "trailing separators": CLEAN.replace("\n", ",,\n"),
+    "trailing separators below the header": "size,colour,price\n" + BODY.replace("\n", ",\n"),
+    "commented header": "# " + CLEAN,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_table(read, match, form):
+    found = read(FORMS[form])
+    assert (found.names, found.rows) == (["size", "colour", "price"], ROWS)
+    assert found.schema.inputs[1].labels == ("grün", "red")
+    assert match(FORMS[form], read(CLEAN).schema).inputs.tolist() == [row[:2] for row in ROWS]
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "rows"),
+    [
+        (BODY, ["x1", "x2", "y1"], 4),
+        ("a,b\nx,u\ny,v\nx,v\n", ["a", "b"], 3),
+        ("x,u\ny,v\nx,v\ny,u\n", ["x1", "y1"], 4),
+        ("t,t,y\n1,2,3\n4,5,7\n", ["t", "t_2", "y"], 2),
+        ("size,2019,2020\n1.5,2,3\n4.5,5,7\n", ["size", "2019", "2020"], 2),
+        ("400,410,420,fat\n.1,.2,.4,3\n.3,.1,.2,5\n", ["400", "410", "420", "fat"], 2),
+        ("0,1,2\n.1,.2,.4\n.3,.1,.2\n", ["0", "1", "2"], 2),
+        ("0,1,2\n1,2,3\n2,3,5\n", ["x1", "x2", "y1"], 3),
+        (",a,y\n0,.5,1\n1,.7,3\n2,.1,4\n", ["a", "y"], 3),
+        ('"a" "y"\n"1" .5 1\n"2" .7 3\n"3" .1 4\n', ["a", "y"], 3),
+        ("Some prose\nof 3 or 4 lines\n\nData: a y\n  1 2.5\n  2 4.5\n 3 1.5\n", ["a", "y"], 3),
+        ("a,b,y\n,,u\n1,2,v\n3,4,u\n", ["a", "b", "y"], 3),
+        ("a,b,y\n-,-,w\n1,2,v\n3,4,u\n", ["a", "b", "y"], 3),
+        ("a,b,y\n#1,2,3.5\n#2,3,4.5\n#1,4,1.5\n", ["a", "b", "y"], 3),
+        ('a,"b\n(cm)",y\n1,2,3.5\n2,3,4.5\n', ["a", "b (cm)", "y"], 2),
+        ("a,b,y\nGood,1,2.5\nPoor,2,3.5\nGood,4,1.5\nAverage,3,1\n", ["a", "b", "y"], 4),
+        ("a,y\n1,2\n2,4\n3,6\n", ["a", "y"], 3),
+        ("a,y\n1,2\n2,4\n3,6\n4,8\n5,10\n15,30\n", ["a", "y"], 5),
+    ],
+)
+def test_header_and_rows_are_told_apart(read, content, names, rows):
+    found = read(content)
+    assert (found.names, len(found.rows)) == (names, rows)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "holds no data"),
+        ("a,b,c\n", "no rows"),
+        ("x\n1\n2\n", "none for the inputs"),
+        (CLEAN.replace("3,red,30", "3,30"), "line 4: 2 values where the table has 3"),
+        (CLEAN.replace("3,red,30", "3,red"), "line 4: 2 values"),
+        (CLEAN.replace("1.5,red,10", "1.5,red"), "line 2: 2 values"),
+        (CLEAN.replace("1.5,red,10", "1,5,red,10"), "line 2: 4 values"),
+        (CLEAN.replace("3,red,30", "3,red,30,1"), "line 4: 4 values"),
+        (CLEAN.replace("\n", ",\n").replace("3,red,30", "3,30"), "line 4: 3 values where the table has 4"),
+        (CLEAN.replace("3,red", "three,red"), r"line 4, column 1 \(size\): 'three' is not a number"),
+        (CLEAN.replace("1.5", "about 1.5"), r"line 2, column 1 \(size\)"),
+        (CLEAN.replace("1.5,red,10", "n.d.,red,n.d."), "line 2, column 1"),
+        (CLEAN.replace("30", "inf"), "line 4, column 3"),
+        (CLEAN.replace("30", "3_0"), "line 4, column 3"),
+        (CLEAN.replace("3,red", '3,"red'), "line 4: a quote opens"),
+        (CLEAN.replace("red", '"red'), "line 2: a quote opens"),
+        (SEMICOLONS.replace("20.5", "20,5"), "line 3, column 3.*--decimal"),
+        ("a\ty\n1,234\t1\n2,345\t2\n", "decimals or thousands"),
+        ("a,b\n1,2,3\n4,5,6\n7,8,9\n", "line 1: 2 names, but line 2 has 3"),
+        ("w,y\n" + "".join(f"{i}.5 kg,{i}\n" for i in range(9)), "line 2, column 1.*'0.5 kg'"),
+        (gzip.compress(CLEAN.encode())[:-9], "damaged or cut short"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "save it as xlsx"),
+        (bytes(range(256)) * 9, "is not text"),
+    ],
+)
+def test_faults_are_named(read, content, message):
+    with pytest.raises(DataError, match=message):
+        read(content)
+
+
+def test_missing_values(read):
+    found = read("a,b,y\n1,x,1.5\n?,,2.5\nNA,x,3.5\n-,None,4.5\n#DIV/0!,x,5.5\n2,x,\n3,x,-\n")
+    np.testing.assert_array_equal(found.inputs.T, [[1, *[np.nan] * 4], [1, np.nan, 1, 0, 1]])
+    assert found.notes == ["2 rows with no target left out"]
+    assert found.extent.has_missing.all()
+    assert found.extent.highest.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "rows"),
+    [
+        ("9,9\n1,2.5\n3,4.5\n", {"skip": 1}, [[1, 2.5], [3, 4.5]]),
+        ("9,7\n1,2.5\n3,4.5\n", {"header": True}, [[1, 2.5], [3, 4.5]]),
+        ("# a y\n1 2.5\n3 4.5\n", {"header": True, "target": "a"}, [[2.5, 1], [4.5, 3]]),
+        ("a,u\nb,v\n", {"header": False}, [[0, 0], [1, 1]]),
+        ("1:2.5\n3:4.5\n", {"separator": ":"}, [[1, 2.5], [3, 4.5]]),
+        ("a\ty\n1,234\t1.5\n2,000\t2\n", {"decimal": "point"}, [[1234, 1.5], [2000, 2]]),
+        ("a\ty\n1,234\t1,5\n2,000\t2\n", {"decimal": "comma"}, [[1.234, 1.5], [2, 2]]),
+        ("a,y\n1,2.5\n2,-200.0\n3,n.d.\n4,1\n", {"missing": "-200,n.d."}, [[1, 2.5], [4, 1]]),
+        ("a,y\nя,2.5\nа,1\n".encode("cp1251"), {"encoding": "cp1251"}, [[1, 2.5], [0, 1]]),
+    ],
+)
+def test_options_override_what_is_inferred(read, content, options, rows):
+    assert read(content, **options).rows == rows
+
+
+def test_an_accent_far_into_a_file_sets_its_encoding(read, cut):
+    cut(4096)
+    for encoding in ("utf-8", "cp1252"):
+        found = read(("a,y\n" + "1,tea\n" * 2000 + "2,café\n").encode(encoding))
+        assert found.schema.classes == ("café", "tea")
+
+
+def test_limits(read, monkeypatch):
+    monkeypatch.setattr(limits, "COLUMNS", 10)
+    monkeypatch.setattr(limits, "LINE_BYTES", 2**20)
+    monkeypatch.setattr(limits, "GZIP_GRACE_BYTES", 2**20)
+    monkeypatch.setattr(limits, "CLASSES", 3)
+    for content, message in [
+        ("1," * 20 + "1\n", "over 10 columns"),
+        ("1 " * 20 + "1\n", "21 columns; the limit"),
+        ("a,b\n" + "1" * 2**21, "line 2: longer than the limit"),
+        (gzip.compress(b"\n" * 2**24), "times its size"),
+        ("a,y\n1,a\n2,b\n3,c\n4,d\n", "over 3 classes"),
+    ]:
+        with pytest.raises(DataError, match=message):
+            read(content)

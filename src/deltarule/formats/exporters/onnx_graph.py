@@ -8,7 +8,7 @@ import numpy as np
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from deltarule import __version__
-from deltarule.data.cells import MISSING
+from deltarule.data.cells import missing_markers
 from deltarule.data.schema import OTHER, Column
 from deltarule.formats.exporters.common import Names, description
 from deltarule.network import Network
@@ -92,7 +92,8 @@ def _rows(name: str, kind: int, *width: int) -> ValueInfoProto:
 def _raw(graph: _Graph, value: str, column: Column) -> str:
     """Doubles [rows, 1], as the readers would give them."""
     if column.labels:
-        codes = dict.fromkeys(sorted({*MISSING, *map(str.upper, MISSING), "NaN"}), math.nan)
+        blanks = missing_markers(None)
+        codes = dict.fromkeys(sorted({*blanks, *map(str.upper, blanks), "NaN"}), math.nan)
         codes |= {str(label): float(code) for code, label in enumerate(column.labels)}
         table: dict[str, Any] = {"keys_strings": list(codes), "values_floats": list(codes.values())}
         coded = graph.node("LabelEncoder", value, domain="ai.onnx.ml", default_float=OTHER, **table)

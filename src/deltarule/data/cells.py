@@ -46,7 +46,7 @@ def parse_number(text: str, decimal: str = ".") -> float | None:
     try:
         value = float(text)
     except ValueError:
-        if len(text) > 100 or not any(map(str.isdigit, text)):
+        if len(text) > 100 or text[:1].isalpha() or not any(map(str.isdigit, text)):
             return None
         text = _CURRENCY.sub(r"\1", tidy(text).translate(_PLAIN_MARKS))
         if negative := _NEGATIVE.fullmatch(text):

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,12 +13,12 @@ from deltarule.data.cells import shown, word_indices
 from deltarule.data.coding import Coder, check_percentages, recode
 from deltarule.data.columns import Finder, listed, match_schema, plan_training
 from deltarule.data.gather import Gathered, Part
-from deltarule.data.kinds import describe_classes, describe_input, require_numbers
-from deltarule.data.schema import OTHER, Block, Column, Extent, Floats, Schema
+from deltarule.data.inference import infer_schema
+from deltarule.data.schema import OTHER, Block, Extent, Floats, Schema
 from deltarule.data.shapes import Wish
 from deltarule.data.sources import open_table
 from deltarule.data.store import Span, Store, spans_of
-from deltarule.data.survey import Profile, survey
+from deltarule.data.survey import Profile
 from deltarule.data.table import Table
 from deltarule.errors import DataError, UsageError
 from deltarule.settings.reading import Reading, Roles
@@ -50,7 +49,7 @@ class Dataset:
             Coder(column, table, profile.position if profile else None)
             for column, profile in zip(schema.inputs, inputs, strict=True)
         ]
-        targets = survey(data.targets.table, data.targets.positions, data.targets.store)
+        targets = data.targets.profiles()
         self._target_coders = [
             Coder(column, profile.table, profile.position)
             for column, profile in zip(schema.targets, targets, strict=True)
@@ -158,25 +157,25 @@ def read_training(
             input_columns, target_columns, weight = plan_training(
                 table, roles, ends, separate_targets=bool(targets)
             )
-        targets = targets or Part.of(table, target_columns)
+        targets = targets or Part(table, target_columns)
         if len(targets.positions) == 1 and roles.task != "regress" and (schema is None or schema.classes):
             targets.table.take_as_labels(targets.positions[0], always=y is not None)
-        weighting = Part.of(table, weight) if weight else None
+        weighting = Part(table, weight) if weight else None
         if weights is not None:
             weighting = Part.separate(weights, "the array of weights")
             if len(weighting.positions) != 1:
                 raise DataError("the weights must be one number for each row")
-        data = Gathered(Part.of(table, input_columns), targets, weighting, reading.memory, temporary)
+        data = Gathered(Part(table, input_columns), targets, weighting, reading.memory, temporary)
 
         notes = table.notes
         _drop_unusable_rows(data, notes)
-        profiles = survey(table, input_columns, data.inputs.store)
+        profiles = data.inputs.profiles()
         by_position = {profile.position: profile for profile in profiles}
         if schema:
             inputs = [None if j is None else by_position[j] for j in found]
             notes += check_percentages(table, schema.inputs, found)
         else:
-            schema = _infer(data, profiles, roles, ends, book, notes)
+            schema = infer_schema(data, profiles, roles, ends, book, notes)
             inputs = [by_position[column.position] for column in schema.inputs]
         dataset = Dataset(schema, data, inputs, notes)
         dataset.files.push(temporary.pop_all())
@@ -207,9 +206,9 @@ def _drop_unusable_rows(data: Gathered, notes: list[str]) -> None:
 
     # "None" or "-" is a class among other words, but means no value among numbers.
     blank_words = []
-    for profile in survey(targets.table, targets.positions, targets.store) if targets.table.has_words else ():
-        index = targets.table.words[profile.position].index
-        blank_words.append((profile.at, [index[word] for word in profile.blank_words]))
+    for profile in targets.profiles():
+        if index := targets.table.words[profile.position].index:
+            blank_words.append((profile.at, [index[word] for word in profile.blank_words]))
 
     def absent(cells: Floats) -> NDArray[np.bool_]:
         holes: NDArray[np.bool_] = np.isnan(cells)
@@ -227,54 +226,6 @@ def _drop_unusable_rows(data: Gathered, notes: list[str]) -> None:
 
 def _rows(count: int) -> str:
     return f"{count:,} row" + "s" * (count != 1)
-
-
-def _infer(
-    data: Gathered,
-    profiles: Sequence[Profile],
-    roles: Roles,
-    ends: tuple[int, int] | None,
-    book: bool,
-    notes: list[str],
-) -> Schema:
-    table, part = data.inputs.table, data.targets
-    separate = part.table is not table
-    own_targets = set(() if separate else part.positions)
-    others = [j for j in range(table.width) if j not in own_targets]
-    names = {j: table.names[j] if table.names else f"x{i + 1}" for i, j in enumerate(others)}
-    categorical = set(Finder(table).all(roles.categorical, "--categorical")) if roles.categorical else set()
-
-    kinds: dict[int, Column | str] = dict.fromkeys(others, "ignored")
-    if data.weights and data.weights.table is table:
-        kinds[data.weights.positions[0]] = "the weights"
-    for profile in profiles:
-        j = profile.position
-        chosen = j in categorical or table.declared_type(j) == "category"
-        kinds[j] = describe_input(profile, names[j], categorical=chosen, notes=notes)
-    inputs = tuple(kind for kind in kinds.values() if isinstance(kind, Column))
-    left_out = tuple((names[j], kind) for j, kind in kinds.items() if isinstance(kind, str))
-    if not inputs:
-        reasons = "; ".join(f"{name}: {why}" for name, why in left_out[:5])
-        raise DataError(f"{table.label} has no column that can be an input ({reasons})")
-
-    task = roles.task or ("classify" if categorical & own_targets else None)
-    if task == "classify" and len(part.positions) > 1:
-        raise UsageError("--task classify needs one target column, which holds each row's class")
-    targets = []
-    for i, profile in enumerate(survey(part.table, part.positions, part.store)):
-        name = part.table.names[profile.position] if part.table.names else f"y{i + 1}"
-        while separate and name in names.values():
-            name += "_"
-        percent = profile.position in part.table.percentages
-        column = Column(name, table.width + i if separate else profile.position, percent=percent)
-        if len(part.positions) == 1:
-            labels = describe_classes(profile, name, task, ends and ends[1], notes, book=book)
-            column = replace(column, labels=labels)
-        else:
-            require_numbers(profile)
-        targets.append(column)
-    width = table.width + separate * len(targets)
-    return Schema(inputs, tuple(targets), width, table.names is not None, left_out)
 
 
 def _extent(profiles: Sequence[Profile | None], coders: Sequence[Coder]) -> Extent:

@@ -8,7 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.data import limits, text
-from deltarule.data.dialect import SPACE, BrokenQuote, Record, filled_count, filled_width, is_comment, records
+from deltarule.data.dialect import (
+    SPACE,
+    BrokenQuote,
+    Record,
+    filled_count,
+    filled_width,
+    leading_records,
+    records,
+)
 from deltarule.data.layout import Layout
 from deltarule.data.table import Batch, Lines, Table, side_by_side
 from deltarule.data.text import Chunk, Text, count_byte
@@ -85,37 +93,47 @@ class DelimitedTable(Table):
 
     def _parse_regular(self, chunk: Chunk, columns: Sequence[int], keep: Sequence[int]) -> Batch | None:
         """The same batch many times as fast, or None unless every line is a whole row or empty."""
-        data, separator = chunk.data, self._dialect.separator
-        if self._has_comments(data):
-            return None
+        data, separator = self._without_comments(chunk.data), self._dialect.separator
         if separator == SPACE:
-            tokens = Tokens(chunk)
+            tokens = Tokens(chunk._replace(data=data))
             regular = b'"' not in data and data.isascii() and (tokens.lengths == self.width).all()
             return tokens.batch(self, tokens.count, columns, keep) if regular else None
-        if b'"' in data and b" " in data and separator.encode() + b' "' in data:
-            return None
         frame = self._frame(data, keep_markers=bool(keep))
         if frame is None or frame.height != chunk.lines:
             return None
         lines = np.arange(chunk.line, chunk.line + frame.height)
         series = frame.get_columns()
+        texts = [column for column in series if not column.dtype.is_float()] if b'"' in data else []
+        if any(column.str.contains('^ +"').any() for column in texts):  # Polars sees no quote after a space
+            return None
         if _blanks(series[-1]).any():  # which is also how Polars shows a row that is short or empty
             if (rows := self._whole_rows(data, series)) is None:
                 return None
             if len(rows) < len(lines):
-                lines, series = lines[rows], frame[rows].get_columns()
+                lines, frame = lines[rows], frame[rows]
+                series = frame.get_columns()
         if any(extra.null_count() < len(extra) for extra in series[self.width :]):
             return None
-        matrix = side_by_side((self.from_series(j, series[j], lines) for j in columns), len(lines))
+        if all(series[j].dtype.is_float() for j in columns):
+            matrix = (
+                frame if list(columns) == list(range(frame.width)) else frame[:, list(columns)]
+            ).to_numpy()
+        else:
+            matrix = side_by_side((self.from_series(j, series[j], lines) for j in columns), len(lines))
         return (
             None if np.isinf(matrix).any() else Batch(matrix, lines, [series[j].fill_null("") for j in keep])
         )
 
-    def _has_comments(self, data: bytes) -> bool:
+    def _without_comments(self, data: bytes) -> bytes:
+        """With comment lines emptied. One inside a quoted cell does no harm, as that chunk is not regular."""
+
+        def emptied(line: re.Match[bytes]) -> bytes:
+            found, _ = leading_records([line[1].decode()], self._dialect.separator)
+            return b"\n" if found and self._dialect.skips(found[0].cells) else line[0]
+
         if not any(mark in data for mark in b"#/%`"):
-            return False
-        starts = re.finditer(rb'\n[ \t"]*([#/%`].{0,20})', b"\n" + data)
-        return any(is_comment(start[1].decode(errors="ignore")) for start in starts)
+            return data
+        return re.sub(rb'\n([ \t"]*[#/%`].*)', emptied, b"\n" + data)[1:]
 
     def _whole_rows(self, data: bytes, series: Sequence["pl.Series"]) -> Lines | None:
         """The indices of the lines that are not empty, or None if any has too few separators."""
@@ -123,14 +141,14 @@ class DelimitedTable(Table):
         ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
         starts = np.concatenate([[0], ends[:-1] + 1])
         suspects = _blanks(series[0]) & _blanks(series[-1]) & _blanks(series[len(series) // 2])
-        suspected = {i: data[starts[i] : ends[i]] for i in np.flatnonzero(suspects).tolist()}
-        empty = [i for i, line in suspected.items() if not line.strip(separator.encode() + b' \t"')]
-        found = count_byte(data, separator.encode()) - sum(suspected[i].count(ord(separator)) for i in empty)
+        filled, found = starts < ends, count_byte(data, separator.encode())
+        for i in np.flatnonzero(suspects & filled):
+            if not (line := data[starts[i] : ends[i]]).strip(separator.encode() + b' \t"'):
+                filled[i], found = False, found - line.count(ord(separator))
         for column in series if b'"' in data else ():
             if not column.dtype.is_float():
                 found -= int(column.str.count_matches(separator, literal=True).sum())
-        whole = found == (len(ends) - len(empty)) * (len(series) - 1)
-        return np.delete(np.arange(len(ends)), empty) if whole else None
+        return np.flatnonzero(filled) if found == np.count_nonzero(filled) * (len(series) - 1) else None
 
     def _frame(self, data: bytes, *, keep_markers: bool) -> "pl.DataFrame | None":
         import polars as pl
@@ -138,8 +156,7 @@ class DelimitedTable(Table):
         def read(numbers: set[int]) -> pl.DataFrame | None:
             try:
                 return pl.read_csv(
-                    data,
-                    has_header=False,
+                    headed,
                     separator=self._dialect.separator,
                     schema={str(j): pl.Float64 if j in numbers else pl.String for j in range(fields)},
                     null_values=None if keep_markers else ["NA", "?"],
@@ -149,8 +166,8 @@ class DelimitedTable(Table):
                 return None
 
         fields = self._dialect.fields
-        if data.startswith((b"x\x01", b"x^", b"x\x9c", b"x\xda")):  # Polars would take it for zlib
-            return None
+        # Without a header Polars would judge the width, and any compression, from the first line.
+        headed = self._dialect.separator.join(map(str, range(fields))).encode() + b"\n" + data
         # With decimal commas Polars still takes a point for decimals, where we take it for thousands.
         unsafe = self.decimal == "," and (b"." in data or self._dialect.separator == ",")
         if not unsafe and (frame := read(self._plain)) is not None:

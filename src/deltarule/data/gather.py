@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,28 +11,34 @@ from deltarule.data.coding import stray_word
 from deltarule.data.frames import open_in_memory
 from deltarule.data.schema import Floats
 from deltarule.data.store import Store, spans_of
+from deltarule.data.survey import Profile, Tally
 from deltarule.data.table import Batch, Table
 from deltarule.data.totals import rows_of_data
 from deltarule.errors import DataError
 from deltarule.settings.reading import Reading
 
 
-@dataclass(eq=False)
 class Part:
     """The inputs, the targets or the weights: some columns of a table, and their cells once read."""
 
-    table: Table
-    positions: Sequence[int]
-    store: Store
-
-    @classmethod
-    def of(cls, table: Table, positions: Sequence[int]) -> "Part":
-        return cls(table, positions, Store(len(positions), 0))
+    def __init__(self, table: Table, positions: Sequence[int]) -> None:
+        self.table, self.positions = table, positions
+        self.start(Store(len(positions), 0))
 
     @classmethod
     def separate(cls, source: Any, label: str) -> "Part":
         table = open_in_memory(source, label, Reading())
-        return cls.of(table, range(table.width))
+        return cls(table, range(table.width))
+
+    def start(self, store: Store) -> None:
+        self.store, self.tally = store, Tally(self.table, self.positions)
+
+    def append(self, rows: Floats) -> None:
+        self.store.append(rows)
+        self.tally.add(rows)
+
+    def profiles(self) -> list[Profile]:
+        return self.tally.profiles(self.store)
 
 
 class Gathered:
@@ -64,15 +69,15 @@ class Gathered:
         """Leave out the rows with an unwanted cell in this part, and count them."""
         if not any(unwanted(block).any() for block in part.store.blocks()):
             return 0
-        before = self.rows
-        stores = [self._new_store(each) for each in self.parts]
+        before, judged, stores = self.rows, part.store, [each.store for each in self.parts]
+        for each in self.parts:
+            each.start(self._new_store(each))
         for span in spans_of(before, self.width):
-            wanted = ~unwanted(part.store.take([span])).any(axis=1)
+            wanted = ~unwanted(judged.take([span])).any(axis=1)
             for each, store in zip(self.parts, stores, strict=True):
-                store.append(each.store.take([span])[wanted])
-        for each, store in zip(self.parts, stores, strict=True):
-            each.store.close()
-            each.store = store
+                each.append(store.take([span])[wanted])
+        for store in stores:
+            store.close()
         return before - self.rows
 
     def _new_store(self, part: Part) -> Store:
@@ -81,16 +86,21 @@ class Gathered:
     def _read(self, table: Table, parts: list[Part]) -> None:
         columns = [j for part in parts for j in part.positions]
         array = None if table.missing_numbers else table.floats()
-        as_it_is = array is not None and parts == [self.inputs] and columns == list(range(table.width))
+        if array is not None and parts == [self.inputs] and columns == list(range(table.width)):
+            self.inputs.start(Store.of(array))
+            for start, stop in spans_of(*array.shape):
+                table.check_finite(Batch(array[start:stop], np.arange(start, stop) + 1), columns)
+                self.inputs.tally.add(array[start:stop])
+            return
         for part in parts:
-            part.store = Store.of(array) if array is not None and as_it_is else self._new_store(part)
+            part.start(self._new_store(part))
         alone = all(part.table is table for part in self.parts)  # else the rows must stay in step
         for batch in rows_of_data(table, columns) if alone else table.batches(columns):
             if self.weights in parts:
                 _check_weights(table, columns[-1], batch)
             start = 0
-            for part in () if as_it_is else parts:
-                part.store.append(batch.cells[:, start : start + len(part.positions)])
+            for part in parts:
+                part.append(batch.cells[:, start : start + len(part.positions)])
                 start += len(part.positions)
 
 

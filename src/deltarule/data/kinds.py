@@ -57,9 +57,9 @@ def describe_input(profile: Profile, name: str, *, categorical: bool, notes: lis
         percent = profile.position in profile.table.percentages
         return Column(name, profile.position, None, constant, values[0] if constant else None, percent)
 
-    counts = _label_counts(profile, name, notes)
-    if profile.overflowed or len(counts) > limits.DISTINCT_WORDS:
+    if profile.overflowed or len(profile.distinct_numbers) > limits.DISTINCT_WORDS:
         return "too many different values"
+    counts = _label_counts(profile, name, notes)
     if id_like and len(counts) == present > 2:
         return "an identifier"
     if not categorical and present >= FEW and len(counts) > 0.9 * present:

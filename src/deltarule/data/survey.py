@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deltarule.data import limits
 from deltarule.data.cells import IMPLIED, word_indices
-from deltarule.data.schema import Extent, Floats
+from deltarule.data.schema import Floats
 from deltarule.data.store import Store
 from deltarule.data.table import Table
 
@@ -78,34 +79,51 @@ class Profile:
         return column[~np.isnan(column)]
 
 
-def survey(table: Table, positions: Sequence[int], store: Store) -> list[Profile]:
-    extent = Extent(np.full(store.width, np.nan), np.full(store.width, np.nan), np.zeros(store.width, bool))
-    holes = np.zeros(store.width, np.int64)
-    vocabularies = {at: table.words[j].index for at, j in enumerate(positions) if table.words[j].index}
-    counts = {at: np.zeros(len(words) + 1, np.int64) for at, words in vocabularies.items()}
-    for block in store.blocks():
-        np.fmin(extent.lowest, _down_columns(np.fmin, block), out=extent.lowest)
-        np.fmax(extent.highest, _down_columns(np.fmax, block), out=extent.highest)
-        if (absent := np.isnan(block)).any():
-            holes += _down_columns(np.add, absent.astype(np.float32)).astype(np.int64)
-        for at, count in counts.items():
-            count += np.bincount(word_indices(block[:, at]), minlength=len(count))
-    words = {
-        at: +Counter(dict(zip(vocabularies[at], count[1:].tolist(), strict=True)))
-        for at, count in counts.items()
-    }
-    figures = zip(positions, extent.lowest.tolist(), extent.highest.tolist(), holes.tolist(), strict=True)
-    return [
-        Profile(table, position, store, at, lowest, highest, store.rows - absent, words.get(at, Counter()))
-        for at, (position, lowest, highest, absent) in enumerate(figures)
-    ]
+class Tally:
+    """Running figures for some columns, kept as their rows go by."""
+
+    def __init__(self, table: Table, positions: Sequence[int]) -> None:
+        self._table, self._positions = table, positions
+        self._lowest, self._highest = np.full((2, len(positions)), np.nan)
+        self._numbers = np.zeros(len(positions), np.int64)
+        self._words: dict[int, NDArray[np.int64]] = {}  # how often each of a column's words was met
+
+    def add(self, block: Floats) -> None:
+        if not len(block):
+            return
+        np.fmin(self._lowest, _down_columns(np.fmin, block), out=self._lowest)
+        np.fmax(self._highest, _down_columns(np.fmax, block), out=self._highest)
+        self._numbers += len(block)
+        if not (absent := np.isnan(block)).any():
+            return
+        holes = _down_columns(np.add, absent.astype(np.float32)).astype(np.int64)
+        self._numbers -= holes
+        for at in np.flatnonzero(holes).tolist():
+            if known := len(self._table.words[self._positions[at]].index):
+                counts = np.bincount(word_indices(block[:, at]), minlength=known + 1)[1:]
+                earlier = self._words.get(at, counts[:0])
+                counts[: len(earlier)] += earlier
+                self._words[at] = counts
+
+    def profiles(self, store: Store) -> list[Profile]:
+        """A profile of each column, whose rows are now all in this store."""
+        table = self._table
+        words = {
+            at: +Counter(dict(zip(table.words[self._positions[at]].index, counts.tolist(), strict=False)))
+            for at, counts in self._words.items()
+        }
+        figures = zip(self._lowest.tolist(), self._highest.tolist(), self._numbers.tolist(), strict=True)
+        return [
+            Profile(table, self._positions[at], store, at, lowest, highest, numbers, words.get(at, Counter()))
+            for at, (lowest, highest, numbers) in enumerate(figures)
+        ]
 
 
 def _down_columns(function: np.ufunc, block: Floats) -> Floats:
     """function.reduce(block), with narrow rows laid end to end first, which NumPy reduces much faster."""
     rows, width = block.shape
     fold = _FOLD_CELLS // width
-    if fold > 1 and rows > 4 * fold:
+    if fold > 1 and rows > 4 * fold and block.flags.c_contiguous:
         even = rows - rows % fold
         folded = function.reduce(block[:even].reshape(-1, fold * width)).reshape(fold, width)
         block = np.concatenate([folded, block[even:]])

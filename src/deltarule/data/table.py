@@ -92,14 +92,17 @@ class Table(ABC):
 
     def batches(self, columns: Sequence[int], keep: Sequence[int] = ()) -> Iterator[Batch]:
         for batch in self.parse(columns, keep):
-            if np.isinf(batch.cells).any():
-                row, at = np.argwhere(np.isinf(batch.cells))[0]
-                raise DataError(f"{self.place(batch.lines[row], columns[at])}: the number is infinite")
+            self.check_finite(batch, columns)
             if self.missing_numbers:
                 marked = np.isin(batch.cells, self.missing_numbers)
                 batch = batch._replace(cells=np.where(marked, np.nan, batch.cells))
             if len(batch.lines):
                 yield batch
+
+    def check_finite(self, batch: Batch, columns: Sequence[int]) -> None:
+        if np.isinf(batch.cells).any():
+            row, at = np.argwhere(np.isinf(batch.cells))[0]
+            raise DataError(f"{self.place(batch.lines[row], columns[at])}: the number is infinite")
 
     def place(self, line: int, column: int | None = None) -> str:
         """A row or a cell, as a message names it."""

@@ -38,18 +38,16 @@ def read_sheet(stream: IO[bytes], label: str, wanted: str | None) -> tuple[Itera
         raise DataError(f"{label} is not a readable xlsx workbook: {str(error).splitlines()[0]}") from None
     if texts.is_empty():
         raise DataError(f"{label} holds no data")
-    exact = pl.DataFrame(
-        number.cast(pl.String)
-        .str.strip_suffix(".0")
-        .zip_with(
-            number.is_not_null() & text.str.contains(r"^-?(0|[1-9]\d*)(\.\d+)?$").fill_null(False),
-            text.str.replace_all(r"[\r\n]+", " "),
-        )
-        for text, number in zip(texts, numbers, strict=True)
-    )
+    exact = pl.DataFrame(map(_unrounded, texts, numbers))
     pieces = (part.write_csv(include_header=False).encode() for part in exact.iter_slices(_ROWS_A_PIECE))
     chosen = wanted is None and len(book.sheet_names) > 1 and sheet.name != book.sheet_names[0]
     return pieces, [f"sheet {shown(sheet.name)} was read; --sheet chooses another"] if chosen else []
+
+
+def _unrounded(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+    """A column as text on one line, with all of its numbers' digits."""
+    rounded = (texts.cast(pl.Float64, strict=False) != numbers).fill_null(False) & numbers.is_finite()
+    return numbers.cast(pl.String).zip_with(rounded, texts.str.replace_all(r"[\r\n]+", " "))
 
 
 def _choose(book: fastexcel.ExcelReader, label: str, wanted: str | None) -> fastexcel.ExcelSheet:

@@ -177,6 +177,7 @@ def test_rows_of_weight_zero_are_left_out(read):
         ({"weights": [0, 0, 0]}, DataError, "every weight is zero"),
         ({"y": [1, 2]}, DataError, "has 3 rows, but y has 2"),
         ({"y": [1, 2, np.inf]}, DataError, "y, row 3.*infinite"),
+        ({"y": [2**60, 2**60 + 1, 5], "task": "classify"}, DataError, "too long"),
         ({"y": ["a", "a", "a"]}, DataError, "one class"),
     ],
 )

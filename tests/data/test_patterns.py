@@ -49,6 +49,7 @@ def test_lines_may_break_anywhere(read, content):
         (BOOK.replace("          ", "\t"), (2, 3, 2)),
         ("1\t2\t\t3\t4\n5\t6\t\t7\t8\n", (2, 2, 2)),
         (BITMAPS, (3, 6, 2)),
+        ("a b c u v\n" + BOOK, (2, 3, 2)),
         ("2 1 2\n.5\n1 0\n.7\n0 1\n", (2, 1, 2)),
         ("  1   5 3.5\n 10 100 4.5\n100  20 1.5\n", (3, 2, 1)),
         ("5 2 1\n3 4 7.5\n1 1 2\n", (3, 2, 1)),

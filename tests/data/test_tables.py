@@ -33,6 +33,7 @@ FORMS = {
     "thousands commas": CLEAN.replace("1040", '"1,040"'),
     "currency": CLEAN.replace("1040", '"$1,040.00"').replace("20.5", "20.5 €"),
     "accountant's minus": CLEAN.replace("-2.25", "(2.25)"),
+    "fortran": CLEAN.replace("1.5", "0.15D+01"),
     "typographic minus": CLEAN.replace("-", "−"),
     "windows": CLEAN.replace("\n", "\r\n"),
     "old mac": CLEAN.replace("\n", "\r"),
@@ -91,6 +92,7 @@ def test_every_form_gives_the_same_table(read, match, form):
         ('a,"b\n(cm)",y\n1,2,3.5\n2,3,4.5\n', ["a", "b (cm)", "y"], 2),
         ("a,b,y\nGood,1,2.5\nPoor,2,3.5\nGood,4,1.5\nAverage,3,1\n", ["a", "b", "y"], 4),
         ("a,y\n1,2\n2,4\n3,6\n", ["a", "y"], 3),
+        ("Wind speed  Power\n1.5  2\n2.5  4.5\n", ["Wind speed", "Power"], 2),
         ("a,y\n1,2\n2,4\n3,6\n4,8\n5,10\n15,30\n", ["a", "y"], 5),
     ],
 )
@@ -105,6 +107,7 @@ def test_header_and_rows_are_told_apart(read, content, names, rows):
         ("", "holds no data"),
         ("a,b,c\n", "no rows"),
         ("x\n1\n2\n", "none for the inputs"),
+        ("a,y\n1,2\na,y\n4,5\n", "line 3, column 1.*header repeated"),
         (CLEAN.replace("3,red,30", "3,30"), "line 4: 2 values where the table has 3"),
         (CLEAN.replace("3,red,30", "3,red"), "line 4: 2 values"),
         (CLEAN.replace("1.5,red,10", "1.5,red"), "line 2: 2 values"),

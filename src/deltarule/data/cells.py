@@ -51,6 +51,7 @@ def parse_number(text: str, decimal: str = ".") -> float | None:
         text = _CURRENCY.sub(r"\1", tidy(text).translate(_PLAIN_MARKS))
         if negative := _NEGATIVE.fullmatch(text):
             text = "-" + (negative[1] or negative[2])
+        text = re.sub(r"(?<=\d)[dD](?=[-+]\d+$)", "e", text)  # Fortran's exponent
         if grouped := _GROUPED.fullmatch(text):
             text = text.replace(grouped[1], "")
         try:

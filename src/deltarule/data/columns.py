@@ -1,6 +1,5 @@
 """Finds a table's columns: those that the options name, and those that a model needs."""
 
-import difflib
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -53,6 +52,8 @@ class Finder:
         raise DataError(f"{table.label} has no column {shown(text)} for {option}; {hint}")
 
     def hint(self, name: str) -> str:
+        import difflib
+
         names = self._table.names or []
         if close := difflib.get_close_matches(name, names[:2000], 1, 0.75):
             return f"the nearest is {shown(close[0])}"

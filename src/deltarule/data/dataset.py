@@ -1,10 +1,9 @@
 """A training table, read once, whose rows can be taken in any order."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +26,7 @@ _SAMPLE_CELLS = 2**21
 _SAMPLE_ROWS = (2_000, 50_000)
 
 
-class Dataset:
+class Dataset(ExitStack):
     """Rows of raw numbers under a schema. Closing it frees any temporary file."""
 
     def __init__(
@@ -38,10 +37,10 @@ class Dataset:
         notes: list[str],
     ) -> None:
         """`inputs` has the profile of each of the schema's inputs, or None for a constant that was absent."""
+        super().__init__()
         self.schema, self.notes = schema, notes
         self.rows = data.rows
         self.label = data.inputs.table.label
-        self.files = ExitStack()
         self._data = data
         table = data.inputs.table
         self._chosen = [profile.at if profile else 0 for profile in inputs]
@@ -85,6 +84,8 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the rows, the same whatever form they came in."""
+        import hashlib
+
         digests = [hashlib.sha256() for _ in range(3)]
         for span in spans_of(self.rows, self._data.width):
             for digest, values in zip(digests, self.take([span]), strict=False):
@@ -93,15 +94,6 @@ class Dataset:
                     plain[np.isnan(plain)] = np.nan
                     digest.update(plain.data)
         return hashlib.sha256(b"".join(digest.digest() for digest in digests)).hexdigest()[:32]
-
-    def close(self) -> None:
-        self.files.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def _coded(self, spans: Sequence[Span]) -> list[Floats]:
         return [
@@ -178,7 +170,7 @@ def read_training(
             schema = infer_schema(data, profiles, roles, ends, book, notes)
             inputs = [by_position[column.position] for column in schema.inputs]
         dataset = Dataset(schema, data, inputs, notes)
-        dataset.files.push(temporary.pop_all())
+        dataset.push(temporary.pop_all())
         return dataset
 
 

@@ -18,6 +18,7 @@ from deltarule.data.dialect import (
     records,
 )
 from deltarule.data.layout import Layout
+from deltarule.data.shapes import after_gap, written_lines
 from deltarule.data.table import Batch, Lines, Table, side_by_side
 from deltarule.data.text import Chunk, Text, count_byte
 from deltarule.data.tokens import Tokens
@@ -38,6 +39,8 @@ class DelimitedTable(Table):
         self.notes += layout.notes
         self._source, self._dialect = source, layout.dialect
         source.skip_to(layout.rows[0].line)
+        if self._dialect.separator == SPACE and not layout.has_text:
+            self.outputs = after_gap(written_lines(source.head()[0]))
         self._plain = set(layout.numeric)  # the columns that Polars has so far parsed as numbers
 
     def parse(self, columns: Sequence[int], keep: Sequence[int]) -> Iterator[Batch]:

@@ -64,8 +64,9 @@ class ArrayTable(Table):
         if array.ndim == 1:
             array = array[None, :] if one_row else array[:, None]
         if array.ndim != 2:
-            what = f"a {type(source).__name__}" if array.ndim == 0 else f"an array of shape {array.shape}"
-            raise DataError(f"data must be a path, a frame, or an array of rows and columns, not {what}")
+            what = type(source).__name__ if array.ndim == 0 else f"an array of shape {array.shape}"
+            subject = "y must be" if label == "y" else "data must be a path,"
+            raise DataError(f"{subject} a frame or an array of rows and columns, not {what}")
         if array.dtype.kind == "c":
             raise DataError(f"{label} holds complex numbers")
         super().__init__(label, array.shape[1], names, reading)

@@ -106,6 +106,8 @@ class Head:
     def _recurring(self, index: int) -> float:
         """The share of a record's words that are met again in their column, as categories are."""
         below = [cells for cells in self._rows[index + 1 :] if len(cells) == self._dialect.fields]
+        if self.numeric:  # a header may come again, where files were joined
+            below = [cells for cells in below if cells != self._rows[index]]
         again = [
             tidy(cell) in self._known_labels or any(row[j] == cell for row in below)
             for j, cell in enumerate(self._rows[index][: min(self._dialect.fields, 200)])

@@ -108,6 +108,10 @@ def describe_classes(
         if not declared and (outputs == 1 or in_book_range or not _are_codes(profile, name, outputs)):
             return None
         labels = values = list(profile.distinct_numbers)
+        if max(-profile.lowest, profile.highest) > 2**53:
+            raise DataError(
+                f"{table.label}: the numbers in {shown(name)} are too long to be told apart as classes"
+            )
         if all(map(float.is_integer, values)) and table.declared_type(position) != "float":
             labels = list(map(int, values))
     if len(labels) > limits.CLASSES or profile.overflowed:
@@ -148,6 +152,11 @@ def _holds_text(profile: Profile, *, target: bool = False) -> bool:
     words = profile.real_words
     if not words:
         return False
+    names = profile.table.names
+    if profile.numbers and names and names[profile.position] in words:
+        raise stray_word(
+            profile.table, profile.position, names[profile.position], "; is the header repeated?"
+        )
     count, numbers = sum(profile.words[word] for word in words), profile.distinct_numbers
     if _are_quantities(words[:200], count):
         is_text = False

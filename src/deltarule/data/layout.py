@@ -103,9 +103,19 @@ def _first_records(text: Text, reading: Reading) -> tuple[Dialect, list[Record]]
     filled, agreeing = Counter(map(filled_count, plain)).most_common(1)[0]
     if separator == "\t" and agreeing > sum(len(cells) == fields for cells in plain):  # tabs line it up
         fields, found = filled, [Record(line, list(filter(str.strip, cells))) for line, cells in found]
+    if separator == SPACE:
+        found = [_with_spaced_names(record, lines[record.line - head.line], fields) for record in found]
     if fields > limits.COLUMNS and separator != SPACE:
         raise DataError(f"{text.label} has over {limits.COLUMNS:,} columns, which is the limit")
     return Dialect(separator, reading.decimal or find_decimal(content, separator, text.label), fields), found
+
+
+def _with_spaced_names(record: Record, line: str, fields: int) -> Record:
+    """Names that hold spaces can be told apart where wider gaps line the columns up."""
+    if fields < len(record.cells) < 10 * fields and fields > 1 and record.cells[0][:1].isalpha():
+        names = re.split(r"\s{2,}|\t", line.strip())
+        return Record(record.line, names) if len(names) == fields else record
+    return record
 
 
 def _first_lines(content: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -20,12 +20,12 @@ from deltarule.settings.reading import Reading
 _MOST_WARNINGS = 10  # about columns
 
 
-class Matched:
-    """Blocks with one row for each row of the source, in order. They can be read once."""
+class Matched(ExitStack):
+    """Blocks with one row for each row of the source, in order. They can be read once, until this is closed."""
 
     def __init__(self, table: Table, schema: Schema, keep: Sequence[str], targets: bool) -> None:
+        super().__init__()
         self.label = table.label
-        self.files = ExitStack()
         self._table, self._schema = table, schema
         self._keep = Finder(table).all(keep, "--keep") if keep else []
         match = match_schema(table, schema)
@@ -67,15 +67,6 @@ class Matched:
             found[_MOST_WARNINGS:] = [f"and {len(found) - _MOST_WARNINGS:,} more warnings like these"]
         return [*self._table.notes, *check_percentages(self._table, self._columns, self._positions), *found]
 
-    def close(self) -> None:
-        self.files.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
     def _coded(self, cells: Floats, chosen: Sequence[int], start: int, stop: int) -> Floats:
         codes = recode(cells, self._coders[start:stop], chosen[start:stop])
         if (holes := np.isnan(codes)).any():
@@ -107,5 +98,5 @@ def read_like(
     with ExitStack() as files:
         table = open_table(source, reading, Wish(None, schema, needs_targets=False), files)
         matched = Matched(table, schema, keep, targets)
-        matched.files.push(files.pop_all())
+        matched.push(files.pop_all())
         return matched

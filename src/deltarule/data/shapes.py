@@ -54,7 +54,7 @@ def find_shape(label: str, head: Chunk, whole: bool, wish: Wish, reading: Readin
     if not lengths:
         raise DataError(f"{label} holds no data")
     total = tokens.count if whole else None
-    written = [line[:_LETTERS_JUDGED] for line in head.data.split(b"\n", 400)[:400] if line.strip()]
+    written = written_lines(head)
     if counts := _fann_counts(label, written[0], lengths, total):
         shape = _for_fann(label, counts, wish.schema)
         return shape if reading.free_stream else shape._replace(lines=_usual_lines(lengths[1:], shape.width))
@@ -63,7 +63,7 @@ def find_shape(label: str, head: Chunk, whole: bool, wish: Wish, reading: Readin
         shape = Shape(lengths[0])  # the model came from a table, so this is one
     elif wish.schema:
         paragraphs = tokens.before[1:][np.diff(tokens.lines) > 1].tolist()
-        shape = _for_model(wish.schema, wish.needs_targets, lengths, total, _after_gap(written), paragraphs)
+        shape = _for_model(wish.schema, wish.needs_targets, lengths, total, after_gap(written), paragraphs)
     elif wish.ends and not wish.needs_targets:
         shape = Shape(wish.ends[0])
     elif wish.ends and uniform and lengths[0] == wish.ends[0] + 1:
@@ -145,11 +145,20 @@ def _from_lines(lengths: list[int], written: Sequence[bytes]) -> Shape:
     period = next((i + 1 for i, length in enumerate(lengths) if length != lengths[0]), 1)
     run = lengths[:period]
     if period > 1 and lengths[period : 2 * period] == run:
-        return Shape(sum(run), _after_gap(written[period - 1 :: period]) or run[-1], tuple(run))
-    return Shape(Counter(lengths).most_common(1)[0][0], _after_gap(written))
+        return Shape(sum(run), after_gap(written[period - 1 :: period]) or run[-1], tuple(run))
+    return Shape(Counter(lengths).most_common(1)[0][0], after_gap(written))
 
 
-def _after_gap(lines: Sequence[bytes]) -> int | None:
+def written_lines(head: Chunk) -> list[bytes]:
+    """The first lines that are not blank."""
+    return [
+        line[:_LETTERS_JUDGED]
+        for line in head.data.lstrip(bytes(range(33))).split(b"\n", 400)[:400]
+        if line.strip()
+    ]
+
+
+def after_gap(lines: Sequence[bytes]) -> int | None:
     """How many numbers follow the book's wide gap, if nearly every line has one in the same place."""
     places: Counter[int] = Counter()
     for line in lines[:50]:

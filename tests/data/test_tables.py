@@ -107,6 +107,7 @@ def test_header_and_rows_are_told_apart(read, content, names, rows):
         ("", "holds no data"),
         ("a,b,c\n", "no rows"),
         ("x\n1\n2\n", "none for the inputs"),
+        ("a;y\n77.516;1\n900;2\n", "decimals or thousands"),
         ("a,y\n1,2\na,y\n4,5\n", "line 3, column 1.*header repeated"),
         (CLEAN.replace("3,red,30", "3,30"), "line 4: 2 values where the table has 3"),
         (CLEAN.replace("3,red,30", "3,red"), "line 4: 2 values"),
@@ -133,6 +134,11 @@ def test_header_and_rows_are_told_apart(read, content, names, rows):
 def test_faults_are_named(read, content, message):
     with pytest.raises(DataError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("cell", ["5,NaN", "-1,#IND", "1,#QNAN"])
+def test_nan_printed_with_digits_is_missing(read, cell):
+    np.testing.assert_array_equal(read(f"a;y\n{cell};1\n2,5;3\n4;5\n").inputs[:, 0], [np.nan, 2.5, 4])
 
 
 def test_missing_values(read):

@@ -25,6 +25,7 @@ _MISSING = frozenset(
 # Words that stand for a number, or for none, only in a column that holds no other words.
 IMPLIED = {"true": 1.0, "false": 0.0} | dict.fromkeys(("none", "-", "--", "–", "—", "."), math.nan)
 
+_PRINTED_NAN = r"-?\d+[.,](nan|#[qs]nan|#ind)"
 _NAN_BITS = 0x7FF8 << 48
 _INDEX_BITS = 2**32 - 1
 _CURRENCY = re.compile(r"^([-+(]?) ?[$€£¥₹] ?| ?[$€£¥₹%](?=\)?$)")
@@ -37,6 +38,12 @@ _SWAP_MARKS = str.maketrans(",.", ".,")
 def missing_markers(more: Iterable[str] | None) -> frozenset[str]:
     """What a cell may say, in lower case, to mean that it has no value."""
     return _MISSING | {tidy(marker).lower() for marker in more or ()}
+
+
+def is_missing(text: str, markers: frozenset[str]) -> bool:
+    """Also where a program printed NaN as if it had digits, as in "1.#QNAN" or "5,NaN"."""
+    text = text.strip().lower()
+    return text in markers or (text.endswith(("nan", "ind")) and bool(re.fullmatch(_PRINTED_NAN, text)))
 
 
 def parse_number(text: str, decimal: str = ".") -> float | None:

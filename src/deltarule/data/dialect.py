@@ -134,7 +134,7 @@ def _is_number(cell: str) -> bool:
 
 def find_decimal(text: str, separator: str, label: str) -> str:
     """The mark that more cells can only be read with."""
-    if "," not in text or (separator == "," and '"' not in text):
+    if ("," not in text and separator != ";") or (separator == "," and '"' not in text):
         return "."
     edge = r"\s" if separator == SPACE else re.escape(separator) + r"\n"
     inside = r"\d.,'\xa0\u202f" + ("" if separator == SPACE else " ")
@@ -148,10 +148,11 @@ def find_decimal(text: str, separator: str, label: str) -> str:
         points += len(re.findall(r"(?<![^,\n])-?\d+\.\d+(?![^,\n])", text)) if commas else 1
     if points or commas:
         return "," if commas > points else "."
-    unsure = [cell for cell, point, comma in readings if "," in cell and point != comma]
-    if unsure and (separator != ";" or any("." in cell for cell in cells)):
+    # Between semicolons a comma is a decimal mark by custom, and a point may as well be either.
+    doubtful = "." if separator == ";" else ","
+    if unsure := [cell for cell, point, comma in readings if doubtful in cell and point != comma]:
         raise DataError(
-            f"{label}: the comma in {shown(unsure[0])} may mark decimals or thousands; "
+            f"{label}: the {doubtful!r} in {shown(unsure[0])} may mark decimals or thousands; "
             "give --decimal comma or --decimal point"
         )
-    return "," if unsure else "."
+    return "," if any(point != comma for _, point, comma in readings) else "."

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from deltarule.data.cells import IMPLIED, folded, parse_number, tidy
+from deltarule.data.cells import IMPLIED, folded, is_missing, parse_number, tidy
 from deltarule.data.dialect import SPACE, Dialect, Record, filled_count, filled_width
 from deltarule.data.schema import Schema
 
@@ -29,7 +29,7 @@ class Head:
 
     def tally(self, cells: Sequence[str]) -> tuple[int, int]:
         """How many of the cells are numbers, and how many are words."""
-        present = [cell for cell in cells if cell.strip().lower() not in self._missing]
+        present = [cell for cell in cells if not is_missing(cell, self._missing)]
         numbers = sum(self._number(cell) is not None for cell in present)
         return numbers, len(present) - numbers
 

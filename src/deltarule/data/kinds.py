@@ -119,7 +119,10 @@ def describe_classes(
             f"{table.label}: {shown(name)} has over {limits.CLASSES:,} classes, which is the limit"
         )
     if len(labels) < 2:
-        raise DataError(f"{table.label}: every row has the one class {shown(str(labels[0]))}; two are needed")
+        raise DataError(
+            f"{table.label}: the target, {shown(name)}, has the one class {shown(str(labels[0]))}; "
+            "is another column the --target?"
+        )
     return tuple(sorted(labels))
 
 

@@ -21,7 +21,7 @@ _MOST_WARNINGS = 10  # about columns
 
 
 class Matched(ExitStack):
-    """Blocks with one row for each row of the source, in order. They can be read once, until this is closed."""
+    """Blocks with a row for each row of the source, in order. They can be read once."""
 
     def __init__(self, table: Table, schema: Schema, keep: Sequence[str], targets: bool) -> None:
         super().__init__()

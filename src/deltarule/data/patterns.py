@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from deltarule.data.cells import IMPLIED, parse_number, shown, tidy
+from deltarule.data.cells import IMPLIED, is_missing, parse_number, shown, tidy
 from deltarule.data.layout import Layout
 from deltarule.data.shapes import Shape, Wish, find_shape, straddling
 from deltarule.data.table import Batch, Table
@@ -94,7 +94,7 @@ class PatternTable(Table):
         for i, token in enumerate(tokens.texts()):
             if parse_number(token, self.decimal) is None:
                 word = tidy(token)
-                if word.lower() not in self.missing and word not in IMPLIED:
+                if not is_missing(word, self.missing) and word not in IMPLIED:
                     at = tokens.line_index(i)
                     place = self.place(int(tokens.lines[at]), int(i - tokens.before[at]))
                     return DataError(f"{place}: {shown(token)} is not a number")

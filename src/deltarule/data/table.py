@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.data import limits
-from deltarule.data.cells import Words, folded, missing_markers, parse_number, tidy
+from deltarule.data.cells import Words, folded, is_missing, missing_markers, parse_number, tidy
 from deltarule.data.schema import Column, Floats
 from deltarule.errors import DataError
 from deltarule.settings.reading import Reading
@@ -159,7 +159,7 @@ class Table(ABC):
                         self.percentages.add(column)
                     continue
                 text = tidy(text)
-                if text.lower() in self.missing and folded(text) not in expected:
+                if is_missing(text, self.missing) and folded(text) not in expected:
                     continue
             if words.overflowed and text and folded(text) not in expected:
                 text = "…"

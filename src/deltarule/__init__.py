@@ -18,6 +18,7 @@ from deltarule.errors import (
 if TYPE_CHECKING:
     from deltarule.api import load, train
     from deltarule.model import Model
+    from deltarule.tuning import tune
 
 __version__ = "0.1.0"
 __all__ = [
@@ -33,10 +34,16 @@ __all__ = [
     "WriteError",
     "load",
     "train",
+    "tune",
 ]
 
 # Imported on first use, so that `deltarule --help` does not wait for Numba.
-_HOMES = {"Model": "deltarule.model", "load": "deltarule.api", "train": "deltarule.api"}
+_HOMES = {
+    "Model": "deltarule.model",
+    "load": "deltarule.api",
+    "train": "deltarule.api",
+    "tune": "deltarule.tuning",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -17,6 +17,7 @@ from deltarule.parts import Parts
 from deltarule.prediction import Predictor, gradient
 from deltarule.settings.reading import Reading
 from deltarule.settings.training import MODEL_FILE
+from deltarule.summary import describe, printable
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -69,6 +70,31 @@ class Model(Parts):
     def save(self, path: str | os.PathLike[str] = MODEL_FILE) -> None:
         """Write the model file. An earlier one stays whole until the new one is complete."""
         model_file.write(self, path)
+
+    def export(self, path: str | os.PathLike[str], format: str | None = None) -> dict[str, Any]:
+        """Write the model as "c", "python", "onnx" or "book"; .h, .py and .onnx imply the format."""
+        from deltarule.formats.export import export
+
+        return export(self, path, format)
+
+    def importance(self, data: Any, **reading: Any) -> dict[str, float]:
+        """How much worse the answers on these rows get when each input column is shuffled."""
+        from deltarule.importance import importance
+
+        return importance(self, data, reading=Reading(**reading))
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{heading:15}{printable(text)}" for heading, text in describe(self))
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        cell = 'style="text-align: left; vertical-align: top"'
+        rows = (
+            f"<tr><th {cell}>{name}</th><td {cell}>{escape(text)}</td></tr>" for name, text in describe(self)
+        )
+        # The classes stop a notebook from typesetting what stands between two dollar signs.
+        return f'<table class="tex2jax_ignore mathjax_ignore">{"".join(rows)}</table>'
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.schema, self.features, self.scaling, self.networks, self.record, self.state)

@@ -16,13 +16,14 @@ from deltarule.data.inference import infer_schema
 from deltarule.data.schema import OTHER, Block, Extent, Floats, Schema
 from deltarule.data.shapes import Wish
 from deltarule.data.sources import open_table
-from deltarule.data.store import Span, Store, spans_of
+from deltarule.data.store import Span, Store
 from deltarule.data.survey import Profile
 from deltarule.data.table import Table
 from deltarule.errors import DataError, UsageError
 from deltarule.settings.reading import Reading, Roles
 
 _SAMPLE_CELLS = 2**21
+_DIGEST_CELLS, _DIGEST_SPANS = 2**20, 64
 _SAMPLE_ROWS = (2_000, 50_000)
 
 
@@ -83,11 +84,21 @@ class Dataset(ExitStack):
 
     @cached_property
     def fingerprint(self) -> str:
-        """A digest of the rows, the same whatever form they came in."""
+        """A digest of the rows, the same whatever form they came in.
+
+        A large table gives its size, its ranges and rows from all over it, since Ctrl-C waits for this.
+        """
         import hashlib
 
         digests = [hashlib.sha256() for _ in range(3)]
-        for span in spans_of(self.rows, self._data.width):
+        ranges = np.concatenate([*self.input_extent, *self.target_extent, [self.rows]])
+        digests[0].update(np.nan_to_num(ranges + 0.0).data)
+        length = max(1, _DIGEST_CELLS // self._data.width // _DIGEST_SPANS)
+        spans = [(0, self.rows)]
+        if self.rows > length * _DIGEST_SPANS:
+            starts = np.linspace(0, self.rows - length, _DIGEST_SPANS).astype(int).tolist()
+            spans = [(start, start + length) for start in starts]
+        for span in spans:
             for digest, values in zip(digests, self.take([span]), strict=False):
                 if values is not None:
                     plain = np.add(values, 0.0, dtype=np.float64)  # adding 0 makes -0 into 0

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from deltarule.data.dataset import Dataset
 from deltarule.data.features import Feature, Features, Scaling
@@ -15,6 +16,7 @@ from deltarule.data.schema import Floats
 Style = Literal["none", "range", "standard", "robust"]
 
 SOFT_LIMIT = 3.0
+OVERRUN = 4.0  # the outer ramps go on this many of their widths past the data, so that a trend continues
 LOGISTIC_MARGIN = 0.1  # a logistic output reaches 0 and 1 only with infinite weights
 
 
@@ -73,19 +75,19 @@ def _ramps(source: int, ordered: Floats, count: int) -> Iterator[Feature]:
     edges = sorted({_quantile(ordered, k / count) for k in range(count + 1)}) if count else []
     if len(edges) > 2:
         for left, right in itertools.pairwise(edges):
-            yield Feature(source, left / 2 + right / 2, 1 / (right - left), low=-0.5, high=0.5)
+            low, high = -0.5 - OVERRUN * (left == edges[0]), 0.5 + OVERRUN * (right == edges[-1])
+            yield Feature(source, left / 2 + right / 2, 1 / (right - left), low=low, high=high)
 
 
-def learn_scaling(data: Dataset, style: Style) -> Scaling:
+def learn_scaling(data: Dataset, style: Style, limits: tuple[ArrayLike, ArrayLike] | None) -> Scaling:
     """With the range style, targets go into a logistic output's reach, unless already within [0, 1]."""
     schema = data.schema
     if schema.classes or style == "none":
         return Scaling.unchanged(len(schema.classes or schema.targets))
     assert data.sample.targets is not None
+    targets = data.sample.targets.clip(*limits) if limits else data.sample.targets
     pairs = []
-    for values, low, high in zip(
-        data.sample.targets.T, *map(np.ndarray.tolist, data.target_extent[:2]), strict=True
-    ):
+    for values, low, high in zip(targets.T, *map(np.ndarray.tolist, data.target_extent[:2]), strict=True):
         if style != "range":
             centre, spread = _mean_and_deviation(values)
             pairs.append((centre, spread or high - low or _tiny_beside(low)))

@@ -32,6 +32,11 @@ class Feature(NamedTuple):
     high: float = FAR
     softness: float = 0.0
 
+    def times(self, factor: float) -> "Feature":
+        low, high = (limit if abs(limit) == FAR else limit * factor for limit in (self.low, self.high))
+        scale, fill, softness = self.scale * factor, self.fill * factor, self.softness / factor**2
+        return Feature(self.source, self.centre, scale, self.match, fill, low, high, softness)
+
     def name(self, schema: Schema) -> str:
         column = schema.inputs[self.source]
         if self.match and column.labels:
@@ -39,7 +44,7 @@ class Feature(NamedTuple):
         if self.scale == 0:
             return column.name if self.low == self.high else f"{column.name} is missing"
         if self.low > -FAR or self.high < FAR:
-            return f"{column.name} near {self.centre:.4g}"
+            return f"{column.name} near {self.centre:.10g}"
         return column.name
 
 
@@ -47,6 +52,13 @@ class Features(tuple[Feature, ...]):
     @classmethod
     def unchanged(cls, columns: int) -> "Features":
         return cls(Feature(source) for source in range(columns))
+
+    def amplified(self, gain: float, by_column: Floats | None) -> "Features":
+        """Each scaled number times gain, and all of a column's features times its own factor."""
+        factors = [1.0 if by_column is None else float(by_column[f.source]) for f in self]
+        return Features(
+            f.times(factor * (gain if f.softness else 1.0)) for f, factor in zip(self, factors, strict=True)
+        )
 
     def array(self, field: str) -> Floats:
         """One field of every feature."""

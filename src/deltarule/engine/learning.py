@@ -69,7 +69,7 @@ def learn(
 def score(
     net: Net, work: Workspace, rule: Rule, data: Patterns, rows: Array, slots: int, sums: Array
 ) -> None:
-    """Add the rows' weighted loss, their weight, and their squared differences to sums."""
+    """Add to sums the rows' weighted loss, their weight, and their squared differences, plain and weighted."""
     for start in range(0, len(rows), slots):
         count = min(slots, len(rows) - start)
         for slot in range(count):
@@ -80,7 +80,9 @@ def score(
             weight = item(data.weights, row) if len(data.weights) else 1.0
             sums[0] += weight * loss(net, work, rule, data, row, slot)
             sums[1] += weight
-            sums[2] += output_errors(net, work, rule, data, row, slot)
+            squares = output_errors(net, work, rule, data, row, slot)
+            sums[2] += squares
+            sums[3] += weight * squares
 
 
 @kernel

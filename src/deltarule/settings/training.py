@@ -119,8 +119,11 @@ class Plan:
     scheduled: bool = False  # the rate rises, then falls to 0 at the last cycle
     shuffle: bool = False
     validation: float = 0.0  # the share that each member holds out
+    keep_best: bool = True  # of the cycles, by the validation rows
+    averaging: float = 0.0  # what is validated is the weights' running mean over this share of the cycles
     balance: bool = False
     limits: tuple[tuple[float, ...], tuple[float, ...]] | None = None  # targets are kept between these
     evidence: bool = False  # Levenberg–Marquardt estimates its own decay
     calibrate: bool = False  # scale the class scores to suit the validation rows
+    sharpness: float = 1.0  # or, with none, by this
     seed: int = 0

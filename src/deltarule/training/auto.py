@@ -1,23 +1,98 @@
-"""What `--method auto` chooses."""
+"""What `--method auto` chooses. docs/accuracy.md says what each ingredient is worth."""
 
 from dataclasses import replace
+
+import numpy as np
 
 from deltarule.data.dataset import Dataset
 from deltarule.engine.team import Team
 from deltarule.parts import Parts
 from deltarule.settings.training import Training
-from deltarule.training.recipes import Recipe, Setup, default_recipe, set_up
+from deltarule.training.pilots import Pilots, rows_for_pilots
+from deltarule.training.recipes import Recipe, Setup, between, default_recipe, set_up
+from deltarule.training.rehearsal import for_puzzles, plain, rehearsed
 
+FEW_ROWS = 30  # with fewer, nothing can be judged on held-out rows, and the table is simply fitted
+SMALL = 600  # rows; with fewer, a rehearsal is judged, and the model then learns from every row
+MOST_RAMPS = 640  # over all columns
+SMOOTH_MOST_INPUTS, SMOOTH_MOST_OUTPUTS, SMOOTH_MOST_ROWS = 24, 8, 200_000
+PROMISING = 0.25  # a pilot's unexplained share, below which the data may be smooth
+FAINT = 0.2  # a relevance worth telling the user about
 
-def adam_recipe(data: Dataset, options: Training) -> Recipe:
-    recipe, classes = default_recipe("adam", data, options), bool(data.schema.classes)
-    plan = replace(recipe.plan, rate=0.01, square_memory=0.95, decay=0.05)
-    if classes:
-        plan = replace(plan, dropout=0.1, smoothing=0.05, calibrate=True)
-    return replace(recipe, plan=plan, hidden=(128, 128, 64), members=4, ramps=8, blank_top=True)
+# With any of these, the user has Adam's kind of network in mind.
+ADAM_OPTIONS = {"layers", "hidden", "activation", "members", "cycles", "rate", "batch", "decay", "dropout"}
+ADAM_OPTIONS |= {"noise", "shuffle", "loss", "no_bias"}
 
 
 def choose(data: Dataset, options: Training, start: Parts | None, team: Team) -> Setup:
     if options.method != "auto":
         return set_up(default_recipe(options.method, data, options), data, options, start)
-    return set_up(adam_recipe(data, options), data, options, start)
+    recipe = adam_recipe(data, options)
+    if start:  # its weights are worth keeping
+        return set_up(replace(recipe, plan=replace(recipe.plan, rate=0.002)), data, options, start)
+    setup = set_up(recipe, data, options)  # which refuses bad options before any pilot flies
+    if options.scale == "none" or data.rows < FEW_ROWS:
+        return setup
+    linear = setup.parts.networks[0].output == "linear"
+    if not linear and _is_truth_table(data):
+        return set_up(for_puzzles(recipe), data, options)
+
+    notes, pilots = [], Pilots(rows_for_pilots(setup, data), options, team)
+    if linear and (limits := pilots.limits_on_wild_targets(recipe, data)):
+        low, high = (tuple(side.tolist()) for side in limits)
+        recipe = replace(recipe, plan=replace(recipe.plan, limits=(low, high)))
+        notes.append("a few targets lie far out, and the inputs do not foretell them; they were clipped")
+    relevance, unexplained = pilots.survey(recipe)
+    promising = linear and unexplained < PROMISING and not recipe.plan.limits
+    if promising and _may_be_smooth(data, options) and pilots.is_smooth(unexplained):
+        return _smooth_setup(data, options)
+
+    recipe = replace(recipe, relevance=relevance)
+    columns = zip(data.schema.inputs, relevance, strict=True)
+    if faint := [column.name for column, share in columns if share < FAINT and not column.constant]:
+        names = ", ".join(faint) if len(faint) < 6 else f"{len(faint):,} columns"
+        notes.append(f"turned down, as a trial run found little use for them: {names}")
+    small = data.rows < SMALL and options.validation is None and options.cycles is None
+    setup = rehearsed(recipe, data, options, team) if small else set_up(recipe, data, options)
+    return setup._replace(notes=setup.notes + notes)
+
+
+def adam_recipe(data: Dataset, options: Training) -> Recipe:
+    recipe, classes = default_recipe("adam", data, options), bool(data.schema.classes)
+    plan = replace(recipe.plan, rate=0.008, square_memory=0.95, decay=0.1, averaging=0.05)
+    plan = replace(
+        plan, validation=0.0 if data.rows < SMALL else min(plan.validation, max(0.05, 200 / data.rows))
+    )
+    if classes:
+        plan = replace(plan, dropout=0.1, smoothing=0.02, calibrate=True)
+    numbers = sum(not (column.labels or column.constant) for column in data.schema.inputs)
+    ramps = min(12, MOST_RAMPS // max(numbers, 1))
+    recipe = replace(recipe, plan=plan, members=4, blank_top=True, ramps=ramps if ramps >= 8 else 0)
+    if data.rows < FEW_ROWS:
+        return plain(replace(recipe, plan=replace(plan, decay=0.01)))
+    saturates = options.activation in ("sigmoid", "tanh")
+    return replace(
+        recipe, hidden=(128, 128, 64), gain=1.0 if saturates else 6.0, spread=1.0 if saturates else 2.0
+    )
+
+
+def _is_truth_table(data: Dataset) -> bool:
+    """Two-valued inputs, with every combination once: a definition, which leaves no unseen rows to allow for."""
+    if data.rows != 2 ** len(data.schema.inputs) or data.rows > SMALL:
+        return False
+    inputs = data.sample.inputs
+    return len(np.unique(inputs, axis=0)) == data.rows and all(len(set(column)) == 2 for column in inputs.T)
+
+
+def _may_be_smooth(data: Dataset, options: Training) -> bool:
+    inputs = sum(len(column.labels or "x") for column in data.schema.inputs)
+    small = inputs <= SMOOTH_MOST_INPUTS and len(data.schema.targets) <= SMOOTH_MOST_OUTPUTS
+    return small and data.rows <= SMOOTH_MOST_ROWS and not ADAM_OPTIONS & options.given().keys()
+
+
+def _smooth_setup(data: Dataset, options: Training) -> Setup:
+    recipe = default_recipe("lm", data, options)
+    cycles = between(60, 1_000_000 / data.rows, recipe.plan.cycles)
+    share = 0.0 if data.rows < SMALL else min(0.05, 1000 / data.rows)
+    setup = set_up(replace(recipe, plan=replace(recipe.plan, cycles=cycles, validation=share)), data, options)
+    return setup._replace(notes=[*setup.notes, "the data is smooth and almost free of noise, which suits lm"])

@@ -21,6 +21,14 @@ GOLDEN = (math.sqrt(5) - 1) / 2
 Spans = list[tuple[int, int]]
 
 
+def _numbers(spans: Spans) -> Array:
+    return np.concatenate([np.arange(*span) for span in spans])
+
+
+def _held(tickets: Array, member: int, share: float) -> Array:
+    return (tickets + member * share) % 1 < share if share else np.zeros(len(tickets), bool)
+
+
 @dataclass
 class Chunk:
     patterns: Patterns
@@ -34,7 +42,7 @@ class Chunk:
         if not self.share:
             member = 0
         if member not in self._splits:
-            held = (self.tickets + member * self.share) % 1 < self.share
+            held = _held(self.tickets, member, self.share)
             self._splits[member] = np.flatnonzero(~held), np.flatnonzero(held)
         return self._splits[member]
 
@@ -71,6 +79,15 @@ class Chunks:
     def __iter__(self) -> Iterator[Chunk]:
         return (self.get(index) for index in range(self.count))
 
+    def never_held(self, index: int, members: int) -> Array:
+        """The numbers of the rows, in a chunk of the first cycle, that none of the first members holds out."""
+        spans = self._spans(index, 0)
+        targets = self.data.take(spans).targets
+        assert targets is not None
+        tickets = self._tickets(spans, targets[:, 0])
+        held = [_held(tickets, member, self._share) for member in range(members)]
+        return _numbers(spans)[~np.any([np.zeros(len(tickets), bool), *held], axis=0)]
+
     def _spans(self, index: int, cycle: int | None) -> Spans:
         rows = self.data.rows
         if self.count == 1 or cycle is None or not self._plan.shuffle:
@@ -98,7 +115,7 @@ class Chunks:
         targets = np.concatenate([block.targets for block in rest])
         given = [block.weights for block in rest if block.weights is not None]
         weights = self._weights(np.concatenate(given) if given else None, targets)
-        scaling = self._parts.scaling
+        scaling, tickets = self._parts.scaling, self._tickets(spans, targets[:, 0])
         if not self._parts.schema.classes:
             targets = scaling.to_network(
                 np.clip(targets, *self._plan.limits) if self._plan.limits else targets
@@ -110,7 +127,7 @@ class Chunks:
                 weights.astype(self._precision),
                 np.pad(np.array(scaling.scale) / self.unit, (0, padded(1))).astype(self._precision),
             )
-        return Chunk(patterns, rows, self._tickets(spans, targets[:, 0]), self._share)
+        return Chunk(patterns, rows, tickets, self._share)
 
     def _weights(self, given: Array | None, targets: Array) -> Array:
         """Row weights with a mean near 1, so that they leave the rate's meaning alone."""
@@ -132,7 +149,7 @@ class Chunks:
             tickets = np.empty(len(targets))
             tickets[order] = ((ranks + rng.integers(2**20) + 0.5) * self._share) % 1
         else:  # evenly along the file
-            tickets = (np.concatenate([np.arange(*span) for span in spans]) * GOLDEN + rng.random()) % 1
+            tickets = (_numbers(spans) * GOLDEN + rng.random()) % 1
         if (counts := self.data.class_counts) is not None:  # a rare class must not be held out whole
             tickets[counts[targets.astype(int)] < (2 if self.count == 1 else 10)] = np.nan
         return tickets

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from deltarule.errors import DataError, ModelError, UsageError
 from deltarule.parts import Parts, Record, RunState
 from deltarule.prediction import Predictor
 from deltarule.settings.training import Training
-from deltarule.training import appraisal
 from deltarule.training.auto import choose
 from deltarule.training.progress import Watcher
 from deltarule.training.run import Run
@@ -39,13 +38,24 @@ class Job:
     checkpoint: Callable[[Parts], None] | None = None
 
 
+class _Origin(NamedTuple):
+    """What is known of a run before its first cycle."""
+
+    notes: list[str]
+    estimate: dict[str, float]
+    start: Array | None  # the weights that --from gave
+
+
 def fit(job: Job) -> Parts:
     """Train afresh. After Ctrl-C the parts come back all the same, and their record says so."""
     with _cores(job.options.threads) as team:
         setup = choose(job.data, job.options, job.start, team)
-        setup = setup._replace(notes=job.data.notes + setup.notes)
         start = np.concatenate([network.packed() for network in setup.parts.networks]) if job.start else None
-        return _drive(Run(setup.parts, setup.plan, job.data, job.validation, team), job, setup.notes, start)
+        return _drive(
+            Run(setup.parts, setup.plan, job.data, job.validation, team),
+            job,
+            _Origin(job.data.notes + setup.notes, setup.estimate or {}, start),
+        )
 
 
 def resume(job: Job, saved: Parts) -> Parts:
@@ -67,7 +77,9 @@ def resume(job: Job, saved: Parts) -> Parts:
         raise UsageError(f"--cycles is the total, and the saved run has made {record.cycles:,} already")
 
     start = state.arrays.get("start")
-    if not state.numbers or (plan.cycles != record.plan.cycles and (plan.scheduled or plan.noise)):
+    if not state.numbers or (
+        plan.cycles != record.plan.cycles and (plan.scheduled or plan.noise or options.method == "auto")
+    ):
         # Every step so far depended on the old limits, so the exact result needs them all again.
         if start is not None:
             for network, packed in zip(saved.networks, np.split(start, len(saved.networks)), strict=True):
@@ -85,7 +97,9 @@ def resume(job: Job, saved: Parts) -> Parts:
             run.restore(state, record.curves)
         except (LookupError, TypeError, ValueError) as error:
             raise ModelError(f"the saved run is damaged, so only --from can use it: {error}") from error
-        return _drive(run, replace(job, began=job.began - record.seconds), record.notes, start)
+        return _drive(
+            run, replace(job, began=job.began - record.seconds), _Origin(record.notes, record.estimate, start)
+        )
 
 
 @contextmanager
@@ -98,7 +112,7 @@ def _cores(threads: int | None) -> Iterator[Team]:
         yield stack.enter_context(Team(threads or usable_cores()))
 
 
-def _drive(run: Run, job: Job, notes: list[str], start: Array | None) -> Parts:
+def _drive(run: Run, job: Job, origin: _Origin) -> Parts:
     next_checkpoint = time.perf_counter() + CHECKPOINT_SECONDS
     with _deferred_interrupt() as interrupted:
         for progress in run.steps():
@@ -107,9 +121,9 @@ def _drive(run: Run, job: Job, notes: list[str], start: Array | None) -> Parts:
             if interrupted.is_set():
                 break
             if job.checkpoint and time.perf_counter() > next_checkpoint:
-                job.checkpoint(_recorded(run, job, notes, start, interrupted))
+                job.checkpoint(_recorded(run, job, origin, interrupted))
                 next_checkpoint = time.perf_counter() + CHECKPOINT_SECONDS
-        return _recorded(run, job, notes, start, interrupted)
+        return _recorded(run, job, origin, interrupted)
 
 
 @contextmanager
@@ -127,13 +141,16 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def _recorded(
-    run: Run, job: Job, notes: list[str], start: Array | None, interrupted: threading.Event
-) -> Parts:
+def _recorded(run: Run, job: Job, origin: _Origin, interrupted: threading.Event) -> Parts:
     parts, plan, rows = run.result(), run.plan, job.data.rows
-    held = appraisal.held_out_answers(parts, run.held_out) if run.held_out and run.stopped else None
+    held = run.held_out_answers() if run.stopped else None
+    sharpness = plan.sharpness
     if held and plan.calibrate:
-        held = appraisal.calibrate(parts, held)
+        sharpness = held.best_sharpness()
+        held = held.sharpened(sharpness)
+    if run.stopped:
+        for network in parts.networks:
+            network.matrices[-1][:] *= sharpness
 
     # The last cycle's running error describes the saved weights only if those are that cycle's alone.
     average = run.error_so_far()
@@ -145,8 +162,8 @@ def _recorded(
     full_batch_cut_short = run.stopped == "tolerance" and not run.learners[0].can_lap
     over = run.stopped and (plan.scheduled or plan.noise or full_batch_cut_short)
     state = RunState(fingerprint=job.data.fingerprint, numbers={}, arrays={}) if over else run.state()
-    if start is not None:
-        state.arrays["start"] = start
+    if origin.start is not None:
+        state.arrays["start"] = origin.start
     record = Record(
         data=job.data.label,
         options=job.given,
@@ -158,9 +175,9 @@ def _recorded(
         average_error=average,
         seconds=time.perf_counter() - job.began,
         curves=run.curves(),
-        best_cycles=[learner.numbers["best_cycle"] for learner in run.learners] if run.held_out else [],
-        estimate=appraisal.estimate(parts, held) if held else {},
-        notes=list(notes),
+        best_cycles=[cycle for learner in run.learners if (cycle := learner.numbers["best_cycle"])],
+        estimate=held.scores(parts.schema) if held else origin.estimate,
+        notes=list(origin.notes),
     )
     return replace(parts, record=record, state=state)
 

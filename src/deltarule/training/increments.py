@@ -10,7 +10,7 @@ from deltarule.engine.team import Team, usable_cores
 from deltarule.errors import UsageError
 from deltarule.parts import Curves, Parts
 from deltarule.settings.training import STEPWISE, Plan, Training
-from deltarule.training.recipes import Setup, default_recipe, set_up
+from deltarule.training.recipes import default_recipe, set_up
 from deltarule.training.run import Run
 
 ENOUGH_TO_SCALE_BY = 20  # rows
@@ -22,7 +22,7 @@ def learn_more(
     """Give both None at first, or the parts of a finished run alone; after that, what this returned."""
     carried = parts.state if parts and plan else None
     if not (parts and plan):
-        parts, plan, _ = _begin(parts, data, options)
+        parts, plan = _begin(parts, data, options)
     plan = replace(plan, cycles=carried.numbers["cycle"] + 1 if carried else 1)
     with Team(options.threads or usable_cores()) as team:
         run = Run(parts, plan, data, None, team)
@@ -33,7 +33,7 @@ def learn_more(
     return replace(run.result(), state=run.state()), plan
 
 
-def _begin(start: Parts | None, data: Dataset, options: Training) -> Setup:
+def _begin(start: Parts | None, data: Dataset, options: Training) -> tuple[Parts, Plan]:
     """There is no last cycle to plan for, so the rate is steady and nothing is held out."""
     if options.method not in STEPWISE or options.noise:
         raise UsageError("partial_fit needs a method that updates within a cycle, and no noise")
@@ -44,7 +44,7 @@ def _begin(start: Parts | None, data: Dataset, options: Training) -> Setup:
     recipe = replace(recipe, plan=steady, style="range" if method == "backprop" else "standard")
     setup = set_up(recipe, data, options, start)
     parts = setup.parts if start else _open_to_more(setup.parts, data)
-    return Setup(parts, replace(setup.plan, validation=0.0, tolerance=0.0), [])
+    return parts, replace(setup.plan, validation=0.0, tolerance=0.0)
 
 
 def _open_to_more(parts: Parts, data: Dataset) -> Parts:

@@ -98,7 +98,8 @@ class Learner:
         )
 
     def _memories(self) -> tuple[str, ...]:
-        return ("first", "second") if self.plan.method == "adam" else ("first",)
+        names = ("first", "second") if self.plan.method == "adam" else ("first",)
+        return (*names, "mean") if self.plan.averaging else names
 
     def _blank(self) -> Array:
         return layout.aligned_zeros(len(self.network.flat), self.network.precision)
@@ -137,15 +138,35 @@ class Learner:
         yield from ()
 
     def score(self, chunk: Chunk, rows: Array) -> Array:
-        """The rows' weighted loss, their weight, their sum of squared differences, and their number."""
-        sums = np.array([0.0, 0.0, 0.0, len(rows)])
-        score(self._net, self._work, self.rule, chunk.patterns, rows, STRIP, sums)
+        """The engine's four sums for these rows, then their number."""
+        sums = np.array([0.0, 0.0, 0.0, 0.0, len(rows)])
+        score(
+            self._net._replace(weights=self._candidate),
+            self._work,
+            self.rule,
+            chunk.patterns,
+            rows,
+            STRIP,
+            sums,
+        )
         return sums
+
+    @property
+    def _candidate(self) -> Array:
+        """The weights that are validated, and kept if they are the best."""
+        return self.arrays.get("mean", self.network.flat)
+
+    def follow(self, cycle: int) -> None:
+        """Move the running mean towards this cycle's weights. It forgets the earliest cycles fastest."""
+        mean = self.arrays["mean"]
+        mean += min(1.0, max(3 / (2 + cycle), 1 / (self.plan.averaging * self.plan.cycles))) * (
+            self.network.flat - mean
+        )
 
     def keep_if_best(self, loss: float, cycle: int) -> None:
         if self.numbers["best_loss"] is None or loss < self.numbers["best_loss"]:
             self.numbers.update(best_loss=loss, best_cycle=cycle)
-            self.arrays["best"] = self.network.flat.copy()
+            self.arrays["best"] = self._candidate.copy()
 
     def result(self) -> Network:
         network = self.network.copy()

@@ -8,6 +8,7 @@ import numpy as np
 from deltarule.data.dataset import Dataset
 from deltarule.data.encoder import Style, learn_features, learn_scaling
 from deltarule.data.features import Features, Scaling
+from deltarule.engine.layout import Array
 from deltarule.errors import DataError, UsageError
 from deltarule.network import Network, parameter_count
 from deltarule.parts import Parts
@@ -27,6 +28,9 @@ class Recipe:
     style: Style
     members: int = 1
     ramps: int = 0  # for each number
+    gain: float = 1.0  # on every scaled number
+    relevance: Array | None = None  # a further gain on each column's features
+    spread: float = 1.0  # on the starting weights
     blank_top: bool = False  # the last layer's weights start at 0
 
 
@@ -34,9 +38,10 @@ class Setup(NamedTuple):
     parts: Parts
     plan: Plan
     notes: list[str]
+    estimate: dict[str, float] | None = None  # from a rehearsal
 
 
-def _between(low: int, value: float, high: int) -> int:
+def between(low: int, value: float, high: int) -> int:
     return round(min(max(low, value), high))
 
 
@@ -46,24 +51,24 @@ def default_recipe(method: str, data: Dataset, options: Training) -> Recipe:
     outputs = len(schema.classes or schema.targets)
     share = 0.0 if rows < TINY else min(0.1, MOST_HELD_OUT / rows)
     if method == "backprop":
-        plan = Plan(method=method, cycles=_between(3, 500_000 / rows, 50_000), rate=BOOK_RATE)
+        plan = Plan(method=method, cycles=between(3, 500_000 / rows, 50_000), rate=BOOK_RATE)
         return Recipe(
-            plan=plan, hidden=(_between(8, inputs + outputs, 64),), activation="sigmoid", style="range"
+            plan=plan, hidden=(between(8, inputs + outputs, 64),), activation="sigmoid", style="range"
         )
     if method == "rprop":
         plan = Plan(method=method, cycles=1000, rate=0.01, validation=share)
         return Recipe(plan=plan, hidden=(32,), activation="tanh", style="robust")
     if method == "lm":
-        budget = _between(40, rows * outputs / 4, 400)  # weights
+        budget = between(40, rows * outputs / 4, 400)  # weights
         width = 2
         while parameter_count((inputs, width + 1, (width + 1) * 2 // 3, outputs)) <= budget:
             width += 1
         plan = Plan(method=method, cycles=200, evidence=options.decay is None)
         return Recipe(plan=plan, hidden=(width, max(2, width * 2 // 3)), activation="tanh", style="standard")
 
-    batch = options.batch or min(rows, 2 ** _between(5, np.log2(rows) / 2 + 0.5, 9))
+    batch = options.batch or min(rows, 2 ** between(5, np.log2(rows) / 2 + 0.5, 9))
     # At least 2,500 updates; and fewer cycles as the rows pass a few hundred thousand.
-    cycles = max(_between(3, 20_000_000 / rows, 60), round(2500 / -(-rows // batch)))
+    cycles = max(between(3, 20_000_000 / rows, 60), round(2500 / -(-rows // batch)))
     plan = Plan(
         method=method,
         cycles=cycles,
@@ -111,7 +116,9 @@ def _untrained(recipe: Recipe, data: Dataset, options: Training) -> tuple[Parts,
     output = _output(recipe, data, options)
     style = "none" if raw else recipe.style
     features = learn_features(data, style, ramps=0 if raw or options.layers else recipe.ramps, flags=not raw)
-    scaling = learn_scaling(data, "range" if output == "logistic" and not raw else style)
+    if not raw:
+        features = features.amplified(recipe.gain, recipe.relevance)
+    scaling = learn_scaling(data, "range" if output == "logistic" and not raw else style, recipe.plan.limits)
     hidden = options.layers[1:-1] if options.layers else options.hidden
     sizes = (len(features), *(recipe.hidden if hidden is None else hidden), len(scaling.scale))
     notes = _scaling_notes(data, features, scaling) if style == "range" else []
@@ -133,6 +140,7 @@ def _untrained(recipe: Recipe, data: Dataset, options: Training) -> tuple[Parts,
     for member in range(members):
         network = Network(sizes, options.activation or recipe.activation, output, not options.no_bias)
         network.randomise(np.random.default_rng([options.seed, member]))
+        network.flat *= 1.0 if raw else recipe.spread
         if recipe.blank_top:
             network.matrices[-1][:] = 0
         networks.append(network)

@@ -14,6 +14,7 @@ from deltarule.engine.team import Team
 from deltarule.errors import DataError, DivergenceError
 from deltarule.parts import Curves, Parts, RunState
 from deltarule.settings.training import Plan
+from deltarule.training.appraisal import HeldOut, held_out_answers
 from deltarule.training.chunks import Chunk, Chunks
 from deltarule.training.learner import Learner, Rprop, Step
 from deltarule.training.marquardt import Marquardt
@@ -130,21 +131,27 @@ class Run:
         self.cycle, self.error = self.cycle + len(errors), float(errors[-1])
         self._chunk, self._total, self._rows = 0, 0.0, [0] * len(self.learners)
         self._unvalidated = self.held_out is not None
+        if self._unvalidated and self.plan.averaging:
+            for learner in self.learners:
+                learner.follow(self.cycle)
         if not self._unvalidated:
             self._extend_curves(errors)
             yield
 
     def _validate(self) -> Iterator[None]:
-        sums = np.zeros((len(self.learners), 4))
+        sums = np.zeros((len(self.learners), 5))
         for index, chunk in enumerate(self.held_out or ()):
             if index:
                 yield
             sums += self._each(partial(_held_out_score, chunk), len(chunk.split(0)[1]) // 3)
-        for learner, (loss, weight, _, _) in zip(self.learners, sums.tolist(), strict=True):
-            if weight:
-                learner.keep_if_best(loss / weight, self.cycle)
-        if rows := sums[:, 3].sum():
-            self.validation_error = float(self._average(sums[:, 2].sum(), rows))
+        loss, weight, squares, weighted_squares, rows = sums.sum(axis=0).tolist()
+        if rows:
+            self.validation_error = float(self._average(squares, rows))
+        if weight and self.plan.keep_best:
+            # All the members' rows together are a steadier judge than each one's own. Log-loss would
+            # punish an overconfidence that calibration is about to mend.
+            for learner in self.learners:
+                learner.keep_if_best((weighted_squares if self.plan.calibrate else loss) / weight, self.cycle)
         self._unvalidated = False
         self._extend_curves(np.array([self.error]))
         yield
@@ -191,6 +198,9 @@ class Run:
 
     def result(self) -> Parts:
         return replace(self.parts, networks=tuple(learner.result() for learner in self.learners))
+
+    def held_out_answers(self) -> HeldOut | None:
+        return held_out_answers(self.result(), self.held_out) if self.held_out else None
 
     _REMEMBERED = (
         "cycle",

@@ -1,0 +1,51 @@
+"""Some of a dataset's rows, held in memory, for trial runs."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deltarule.data.dataset import Dataset
+from deltarule.data.schema import Block
+from deltarule.data.store import Span
+
+
+class Excerpt(Dataset):
+    """It keeps the whole's schema and ranges, so that it gives the same columns. It can be pickled."""
+
+    fingerprint = ""  # no run on it is resumed
+
+    def __init__(self, whole: Dataset, block: Block) -> None:
+        assert block.targets is not None
+        self.block, self.targets, self.rows = block, block.targets, len(block.inputs)
+        self.schema, self.label, self.notes = whole.schema, whole.label, []
+        self.input_extent, self.target_extent = whole.input_extent, whole.target_extent
+        self.class_counts = None
+        if classes := whole.schema.classes:
+            self.class_counts = np.bincount(self.targets[:, 0].astype(int), minlength=len(classes))
+
+    @classmethod
+    def drawn_from(cls, data: Dataset, count: int, seed: int) -> "Excerpt":
+        """All the rows or, where there are more than count, a random sample in the file's order."""
+        if data.rows <= count:
+            return cls(data, data.take([(0, data.rows)]))
+        return cls.of(data, np.sort(np.random.default_rng(seed).choice(data.rows, count, replace=False)))
+
+    @classmethod
+    def of(cls, data: Dataset, chosen: NDArray[Any]) -> "Excerpt":
+        """The rows with these numbers, which must rise."""
+        runs = np.flatnonzero(np.diff(chosen) > 1)
+        starts, stops = chosen[np.append(0, runs + 1)], chosen[np.append(runs, -1)] + 1
+        return cls(data, data.take(zip(starts.tolist(), stops.tolist(), strict=True)))
+
+    def only(self, chosen: NDArray[Any]) -> "Excerpt":
+        return Excerpt(self, self._pick(chosen))
+
+    def take(self, spans: Iterable[Span]) -> Block:
+        every = np.arange(self.rows)
+        return self._pick(np.concatenate([every[start:stop] for start, stop in spans]))
+
+    def _pick(self, chosen: NDArray[Any]) -> Block:
+        inputs, _, weights, _ = self.block
+        return Block(inputs[chosen], self.targets[chosen], None if weights is None else weights[chosen])

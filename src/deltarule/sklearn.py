@@ -64,7 +64,9 @@ class _Perceptron(BaseEstimator):  # type: ignore[misc]
         tolerance: float | None = None,
         threads: int | None = None,
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        for name, value in list(locals().items()):
+            if name != "self":
+                setattr(self, name, value)
 
     _model: Model  # with each class as its index in classes_
     _plan: Plan | None  # of partial_fit
@@ -95,8 +97,8 @@ class _Perceptron(BaseEstimator):  # type: ignore[misc]
         else:
             schema = self._model.schema
         with read_training(X, y, reading=Reading(), roles=Roles(), schema=schema, weights=weights) as data:
-            so_far = (None, None) if first else (self._model, self._plan)
-            parts, self._plan = learn_more(*so_far, data, Training(**self._options()))
+            model, plan = (None, None) if first else (self._model, self._plan)
+            parts, self._plan = learn_more(model, plan, data, Training(**self._options()))
         self._model, self.n_iter_ = Model.of(parts), 1 if first else self.n_iter_ + 1
         return self
 
@@ -196,7 +198,7 @@ class MLPClassifier(ClassifierMixin, _Perceptron):  # type: ignore[misc]
         if not (codes := self._model.schema.classes):  # several labels to a row
             return answers.clip(1e-7, 1 - 1e-7)
         chances = np.zeros((len(answers), len(self.classes_)))  # a class of weight 0 has no output
-        chances[:, list(codes)] = answers
+        chances[:, np.array(codes)] = answers
         return chances
 
     def predict_log_proba(self, X: Any) -> Array:

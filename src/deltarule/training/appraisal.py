@@ -15,7 +15,7 @@ from deltarule.training.chunks import Chunks
 MOST_ANSWERS = 2**19  # numbers
 MOST_CHUNKS = 16
 SLICE = 480
-SHARPNESS = 0.1, 2.5
+SHARPNESS = 0.01, 2.5
 
 
 class HeldOut(NamedTuple):
@@ -59,7 +59,7 @@ class HeldOut(NamedTuple):
         own = logs[np.arange(len(logs)), self.targets[:, 0].astype(int)]
         actual = (1 - doubt) * own + doubt * logs.mean(axis=1)
         low, high = SHARPNESS
-        for _ in range(8):  # bisection on the slope, since the loss is convex in the factor
+        for _ in range(9):  # bisection on the slope, since the loss is convex in the factor
             factor = (low * high) ** 0.5
             too_sharp = self.weights @ ((self.sharpened(factor).answers * logs).sum(axis=1) - actual) > 0
             low, high = (low, factor) if too_sharp else (factor, high)

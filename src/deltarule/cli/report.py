@@ -1,0 +1,33 @@
+"""`deltarule report`."""
+
+import argparse
+
+from deltarule.cli import console, options
+
+REPORT_FILE = "report.html"
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [DATA] [options]"
+    parser.add_argument(
+        "data", nargs="?", metavar="DATA", help="rows to judge the model on (default: its training file)"
+    )
+    parser.add_argument(
+        "--output", default=REPORT_FILE, metavar="PATH", help=f"the page (default: {REPORT_FILE})"
+    )
+    options.add_reading(parser)
+
+
+def run(args: argparse.Namespace) -> console.Outcome:
+    reading = options.reading(args)
+    from deltarule.api import load
+    from deltarule.formats.atomic import check_writable
+    from deltarule.report import write_report
+
+    model = load(args.model)
+    check_writable(args.output, [args.model, args.data, model.record and model.record.data])
+    with console.announcing_compilation():
+        facts = write_report(model, args.data, args.output, reading=reading)
+    return console.Outcome(
+        facts | {"output": args.output}, console.headed([("Saved", f"the report in {args.output}")])
+    )

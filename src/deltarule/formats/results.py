@@ -1,0 +1,45 @@
+"""A model's answers as a file: in the book's layout, or as a table if the name ends in .csv."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+
+from deltarule.data.schema import Block, Floats
+from deltarule.formats.atomic import replacing
+from deltarule.parts import Parts
+
+
+def is_table(path: str | os.PathLike[str]) -> bool:
+    return os.fspath(path).lower().endswith(".csv")
+
+
+@contextmanager
+def writing(
+    path: str | os.PathLike[str], parts: Parts, *, expected: bool = False
+) -> Iterator[Callable[[Block, Floats], None]]:
+    """Gives a function that adds a block's answers. The file is replaced once all are written.
+
+    A block is written while the caller reads the next. `expected` adds the targets to the book's layout.
+    """
+    render: Callable[[Block, Floats], Iterator[bytes]]
+    if is_table(path):
+        from deltarule.formats.results_table import Table  # only this layout needs Polars
+
+        render = Table(parts).render
+    else:
+        from deltarule.formats.results_book import BookLayout
+
+        render = BookLayout(parts, expected).render
+
+    with replacing(path) as stream, ThreadPoolExecutor(1) as writer:
+        pending: list[Future[None]] = []
+
+        def add(block: Block, answers: Floats) -> None:
+            if pending:
+                pending.pop().result()
+            pending.append(writer.submit(stream.writelines, render(block, answers)))
+
+        yield add
+        if pending:
+            pending.pop().result()

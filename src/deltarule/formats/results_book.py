@@ -1,0 +1,154 @@
+"""Answers in the layout of the book's output.dat: six decimals, and two spaces after each number.
+
+This file repeats every input, so formatting is most of its cost. Digits are looked up three at a time
+into cells of one width, padded with zero bytes that are dropped at the end: four times as fast as Polars.
+"""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deltarule.data.schema import Block, Column, Floats
+from deltarule.parts import Parts
+from deltarule.summary import printable
+
+Cells = NDArray[Any]  # of one width, a row of them for each pattern
+
+PIECE = 2**20  # bytes of text made at a time, which stay in cache
+SMALL = 1e-3  # below this, six decimals keep fewer than four digits
+LARGE = 1e9  # from here, a count of millionths is not exact in float64
+
+
+def _lookup(form: bytes) -> Cells:
+    return np.array([form % number for number in range(1000)], "S4")
+
+
+_WHOLE = np.concatenate([_lookup(b"%d"), _lookup(b"-%d"), _lookup(b"%03d"), _lookup(b"%.0a")])
+_NEGATIVE, _WITHIN, _BLANK = 1000, 2000, 3000  # where those parts of _WHOLE start
+_THOUSANDTHS, _MILLIONTHS = _lookup(b".%03d"), _lookup(b"%03d ")
+
+
+class BookLayout:
+    def __init__(self, parts: Parts, expected: bool) -> None:
+        schema, scaling = parts.schema, parts.scaling
+        self._inputs, self._targets = _runs(schema.inputs), _runs(schema.targets) if expected else []
+        self._classes = None if schema.classes is None else _words(schema.classes)
+        # A scaled column may be in any unit, so its small numbers keep their digits.
+        self._small = 0.0 if parts.unscaled else SMALL
+        self._small_answers = 0.0 if scaling == scaling.unchanged(parts.layers[-1]) else SMALL
+        self._width = 80 + 13 * (len(schema.inputs) + parts.layers[-1])
+        self._width += sum(words.itemsize for _, words in self._inputs if words is not None)
+
+    def render(self, block: Block, answers: Floats) -> Iterator[bytes]:
+        kept = [] if block.kept is None else block.kept.fill_null("").get_columns()
+        step = max(1, PIECE // (self._width + sum(column.str.len_bytes().max() or 0 for column in kept)))
+        for start in range(0, len(answers), step):
+            rows = slice(start, start + step)
+            page = _Page(len(answers[rows]))
+            for column in kept:
+                page.line(f"{column.name} is:")
+                page.add(_words(column[rows].to_list()))
+                page.line()
+            page.line("for input vector:")
+            page.vector(block.inputs[rows], self._inputs, self._small)
+            page.line("output vector is:")
+            page.vector(answers[rows], [(slice(None), None)], self._small_answers)
+            if self._classes is not None:
+                page.line("likeliest class is:")
+                page.add(self._classes.take(answers[rows].argmax(axis=1)))
+                page.line()
+            if self._targets and block.targets is not None:
+                page.line("expected output vector is:")
+                page.vector(block.targets[rows], self._targets, self._small)
+            page.line("-" * 22)
+            yield page.text()
+
+
+Runs = list[tuple[slice, Cells | None]]
+
+
+def _runs(columns: Sequence[Column]) -> Runs:
+    """Neighbouring columns of numbers together; each column of categories alone, with its words."""
+    runs: Runs = []
+    for _, run in itertools.groupby(range(len(columns)), lambda k: k if columns[k].labels else None):
+        places = list(run)
+        labels = columns[places[0]].labels
+        words = _words([*labels, "nan", "(other)"]) if labels else None  # at -2, and at OTHER
+        runs.append((slice(places[0], places[-1] + 1), words))
+    return runs
+
+
+def _words(values: Iterable[object]) -> Cells:
+    return np.array([_literal(value) + b"  " for value in values], "S")
+
+
+def _literal(value: object) -> bytes:
+    return printable(value).replace("%", "%%").encode()
+
+
+class _Page:
+    """The text of several patterns, built side by side. Rare numbers are left as % fields until the end."""
+
+    def __init__(self, rows: int) -> None:
+        self._rows = rows
+        self._bytes: list[NDArray[np.uint8]] = []
+        self._rare: list[tuple[NDArray[np.intp], Floats]] = []  # their rows, and their values
+
+    def add(self, cells: Cells) -> None:
+        self._bytes.append(cells.reshape(self._rows, -1).view(np.uint8))
+
+    def line(self, text: str = "") -> None:
+        letters = np.frombuffer(_literal(text) + b"\n", np.uint8)
+        self._bytes.append(np.broadcast_to(letters, (self._rows, len(letters))))
+
+    def vector(self, raw: Floats, runs: Runs, small: float) -> None:
+        for columns, words in runs:
+            if words is None:
+                self._numbers(np.ascontiguousarray(raw[:, columns], np.float64), small)
+            else:
+                self.add(words.take(np.nan_to_num(raw[:, columns], nan=-2).astype(int)))
+        self.line()
+
+    def _numbers(self, values: Floats, small: float) -> None:
+        sizes = np.abs(values)
+        odd = np.flatnonzero(~(sizes < LARGE - 1) | ((sizes < small) & (sizes > 0)))
+        sizes.ravel()[odd] = 0
+        cells = _six_decimals(sizes, np.signbit(values))
+        if len(odd):
+            rare = values.ravel()[odd]
+            missing, fixed = np.isnan(rare), (np.abs(rare) > 1) & (np.abs(rare) < 1e17)
+            cells.ravel()[odd] = np.select([missing, fixed], [b"nan  ", b"%.6f  "], b"%.6e  ")
+            self._rare.append((odd[~missing] // values.shape[1], rare[~missing]))
+        self.add(cells)
+
+    def text(self) -> bytes:
+        padded = np.concatenate(self._bytes, axis=1).ravel()
+        rare: list[float] = []
+        if self._rare:
+            rows, values = map(np.concatenate, zip(*self._rare, strict=True))
+            rare = values[np.argsort(rows, kind="stable")].tolist()
+        return padded[padded != 0].tobytes() % tuple(rare)
+
+
+def _six_decimals(sizes: Floats, negative: NDArray[np.bool_]) -> Cells:
+    millionths = np.rint(sizes * 1e6).astype(np.int64)
+    thousandths = millionths // 1000
+    whole = thousandths // 1000
+    groups = (len(str(whole.max())) + 2) // 3
+    cells = np.empty(sizes.shape, [("whole", "S4", (groups,)), ("a", "S4"), ("b", "S4"), ("space", "S1")])
+    cells["a"] = _THOUSANDTHS.take(thousandths - whole * 1000)
+    cells["b"] = _MILLIONTHS.take(millionths - thousandths * 1000)
+    cells["space"] = b" "
+    sign = negative * _NEGATIVE
+    for group in range(1, groups + 1):  # from the units up
+        index = whole + sign
+        if group > 1:
+            index[whole == 0] = _BLANK
+        if group < groups:
+            above = whole // 1000
+            index, whole = np.where(above > 0, whole - above * 1000 + _WITHIN, index), above
+        cells["whole"][..., -group] = _WHOLE.take(index)
+    return cells.view(f"S{cells.itemsize}")

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 from deltarule import __version__
-from deltarule.cli import dialogue, export, report, show, test, train
+from deltarule.cli import dialogue, export, report, show, test, train, tune
 from deltarule.errors import UsageError
 from deltarule.settings.training import MODEL_FILE
 
@@ -16,6 +16,7 @@ COMMANDS = {
     "show": (show, "describe the model, list its weights, or work one learning step out"),
     "report": (report, "write one self-contained page about the model"),
     "export": (export, "write the model as C, Python, ONNX or the book's weights file"),
+    "tune": (tune, "search for the best options by cross-validation, and save the winner"),
 }
 
 _ABOUT = """\

@@ -17,7 +17,7 @@ def add(
     for entry in fields(settings):
         if only is not None and entry.name not in only:
             continue
-        details = {"help": entry.metadata["help"].replace("%", "%%"), "default": None}
+        details: dict[str, Any] = {"help": entry.metadata["help"].replace("%", "%%"), "default": None}
         if entry.metadata["metavar"]:
             details["metavar"] = entry.metadata["metavar"]
         else:  # a switch that we would otherwise choose needs an off as well

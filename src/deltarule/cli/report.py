@@ -28,6 +28,7 @@ def run(args: argparse.Namespace) -> console.Outcome:
     check_writable(args.output, [args.model, args.data, model.record and model.record.data])
     with console.announcing_compilation():
         facts = write_report(model, args.data, args.output, reading=reading)
-    return console.Outcome(
-        facts | {"output": args.output}, console.headed([("Saved", f"the report in {args.output}")])
-    )
+    for warning in facts["warnings"]:
+        console.warn(warning)
+    rows = [("Rows", f"{facts['patterns']:,} of {facts['data']}")] if facts["data"] else []
+    return console.Outcome(facts, console.headed([*rows, ("Saved", f"the report in {args.output}")]))

@@ -100,7 +100,9 @@ def _write_result(model: "Model", last: "Block", path: str) -> str:
 
     if results.is_table(path) and model.record:
         given = model.record.options
-        reading = Reading(**{entry.name: given.get(entry.name) for entry in fields(Reading)})
+        reading = Reading(
+            **{entry.name: given[entry.name] for entry in fields(Reading) if entry.name in given}
+        )
         write_answers(model, model.record.data, path, reading=reading, threads=given.get("threads"))
         return "every row's answer"
     with results.writing(path, model, expected=True) as add:

@@ -1,0 +1,122 @@
+"""What needs a process of its own: pipes, signals and a terminal."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from subprocess import PIPE
+
+import numpy as np
+import pytest
+
+import deltarule
+
+COMMAND = [sys.executable, "-m", "deltarule"]
+ENDLESS = "train --method backprop --layers 2,5,1 --momentum 0.5 --cycles 1000000000"
+posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and a pseudo-terminal")
+
+
+def test_help_imports_nothing_heavy():
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "train", "-h"], capture_output=True
+    )
+    assert b"--momentum" in done.stdout and b"argparse" in done.stderr
+    assert not any(name in done.stderr for name in (b"numpy", b"numba", b"polars"))
+
+
+def test_piped_answers(book):
+    book("xor")
+    for answers in b"1 0.05 0.5 5000 3 2 5 1\n", b"0 3 2 5 1\n":
+        subprocess.run(COMMAND, input=answers, capture_output=True, check=True)
+    assert [round(float(line)) for line in Path("output.dat").read_text().splitlines()[3::5]] == [0, 1, 1, 0]
+
+
+def test_a_narrow_encoding_and_a_closed_pipe(run):
+    Path("t.csv").write_text("温度,y\n1,0.5\n2,0.7\n3,0.1\n", encoding="utf-8")
+    assert run("train t.csv --method backprop --hidden 200,200 --cycles 0").status == 0
+    narrow = os.environ | {"PYTHONIOENCODING": "cp437"}
+    with subprocess.Popen([*COMMAND, "show", "--weights"], stdout=PIPE, stderr=PIPE, env=narrow) as process:
+        assert rb"\u6e29" in process.stdout.read(200)
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+class Terminal:
+    def __init__(self, line):
+        self._ours, theirs = os.openpty()
+        pytest.importorskip("termios").tcsetwinsize(theirs, (24, 120))
+        self.process = subprocess.Popen([*COMMAND, *line.split()], stdin=theirs, stdout=theirs, stderr=theirs)
+        os.close(theirs)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+        os.close(self._ours)
+
+    def expect(self, text, answer=None):
+        import select
+
+        seen = b""
+        while text.encode() not in seen:
+            assert select.select([self._ours], [], [], 90)[0], seen
+            seen += os.read(self._ours, 1)
+        if answer is not None:
+            os.write(self._ours, answer.encode() + b"\n")
+
+
+@posix
+def test_the_dialogue_offers_defaults_and_asks_again(book):
+    book("xor")
+    with Terminal("") as terminal:
+        terminal.expect("[1]: ", "")
+        terminal.expect("[0.05]: ", "small 0.9")
+        terminal.expect("Try again")
+        for offer in (
+            "[0.05]",
+            "[0.5]",
+            "[5000]",
+            "[3]",
+            "(inputs) [2]",
+            "[5]",
+            "(outputs) [1]",
+            "[0]",
+            "[0.5]",
+        ):
+            terminal.expect(offer + ": ", "")
+        terminal.expect("deltarule train --method backprop --layers 2,5,1 --rate 0.5 --tolerance 0.05")
+        assert terminal.process.wait(30) == 0
+
+
+@posix
+def test_ctrl_c_saves_a_run_that_resumes_exactly(run, book):
+    book("xor")
+    with Terminal(ENDLESS) as terminal:
+        terminal.expect(", error")  # in the progress bar
+        terminal.process.send_signal(signal.SIGINT)
+        sent = time.monotonic()
+        terminal.expect("deltarule train --resume")
+        assert time.monotonic() - sent < 1
+        terminal.expect("Saved")
+        assert terminal.process.wait(30) == 130
+    cycles = deltarule.load().record.cycles + 10
+    assert run(f"train --resume --cycles {cycles}").status == 0
+    assert run(f"{ENDLESS} --cycles {cycles} --model unbroken").status == 0
+    resumed, unbroken = (deltarule.load(path).networks[0].packed() for path in ("weights.dat", "unbroken"))
+    np.testing.assert_array_equal(resumed, unbroken)
+
+
+@posix
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM"])
+def test_a_killed_run_leaves_the_files_alone(book, name):
+    book("xor")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    with Terminal(ENDLESS) as terminal:
+        terminal.expect(", error")
+        terminal.process.send_signal(signal.Signals[name])
+        assert terminal.process.wait(30) != 0
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before

@@ -8,16 +8,17 @@ from tuning.tables import QUICK, curve, outline, weights
 
 import deltarule
 from deltarule.data.dataset import read_training
+from deltarule.data.excerpt import Excerpt
 from deltarule.settings.reading import Reading, Roles
 from deltarule.settings.training import Training
 from deltarule.training import fit
-from deltarule.tuning import SearchInterrupted, rows, tune
+from deltarule.tuning import SearchInterrupted, tune, tuner
 from deltarule.tuning.folds import NEVER, Folds
 
 
 def folds_of(x, y, count, row_weights=None, task=None, **options):
     with read_training(x, y, reading=Reading(), roles=Roles(task=task), weights=row_weights) as data:
-        return Folds(rows.Rows.drawn_from(data, 0), count, Training(**options), None)
+        return Folds(Excerpt.drawn_from(data, data.rows, 0), count, Training(**options), None)
 
 
 def test_the_winner_leads_and_is_what_train_gives(capfd):
@@ -45,6 +46,12 @@ def test_each_method_gets_options_that_it_can_use(method):
     assert [trial.failure for trial in trials] == [None] * 6
     assert len({trial.score for trial in trials}) > 3
     assert model.record.plan.method == method
+
+
+def test_the_search_stays_with_lm_where_auto_chose_it():
+    x = np.random.default_rng(0).uniform(-1, 1, (100, 1))
+    trials = tune(x, np.sin(3 * x[:, 0]), trials=2, folds=2).trials
+    assert {trial.options.get("method") for trial in trials} == {None, "lm"}
 
 
 @settings(max_examples=25, deadline=None, derandomize=True, database=None)
@@ -119,7 +126,7 @@ def test_the_old_model_outlives_a_search_in_which_all_fail(tmp_path):
 
 
 def test_a_large_table_is_searched_by_a_sample_and_learnt_whole(monkeypatch):
-    monkeypatch.setattr(rows, "MOST_ROWS", 100)
+    monkeypatch.setattr(tuner, "MOST_ROWS", 100)
     model, trials = tune(*curve(400), **QUICK, method="adam", memory=0)
     assert model.record.patterns == 400
     assert any("a sample of 100 rows" in note for note in model.record.notes)

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from deltarule.data.excerpt import Excerpt
 from deltarule.engine.layout import Array
 from deltarule.errors import DataError, DivergenceError, UsageError
 from deltarule.prediction import Predictor
 from deltarule.settings.training import Training
 from deltarule.training import fit
 from deltarule.training.progress import Watcher
-from deltarule.tuning.rows import Rows
 from deltarule.tuning.trial import Trial
 
 NEVER = -1  # the fold of a row that is always learnt from
@@ -33,7 +33,7 @@ class Marks(NamedTuple):
 class Folds:
     """All that a worker needs to score any options."""
 
-    def __init__(self, rows: Rows, count: int, given: Training, validation: Rows | None) -> None:
+    def __init__(self, rows: Excerpt, count: int, given: Training, validation: Excerpt | None) -> None:
         self.rows, self.count, self._validation = rows, count, validation
         self.given = replace(given, threads=1, validation=None if validation else given.validation)
         self.fold_of = _deal(rows, count, given.seed)
@@ -99,7 +99,7 @@ class Folds:
         )
 
 
-def _deal(rows: Rows, count: int, seed: int) -> Array:
+def _deal(rows: Excerpt, count: int, seed: int) -> Array:
     """Each row's fold. Dealing in order of the first target gives every fold a like share of it."""
     targets, rng = rows.targets[:, 0], np.random.default_rng(seed)
     order = np.lexsort((rng.random(rows.rows), targets))

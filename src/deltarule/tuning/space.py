@@ -43,6 +43,8 @@ class Space:
             fixed |= {"width", "depth"}
         if sampled:  # the best of these depends on the number of rows
             fixed |= {"batch", "cycles"}
+        if default.estimate:  # auto rehearses this small table to find its cycles, unless they are given
+            fixed.add("cycles")
         self.steps = {name: ends for name, ends in STEPS[self._plan.method].items() if name not in fixed}
         # Sizes that suit Levenberg–Marquardt must not be handed to another method.
         self._pinned: dict[str, Any] = {}

@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from deltarule import api
 from deltarule.data.dataset import Dataset, read_training
+from deltarule.data.excerpt import Excerpt
 from deltarule.engine.team import Team, usable_cores
 from deltarule.errors import DivergenceError, Error, Interrupted, UsageError, needs_extra
 from deltarule.formats import model_file
@@ -25,12 +26,14 @@ from deltarule.training import fit
 from deltarule.training.auto import choose
 from deltarule.training.bar import progress_bar
 from deltarule.tuning.folds import Folds
-from deltarule.tuning.rows import Rows
 from deltarule.tuning.space import Space
 from deltarule.tuning.trial import Trial, ranked
 
 if TYPE_CHECKING:
     from deltarule.tuning.pool import Pool
+
+MOST_ROWS, MOST_CELLS = 50_000, 2**23  # to search on; the cells take 64 MB
+FEWEST_ROWS = 1000  # however wide they are
 
 
 class Tuned(NamedTuple):
@@ -110,8 +113,8 @@ def _search(
     """Add the trials to `done`. Returns what cut the search short, if it left a trial worth keeping."""
     from deltarule.tuning.search import search
 
-    rows = Rows.drawn_from(data, training.seed)
-    folds = Folds(rows, tuning.folds, training, Rows.drawn_from(held, training.seed) if held else None)
+    rows = _sample(data, training.seed)
+    folds = Folds(rows, tuning.folds, training, _sample(held, training.seed) if held else None)
     with Team(1) as team:
         space = Space(choose(rows, folds.given, None, team), training, sampled=rows.rows < data.rows)
     count, stop = tuning.trials if space.steps else 1, None
@@ -141,6 +144,11 @@ def _search(
     note = f"the options are the best of {counted(len(done), 'trial')} by {folds.count}-fold cross-validation"
     data.notes.append(note + (f" on a sample of {rows.rows:,} rows" if rows.rows < data.rows else ""))
     return stop
+
+
+def _sample(data: Dataset, seed: int) -> Excerpt:
+    width = len(data.schema.inputs) + len(data.schema.targets)
+    return Excerpt.drawn_from(data, min(MOST_ROWS, max(FEWEST_ROWS, MOST_CELLS // width)), seed)
 
 
 def _pool(folds: Folds, scheduler: str | None, threads: int | None) -> AbstractContextManager["Pool"]:

@@ -59,21 +59,19 @@ def choose(data: Dataset, options: Training, start: Parts | None, team: Team) ->
 
 def adam_recipe(data: Dataset, options: Training) -> Recipe:
     recipe, classes = default_recipe("adam", data, options), bool(data.schema.classes)
-    plan = replace(recipe.plan, rate=0.008, square_memory=0.95, decay=0.1, averaging=0.05)
-    plan = replace(
-        plan, validation=0.0 if data.rows < SMALL else min(plan.validation, max(0.05, 200 / data.rows))
-    )
+    share = 0.0 if data.rows < SMALL else min(recipe.plan.validation, max(0.05, 200 / data.rows))
+    plan = replace(recipe.plan, rate=0.008, square_memory=0.95, decay=0.1, averaging=0.05, validation=share)
     if classes:
-        plan = replace(plan, dropout=0.1, smoothing=0.02, calibrate=True)
-    numbers = sum(not (column.labels or column.constant) for column in data.schema.inputs)
-    ramps = min(12, MOST_RAMPS // max(numbers, 1))
-    recipe = replace(recipe, plan=plan, members=4, blank_top=True, ramps=ramps if ramps >= 8 else 0)
+        plan = replace(plan, decay=0.2, smoothing=0.03, calibrate=True)
+    recipe = replace(recipe, plan=plan, hidden=(128, 128, 64), members=4, blank_top=True)
     if data.rows < FEW_ROWS:
         return plain(replace(recipe, plan=replace(plan, decay=0.01)))
-    saturates = options.activation in ("sigmoid", "tanh")
-    return replace(
-        recipe, hidden=(128, 128, 64), gain=1.0 if saturates else 6.0, spread=1.0 if saturates else 2.0
-    )
+
+    numbers = sum(not (column.labels or column.constant) for column in data.schema.inputs)
+    ramps = min(8 if classes else between(8, data.rows / 30, 24), MOST_RAMPS // max(numbers, 1))
+    recipe = replace(recipe, ramps=ramps if ramps >= 8 else 0)
+    # Large first sums give sharp features from the start, but would saturate these two.
+    return recipe if options.activation in ("sigmoid", "tanh") else replace(recipe, gain=5.0, spread=2.0)
 
 
 def _is_truth_table(data: Dataset) -> bool:

@@ -23,7 +23,8 @@ PILOT_SHARE = 0.15  # of a whole run's cycles
 PILOT_GAIN = 2.0
 LEARNT = 0.97  # an error is lower than another only if it is below this share of it
 EFFECT_ROWS = 1000
-STRONG, FAINTEST = 0.6, 0.02  # effects, as shares of a typical one: no less is left alone; none gets less
+CHANCE = 4.0  # times √(columns / rows): the share of a typical effect that an idle column can seem to have
+FAINTEST = 0.02
 
 SMOOTH_ROWS, SMOOTH_STEPS = 1200, 10
 SMOOTH_PROGRESS = 0.75  # the error after each SMOOTH_STEPS must be below this share of the one before
@@ -82,8 +83,9 @@ class Pilots:
             if unexplained > LEARNT:  # a pilot that learnt nothing has no say
                 break
             effects = _effects(parts, self._rows.sample.inputs) + 1e-12
+            chance = min(1.0, CHANCE * np.sqrt(len(effects) / self._rows.rows))
             typical = np.sqrt((effects**4).sum() / (effects**2).sum())  # which idle columns do not dilute
-            recipe = replace(recipe, relevance=np.clip(effects / typical / STRONG, FAINTEST, 1.0))
+            recipe = replace(recipe, relevance=np.clip(effects / typical / chance, FAINTEST, 1.0))
         even = np.ones(len(parts.inputs))
         return Findings(even if recipe.relevance is None else recipe.relevance, unexplained)
 

@@ -94,6 +94,8 @@ def _columns(schema: "Schema") -> Rows:
     if numbers := [column.name for column in varying if not column.labels]:
         ends_only = not schema.named and len(numbers) > 8  # our own names say nothing
         names = f"{numbers[0]} to {numbers[-1]}" if ends_only else listed(numbers)
+        if ends_only and len(numbers) < len(schema.inputs):
+            names = f"from {names}, but for those named below"
         yield "Inputs", f"{counted(len(numbers), 'number')}: {names}"
     if categories := [f"{column.name} ({len(column.labels)})" for column in varying if column.labels]:
         yield "Inputs", f"{counted(len(categories), 'column')} of categories: {listed(categories)}"

@@ -61,7 +61,14 @@ def measure(formula):
         return run(lambda x, y: deltarule.train(x, y, **options))
 
     peer = MLPRegressor(
-        hidden_layer_sizes=30, activation="tanh", solver="lbfgs", alpha=0, tol=0, max_iter=2000, max_fun=10**6, random_state=0
+        hidden_layer_sizes=30,
+        activation="tanh",
+        solver="lbfgs",
+        alpha=0,
+        tol=0,
+        max_iter=2000,
+        max_fun=10**6,
+        random_state=0,
     )
     peer_seconds, peer_error = run(peer.fit, StandardScaler().fit_transform(x))
     ours(method="lm", cycles=1)

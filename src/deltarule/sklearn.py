@@ -166,7 +166,7 @@ class _Perceptron(BaseEstimator):  # type: ignore[misc]
 
 
 class MLPRegressor(RegressorMixin, _Perceptron):  # type: ignore[misc]
-    """A multilayer perceptron for one or more numeric targets. A parameter left at None is chosen from the data."""
+    """A multilayer perceptron for numeric targets. A parameter left at None is chosen from the data."""
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """One pass over these rows. The first call fixes the scaling and the categories."""
@@ -188,7 +188,7 @@ class MLPClassifier(ClassifierMixin, _Perceptron):  # type: ignore[misc]
     """A multilayer perceptron for classes. A parameter left at None is chosen from the data."""
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """One pass over these rows. The first call needs every class, and fixes the scaling and the categories."""
+        """One pass over these rows. The first call names every class, and fixes scaling and categories."""
         if classes is None and not self.__sklearn_is_fitted__():
             raise UsageError("classes must be passed on the first call to partial_fit")
         return self._partial_fit(X, y, sample_weight, classes)
@@ -239,7 +239,7 @@ def _relabelled(schema: Schema, labels: Any) -> Schema:
 
 
 def _as_plain_rows(X: Array, y: Array, weights: Array | None) -> tuple[Array, Array, Array | None]:
-    """A tiny table in a fixed order, with whole weights as repeats: the same rows then give the same model."""
+    """A tiny table in a fixed order, whole weights as repeats, so that the same rows give the same model."""
     if weights is not None:
         if (weights % 1).any() or weights.min() < 0 or not 0 < weights.sum() < TINY:
             return X, y, weights

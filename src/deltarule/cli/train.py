@@ -86,7 +86,7 @@ def _check_output(args: argparse.Namespace, data: str | None) -> None:
     from deltarule.formats.results import is_table
 
     validation = args.validation
-    if args.resume and (record := api._saved_run(args.model).record):
+    if args.resume and (record := api.saved_run(args.model).record):
         data, validation = data or record.data, record.options.get("validation")
     check_writable(args.output, [data, validation, args.from_, args.model, api.checkpoint_path(args.model)])
     if is_table(args.output) and data and (data == "-" or Path(data).is_fifo()):

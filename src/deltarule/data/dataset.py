@@ -40,7 +40,7 @@ class Dataset(ExitStack):
         """`inputs` has the profile of each of the schema's inputs, or None for a constant that was absent."""
         super().__init__()
         self.schema, self.notes = schema, notes
-        self.rows = data.rows
+        self.rows = self.table_rows = data.rows  # an excerpt has fewer rows than its table
         self.label = data.inputs.table.label
         self._data = data
         table = data.inputs.table

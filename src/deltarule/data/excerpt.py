@@ -10,6 +10,8 @@ from deltarule.data.dataset import Dataset
 from deltarule.data.schema import Block
 from deltarule.data.store import Span
 
+NEVER = -1  # the fold of a row that is always learnt from
+
 
 class Excerpt(Dataset):
     """It keeps the whole's schema and ranges, so that it gives the same columns. It can be pickled."""
@@ -21,7 +23,7 @@ class Excerpt(Dataset):
         self.block, self.targets, self.rows = block, block.targets, len(block.inputs)
         self.schema, self.label, self.notes = whole.schema, whole.label, []
         self.input_extent, self.target_extent = whole.input_extent, whole.target_extent
-        self.class_counts = None
+        self.table_rows, self.class_counts = whole.table_rows, None
         if classes := whole.schema.classes:
             self.class_counts = np.bincount(self.targets[:, 0].astype(int), minlength=len(classes))
 
@@ -38,6 +40,19 @@ class Excerpt(Dataset):
         runs = np.flatnonzero(np.diff(chosen) > 1)
         starts, stops = chosen[np.append(0, runs + 1)], chosen[np.append(runs, -1)] + 1
         return cls(data, data.take(zip(starts.tolist(), stops.tolist(), strict=True)))
+
+    def deal(self, folds: int, seed: int) -> NDArray[Any]:
+        """Each row's fold. Dealing in order of the first target gives every fold a like share of it."""
+        targets, rng = self.targets[:, 0], np.random.default_rng(seed)
+        order = np.lexsort((rng.random(self.rows), targets))
+        if self.class_counts is not None:  # a class's only row could not be got right if it were held out
+            order = order[self.class_counts[targets[order].astype(int)] > 1]
+        hands = np.tile(np.arange(folds), (-(-len(order) // folds), 1))
+        if self.class_counts is None:  # or fold 0 would always get the lowest number of each hand
+            hands = rng.permuted(hands, axis=1)
+        fold_of = np.full(self.rows, NEVER)
+        fold_of[order] = hands.ravel()[: len(order)]
+        return fold_of
 
     def only(self, chosen: NDArray[Any]) -> "Excerpt":
         return Excerpt(self, self._pick(chosen))

@@ -69,7 +69,7 @@ def learn(
 def score(
     net: Net, work: Workspace, rule: Rule, data: Patterns, rows: Array, slots: int, sums: Array
 ) -> None:
-    """Add to sums the rows' weighted loss, their weight, and their squared differences, plain and weighted."""
+    """Add to sums the rows' weighted loss, weight, squared differences, and weighted squared differences."""
     for start in range(0, len(rows), slots):
         count = min(slots, len(rows) - start)
         for slot in range(count):

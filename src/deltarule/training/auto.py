@@ -51,15 +51,15 @@ def choose(data: Dataset, options: Training, start: Parts | None, team: Team) ->
     columns = zip(data.schema.inputs, relevance, strict=True)
     if faint := [column.name for column, share in columns if share < FAINT and not column.constant]:
         names = ", ".join(faint) if len(faint) < 6 else f"{len(faint):,} columns"
-        notes.append(f"turned down, as a trial run found little use for them: {names}")
-    small = data.rows < SMALL and options.validation is None and options.cycles is None
+        notes.append(f"inputs given less weight, as a trial run found that they matter little: {names}")
+    small = data.table_rows < SMALL and options.validation is None and options.cycles is None
     setup = rehearsed(recipe, data, options, team) if small else set_up(recipe, data, options)
     return setup._replace(notes=setup.notes + notes)
 
 
 def adam_recipe(data: Dataset, options: Training) -> Recipe:
     recipe, classes = default_recipe("adam", data, options), bool(data.schema.classes)
-    share = 0.0 if data.rows < SMALL else min(recipe.plan.validation, max(0.05, 200 / data.rows))
+    share = 0.0 if data.table_rows < SMALL else min(recipe.plan.validation, max(0.05, 200 / data.rows))
     plan = replace(recipe.plan, rate=0.008, square_memory=0.95, decay=0.1, averaging=0.05, validation=share)
     if classes:
         plan = replace(plan, decay=0.2, smoothing=0.03, calibrate=True)
@@ -75,7 +75,7 @@ def adam_recipe(data: Dataset, options: Training) -> Recipe:
 
 
 def _is_truth_table(data: Dataset) -> bool:
-    """Two-valued inputs, with every combination once: a definition, which leaves no unseen rows to allow for."""
+    """Two-valued inputs, with every combination once: a definition, which leaves no unseen rows."""
     if data.rows != 2 ** len(data.schema.inputs) or data.rows > SMALL:
         return False
     inputs = data.sample.inputs
@@ -91,6 +91,6 @@ def _may_be_smooth(data: Dataset, options: Training) -> bool:
 def _smooth_setup(data: Dataset, options: Training) -> Setup:
     recipe = default_recipe("lm", data, options)
     cycles = between(60, 1_000_000 / data.rows, recipe.plan.cycles)
-    share = 0.0 if data.rows < SMALL else min(0.05, 1000 / data.rows)
+    share = 0.0 if data.table_rows < SMALL else min(0.05, 1000 / data.rows)
     setup = set_up(replace(recipe, plan=replace(recipe.plan, cycles=cycles, validation=share)), data, options)
     return setup._replace(notes=[*setup.notes, "the data is smooth and almost free of noise, which suits lm"])

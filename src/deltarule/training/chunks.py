@@ -80,7 +80,7 @@ class Chunks:
         return (self.get(index) for index in range(self.count))
 
     def never_held(self, index: int, members: int) -> Array:
-        """The numbers of the rows, in a chunk of the first cycle, that none of the first members holds out."""
+        """The numbers of the rows, in a chunk of the first cycle, that the first members all learn from."""
         spans = self._spans(index, 0)
         targets = self.data.take(spans).targets
         assert targets is not None

@@ -174,7 +174,7 @@ class Learner:
         return network
 
     def state(self) -> dict[str, Array]:
-        """The arrays, free of this processor's layout. The weights are left to `result` if they are its own."""
+        """The arrays, free of this processor's layout. The weights, too, unless `result` has them."""
         arrays = self.arrays | ({"weights": self.network.flat} if "best" in self.arrays else {})
         return {name: self.network.packed(flat) for name, flat in arrays.items()}
 

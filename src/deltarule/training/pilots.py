@@ -77,7 +77,7 @@ class Pilots:
         return run.result(), _unexplained(run)
 
     def survey(self, recipe: Recipe) -> Findings:
-        """Find how much each column matters. The second pilot, less distracted, sharpens the first's answer."""
+        """How much each column matters. The second pilot, less distracted, sharpens the first's answer."""
         for _ in range(2):
             parts, unexplained = self._fly(recipe)
             if unexplained > LEARNT:  # a pilot that learnt nothing has no say

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deltarule.data.dataset import Dataset
-from deltarule.data.excerpt import Excerpt
+from deltarule.data.excerpt import NEVER, Excerpt
 from deltarule.engine.layout import Array
 from deltarule.engine.team import Team
 from deltarule.settings.training import Training
@@ -78,14 +78,12 @@ def rehearsed(recipe: Recipe, data: Dataset, options: Training, team: Team) -> S
 def _folds(recipe: Recipe, data: Dataset, options: Training, team: Team) -> list[_Fold]:
     """Stratified. None where nearly every class has but one row."""
     rows = Excerpt.drawn_from(data, data.rows, options.seed)
-    order = np.lexsort((np.random.default_rng(options.seed).random(data.rows), rows.targets[:, 0]))
-    if data.class_counts is not None:
-        order = order[data.class_counts[rows.targets[order, 0].astype(int)] > 1]
+    fold_of = rows.deal(FOLDS, options.seed)
 
     def fold(number: int) -> _Fold:
-        judged = np.isin(np.arange(data.rows), order[number::FOLDS])
+        judged = fold_of == number
         learn = rows.only(~judged)
         relevance = Pilots(learn, options, Team(1)).survey(replace(recipe, relevance=None)).relevance
         return _Fold(learn, rows.only(judged), relevance)
 
-    return team.map(fold, range(FOLDS)) if len(order) >= 2 * FOLDS else []
+    return team.map(fold, range(FOLDS)) if np.count_nonzero(fold_of != NEVER) >= 2 * FOLDS else []

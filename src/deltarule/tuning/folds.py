@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from deltarule.data.excerpt import Excerpt
+from deltarule.data.excerpt import NEVER, Excerpt
 from deltarule.engine.layout import Array
 from deltarule.errors import DataError, DivergenceError, UsageError
 from deltarule.prediction import Predictor
@@ -17,8 +17,6 @@ from deltarule.settings.training import Training
 from deltarule.training import fit
 from deltarule.training.progress import Watcher
 from deltarule.tuning.trial import Trial
-
-NEVER = -1  # the fold of a row that is always learnt from
 
 
 class Marks(NamedTuple):
@@ -36,7 +34,12 @@ class Folds:
     def __init__(self, rows: Excerpt, count: int, given: Training, validation: Excerpt | None) -> None:
         self.rows, self.count, self._validation = rows, count, validation
         self.given = replace(given, threads=1, validation=None if validation else given.validation)
-        self.fold_of = _deal(rows, count, given.seed)
+        self.fold_of = rows.deal(count, given.seed)
+        if (dealt := np.count_nonzero(self.fold_of != NEVER)) < count:
+            raise DataError(
+                f"{rows.label} has too few rows for {count} folds: only {dealt} can be held out"
+                + ("; give fewer --folds" if dealt > 1 else "")
+            )
 
         weights = (self.fold_of != NEVER) * (1.0 if rows.block.weights is None else rows.block.weights)
         if given.balance and rows.class_counts is not None:
@@ -97,22 +100,3 @@ class Folds:
             seconds=sum(mark.seconds for mark in marks),
             failure=failure,
         )
-
-
-def _deal(rows: Excerpt, count: int, seed: int) -> Array:
-    """Each row's fold. Dealing in order of the first target gives every fold a like share of it."""
-    targets, rng = rows.targets[:, 0], np.random.default_rng(seed)
-    order = np.lexsort((rng.random(rows.rows), targets))
-    if rows.class_counts is not None:  # a class's only row could not be got right if it were held out
-        order = order[rows.class_counts[targets[order].astype(int)] > 1]
-    if len(order) < count:
-        raise DataError(
-            f"{rows.label} has too few rows for {count} folds: only {len(order)} can be held out"
-            + ("; give fewer --folds" if len(order) > 1 else "")
-        )
-    hands = np.tile(np.arange(count), (-(-len(order) // count), 1))
-    if rows.class_counts is None:  # or fold 0 would always get the lowest number of each hand
-        hands = rng.permuted(hands, axis=1)
-    fold_of = np.full(rows.rows, NEVER)
-    fold_of[order] = hands.ravel()[: len(order)]
-    return fold_of

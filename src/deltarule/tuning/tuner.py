@@ -3,28 +3,25 @@
 import sys
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tqdm import tqdm
 
 from deltarule import api
-from deltarule.data.dataset import Dataset, read_training
+from deltarule.data.dataset import Dataset
 from deltarule.data.excerpt import Excerpt
 from deltarule.engine.team import Team, usable_cores
 from deltarule.errors import DivergenceError, Error, Interrupted, UsageError, needs_extra
-from deltarule.formats import model_file
 from deltarule.formats.atomic import check_writable
 from deltarule.model import Model
-from deltarule.settings.reading import Roles
+from deltarule.request import Request
 from deltarule.settings.training import Training
 from deltarule.settings.tuning import Tuning
 from deltarule.summary import counted
 from deltarule.training import fit
 from deltarule.training.auto import choose
-from deltarule.training.bar import progress_bar
 from deltarule.tuning.folds import Folds
 from deltarule.tuning.space import Space
 from deltarule.tuning.trial import Trial, ranked
@@ -69,31 +66,20 @@ def tune(
     tuning = Tuning(trials=trials, folds=folds, scheduler=scheduler)
     if {"from_", "resume"} & options.keys():
         raise UsageError("tune trains every network afresh, so it takes neither --from nor --resume")
-    weights = None if isinstance(options.get("weight", ""), str | int) else options.pop("weight")
-    reading, roles, training = api._groups(options)
+    request = Request(options)
     with needs_extra("tune", "tune"):
         from deltarule.tuning import search  # noqa: F401  (before a long read, not after it)
     if model:
-        check_writable(model, [data, training.validation])
+        check_writable(model, [data, request.training.validation])
 
-    with ExitStack() as stack:
-        rows = stack.enter_context(api._read(data, y, weights, reading, roles, training, None))
-        held = None
-        if not isinstance(training.validation, float | None):
-            source = training.validation if isinstance(training.validation, tuple) else (training.validation,)
-            held = stack.enter_context(
-                read_training(*source, reading=reading, roles=Roles(), schema=rows.schema)
-            )
+    with request.rows(data, y) as (rows, held):
         done: list[Trial] = []
-        stop = _search(rows, held, training, tuning, progress, done)
+        stop = _search(rows, held, request.training, tuning, progress, done)
         try:
             result = _train_best(rows, held, options, model, progress is True, done)
         except KeyboardInterrupt:
             raise SearchInterrupted(None, ranked(done)) from None
 
-    if model:
-        result.save(model)
-        api.checkpoint_path(model).unlink(missing_ok=True)
     if isinstance(stop, Error):
         saved = f"; the best is saved in {model}" if model else ""
         raise type(stop)(f"{stop} after {len(done)} of {tuning.trials}{saved}") from stop
@@ -170,15 +156,12 @@ def _train_best(
     done: list[Trial],
 ) -> Model:
     """As `train` would. A trial that diverges on all the rows is failed in `done`, and the next is tried."""
-    checkpoint = partial(model_file.write, path=api.checkpoint_path(model)) if model else None
     while not (best := ranked(done)[0]).failure:
-        groups = api._groups(options | best.options)
-        given = {name: api._for_record(value) for group in groups for name, value in group.given().items()}
-        with ExitStack() as stack:
-            watch = stack.enter_context(progress_bar()) if show else None
-            job = fit.Job(rows, groups[2], given, time.perf_counter(), held, None, watch, checkpoint)
-            try:
-                return Model.of(fit.fit(job))
-            except DivergenceError as error:
-                done[best.number] = replace(best, score=None, accuracy=None, failure=f"on all rows, {error}")
+        request = Request(options | best.options)
+        try:
+            return api.carry_out(
+                fit.Job(rows, request.training, request.given, time.perf_counter(), held), model, show
+            )
+        except DivergenceError as error:
+            done[best.number] = replace(best, score=None, accuracy=None, failure=f"on all rows, {error}")
     raise DivergenceError(f"every trial failed. The first: {done[0].failure}")

@@ -6,8 +6,6 @@ import time
 
 import numpy as np
 
-# These pin OpenBLAS to an older kernel on some machines, which would slow the peers.
-BLAS_PINS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 
 geometric_mean = statistics.geometric_mean
@@ -40,12 +38,12 @@ def teacher_data(rows, inputs, outputs, seed=0):
     return x, (scores / scores.std(axis=0)).astype(np.float32)
 
 
-def read_table(path):
+def read_table(path, seed=0):
     """The training and test rows of a table whose target is last: (x, y, x_test, y_test)."""
     import pandas as pd
 
     table = pd.read_csv(path)
-    order = np.random.RandomState(0).permutation(len(table))
+    order = np.random.RandomState(seed).permutation(len(table))
     test, train = table.iloc[order[: len(table) // 5]], table.iloc[order[len(table) // 5 :]]
     return train.iloc[:, :-1], train.iloc[:, -1], test.iloc[:, :-1], test.iloc[:, -1]
 

@@ -105,11 +105,13 @@ class Model(Parts):
 
     @cached_property
     def _plain_shape(self) -> tuple[int] | None:
-        """The shape of a row that needs no reader, if the model's inputs are all numbers."""
-        return None if any(column.labels for column in self.schema.inputs) else (len(self.schema.inputs),)
+        """The shape of a row that needs no reader, if every number in it stands for itself."""
+        coded = self.schema.missing or any(column.labels for column in self.schema.inputs)
+        return None if coded else (len(self.schema.inputs),)
 
     def _answers(self, data: Any, threads: int | None, reading: dict[str, Any]) -> Floats:
-        if type(data) is np.ndarray and data.shape[1:] == self._plain_shape and data.dtype in _FLOATS:
+        plain = type(data) is np.ndarray and data.shape[1:] == self._plain_shape and data.dtype in _FLOATS
+        if plain and not reading:
             answers, finite = self._predictor(data, threads)
             if finite:  # otherwise the reader has something to say
                 return answers

@@ -51,6 +51,18 @@ def test_an_export_matches_predict(trained, name, tmp_path):
     assert np.abs(RUNNERS[name](tmp_path / name, model, raw) - answers).max() < 1e-4 * answers.std()
 
 
+@pytest.mark.parametrize("name", RUNNERS)
+def test_an_export_keeps_the_markers_of_missing_values(name, tmp_path):
+    if name.endswith("onnx"):
+        pytest.importorskip("onnx")
+    frame = pl.DataFrame({"x": [1.5, -99.9, 4, 0] * 9, "kind": ["a", "b", "?"] * 12, "y": np.arange(36) / 7})
+    model = deltarule.train(frame, missing=["-99.9", "0"], method="adam", hidden=(4,), cycles=5)
+    export(model, tmp_path / name)
+    raw = np.array([[-99.9, 0], [0, 0], [np.float32(-99.9), 1], [2, 0]])  # the category 0 is no marker
+    expected = model.answer(np.array([[np.nan, 0], [np.nan, 0], [np.nan, 1], [2, 0]]))
+    assert RUNNERS[name](tmp_path / name, model, raw) == pytest.approx(expected, abs=1e-5)
+
+
 @pytest.mark.parametrize(
     ("labels", "spellings"),
     [

@@ -40,6 +40,14 @@ def missing_markers(more: Iterable[str] | None) -> frozenset[str]:
     return _MISSING | {tidy(marker).lower() for marker in more or ()}
 
 
+def missing_numbers(markers: Iterable[str] | None) -> list[float]:
+    """The markers that are numbers, also as a float32 holds them."""
+    numbers = [number for marker in markers or () if (number := parse_number(marker)) is not None]
+    return sorted(
+        {*numbers, *(float(np.float32(number)) for number in numbers if 1e-38 < abs(number) < 3e38)}
+    )
+
+
 def is_missing(text: str, markers: frozenset[str]) -> bool:
     """Also where a program printed NaN as if it had digits, as in "1.#QNAN" or "5,NaN"."""
     text = text.strip().lower()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -144,12 +145,11 @@ def read_training(
     """
     if weights is not None and roles.weight is not None:
         raise UsageError("give the weights either as an array or as a column's name, not both")
+    reading = reading.also_missing(schema.missing if schema else ())
+    every_column = not (roles.ignore or roles.weight or roles.categorical)  # so that the layers count them
     with ExitStack() as temporary, ExitStack() as opened:
-        every_column = not (
-            roles.ignore or roles.weight or roles.categorical
-        )  # so that the layers count them
         table = open_table(source, reading, Wish(ends if every_column else None, schema, y is None), opened)
-        targets = None if y is None else Part.separate(y, "y")
+        targets = None if y is None else Part.separate(y, "y", reading.missing)
         if targets and not targets.positions:
             raise DataError("y has no columns")
         if schema:
@@ -180,7 +180,7 @@ def read_training(
         else:
             schema = infer_schema(data, profiles, roles, ends, book, notes)
             inputs = [by_position[column.position] for column in schema.inputs]
-        dataset = Dataset(schema, data, inputs, notes)
+        dataset = Dataset(replace(schema, missing=reading.missing or ()), data, inputs, notes)
         dataset.push(temporary.pop_all())
         return dataset
 

@@ -26,8 +26,8 @@ class Part:
         self.start(Store(len(positions), 0))
 
     @classmethod
-    def separate(cls, source: Any, label: str) -> "Part":
-        table = open_in_memory(source, label, Reading())
+    def separate(cls, source: Any, label: str, missing: tuple[str, ...] | None = None) -> "Part":
+        table = open_in_memory(source, label, Reading(missing=missing))
         return cls(table, range(table.width))
 
     def start(self, store: Store) -> None:

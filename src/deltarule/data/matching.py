@@ -95,6 +95,7 @@ def read_like(
     source: Any, schema: Schema, *, reading: Reading, keep: Sequence[str] = (), targets: bool = True
 ) -> Matched:
     """Open a path, frame or array for a model. With `targets` false, any target columns go unread."""
+    reading = reading.also_missing(schema.missing)
     with ExitStack() as files:
         table = open_table(source, reading, Wish(None, schema, needs_targets=False), files)
         matched = Matched(table, schema, keep, targets)

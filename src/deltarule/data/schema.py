@@ -37,6 +37,7 @@ class Schema:
     width: int  # columns in the training table, used or not
     named: bool  # False where the names are our own x1, x2, … and y1, y2, …
     left_out: tuple[tuple[str, str], ...] = ()  # (name, why)
+    missing: tuple[str, ...] = ()  # the markers given to --missing, which hold for new rows too
 
     @property
     def classes(self) -> tuple[Label, ...] | None:

@@ -10,7 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.data import limits
-from deltarule.data.cells import Words, folded, is_missing, missing_markers, parse_number, tidy
+from deltarule.data.cells import (
+    Words,
+    folded,
+    is_missing,
+    missing_markers,
+    missing_numbers,
+    parse_number,
+    tidy,
+)
 from deltarule.data.schema import Column, Floats
 from deltarule.errors import DataError
 from deltarule.settings.reading import Reading
@@ -49,11 +57,12 @@ class Table(ABC):
         self.repeats = {written: name for written, name in renamed if written and written != name}
         self.decimal = reading.decimal or "."
         self.missing = missing_markers(reading.missing)
-        self.missing_numbers = [n for m in reading.missing or () if (n := parse_number(m)) is not None]
+        self.missing_numbers = missing_numbers(reading.missing)
+        self._given_markers = {tidy(marker).lower() for marker in reading.missing or ()}
         self.notes: list[str] = []
         self.words: defaultdict[int, Words] = defaultdict(Words)
         self.expected: dict[int, set[str]] = {}  # the folded labels that a model has for a column
-        self.verbatim: set[int] = set()  # columns whose text is never a number or a missing marker
+        self.verbatim: set[int] = set()  # columns whose text is never a number or a usual marker
         self.percentages: set[int] = set()  # columns in which a number had a percent sign
 
     @abstractmethod
@@ -161,6 +170,8 @@ class Table(ABC):
                 text = tidy(text)
                 if is_missing(text, self.missing) and folded(text) not in expected:
                     continue
+            elif tidy(text).lower() in self._given_markers:
+                continue
             if words.overflowed and text and folded(text) not in expected:
                 text = "…"
             if text:

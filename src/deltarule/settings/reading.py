@@ -1,6 +1,6 @@
 """Options that say how a table is written, and what its columns are for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from deltarule.settings.option import Options, list_of, one_of, option, switch, whole
@@ -43,6 +43,12 @@ class Reading(Options):
     missing: tuple[str, ...] | None = option(list_of(str), "more words or numbers that mean missing", "A,B")
     free_stream: bool | None = option(switch, "let a pattern file's lines break anywhere, unchecked")
     memory: int = option(whole(0), "megabytes of rows to hold before using a temporary file", "MB", 64)
+
+    def also_missing(self, markers: tuple[str, ...]) -> "Reading":
+        """With a model's markers of missing values before these."""
+        return (
+            replace(self, missing=tuple(dict.fromkeys(markers + (self.missing or ())))) if markers else self
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from deltarule.data.cells import missing_numbers
 from deltarule.formats.exporters import c_text
 from deltarule.formats.exporters.common import Names, description, fill, indented, number_lines
 from deltarule.network import parameter_count
@@ -32,13 +33,14 @@ def render(parts: Parts, name: str) -> str:
     words = {"net": prefix, "NET": prefix.upper(), "real": real, "f": f}
     outputs = [str(label) for label in schema.classes or parts.targets]
     features = indented(_features(parts, f))
+    markers = indented(_markers(parts))
     weights = indented(_weights(parts, f))
     constants = "\n\n".join(_constants(parts, outputs, prefix.upper()))
     return fill(
         "header.h.in",
         **words,
         # Two different models under one prefix must fail to compile, not hide one another.
-        digest=f"{zlib.crc32(f'{constants}{features}{weights}{parts.scaling}'.encode()):08X}",
+        digest=f"{zlib.crc32(f'{constants}{markers}{features}{weights}{parts.scaling}'.encode()):08X}",
         description=description(parts),
         answers="each class's probability" if schema.classes else "the targets, in their own units",
         needs=NEEDS.format(**memory(parts)),
@@ -47,6 +49,7 @@ def render(parts: Parts, name: str) -> str:
         constants=constants,
         labels=indented(f"    {c_text.string(label)}," for label in outputs),
         categories=indented(_categories(parts)),
+        markers=markers,
         features=features,
         feature_count=len(parts.features),
         weights=weights,
@@ -99,6 +102,15 @@ def _categories(parts: Parts) -> Iterator[str]:
         for code, label in enumerate(column.labels or ())
     ]
     yield from lines or ["(void)input;", "(void)value;"]
+
+
+def _markers(parts: Parts) -> Iterator[str]:
+    if numbers := missing_numbers(parts.schema.missing):
+        coded = [index for index, column in enumerate(parts.schema.inputs) if column.labels]
+        yield from (f"if (input == {index}) return inputs[input];" for index in coded)
+        for number in numbers:  # not ==, of which some builds warn
+            yield f"if (inputs[input] >= {number!r} && inputs[input] <= {number!r}) return (double)NAN;"
+    yield "return inputs[input];"
 
 
 def _features(parts: Parts, f: str) -> Iterator[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from deltarule import __version__
-from deltarule.data.cells import missing_markers
+from deltarule.data.cells import missing_markers, missing_numbers
 from deltarule.data.schema import OTHER, Column
 from deltarule.formats.exporters.common import Names, description
 from deltarule.network import Network
@@ -57,7 +57,10 @@ def render(parts: Parts) -> bytes:
         _rows(graph.names.claim(column.name), TensorProto.STRING if column.labels else TensorProto.DOUBLE)
         for column in schema.inputs
     ]
-    columns = [_raw(graph, value.name, column) for value, column in zip(inputs, schema.inputs, strict=True)]
+    columns = [
+        _raw(graph, value.name, column, schema.missing)
+        for value, column in zip(inputs, schema.inputs, strict=True)
+    ]
     features = _features(graph, parts, graph.node("Concat", *columns, axis=1))
     members = [graph.cast(_forward(graph, network, features), "float64") for network in parts.networks]
     scaled = graph.node("Mul", graph.node("Sum", *members), np.array(parts.scaling.scale) / len(members))
@@ -89,15 +92,18 @@ def _rows(name: str, kind: int, *width: int) -> ValueInfoProto:
     return helper.make_tensor_value_info(name, kind, ["rows", *width])
 
 
-def _raw(graph: _Graph, value: str, column: Column) -> str:
+def _raw(graph: _Graph, value: str, column: Column, markers: tuple[str, ...]) -> str:
     """Doubles [rows, 1], as the readers would give them."""
     if column.labels:
-        blanks = missing_markers(None)
-        codes = dict.fromkeys(sorted({*blanks, *map(str.upper, blanks), "NaN"}), math.nan)
+        blanks = missing_markers(markers)
+        codes = dict.fromkeys(sorted({*blanks, *map(str.upper, blanks), *markers, "NaN"}), math.nan)
         codes |= {str(label): float(code) for code, label in enumerate(column.labels)}
         table: dict[str, Any] = {"keys_strings": list(codes), "values_floats": list(codes.values())}
         coded = graph.node("LabelEncoder", value, domain="ai.onnx.ml", default_float=OTHER, **table)
         value = graph.cast(coded, "float64")
+    else:
+        for number in missing_numbers(markers):
+            value = graph.node("Where", graph.node("Equal", value, number), math.nan, value)
     return graph.node("Unsqueeze", value, np.array([1], np.int64))
 
 

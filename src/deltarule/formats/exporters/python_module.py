@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from deltarule.data.cells import missing_markers
+from deltarule.data.cells import missing_markers, missing_numbers
 from deltarule.formats.exporters.common import description, fill, indented, number_lines
 from deltarule.parts import Parts
 
@@ -40,7 +40,8 @@ def render(parts: Parts) -> str:
         inputs=indented(f"{name!r}," for name in parts.inputs),
         outputs=indented(f"{label!r}," for label in schema.classes or parts.targets),
         categories=indented(f"{column.name!r}: {column.labels!r}," for column in categories),
-        missing=sorted(missing_markers(None)),
+        missing=sorted(missing_markers(schema.missing)),
+        missing_numbers=missing_numbers(schema.missing),
         features=indented(f"{(f.source, *map(float, f[1:]))}," for f in parts.features),
         scaling=indented(f"{tuple(map(float, pair))}," for pair in zip(*parts.scaling, strict=True)),
         networks=indented(_networks(parts)),

@@ -49,9 +49,7 @@ class Model(Parts):
         """[rows, classes], in the order of `classes`."""
         if self.classes is None:
             raise UsageError("this model predicts numbers, not classes: train it with task='classify'")
-        answers = self._answers(data, threads, reading)
-        answers /= answers.sum(axis=1, keepdims=True)  # float32's rounding would show in float64
-        return answers
+        return self._answers(data, threads, reading)
 
     def gradient(self, data: Any, **reading: Any) -> Floats:
         """d output / d input in the user's units: [rows, outputs, inputs], or [rows, inputs] for one output.

@@ -7,7 +7,9 @@ import numpy as np
 from deltarule.data.schema import Floats
 from deltarule.engine import layout
 from deltarule.engine.answering import Ensemble, answer
+from deltarule.engine.compiler import direct
 from deltarule.engine.encoding import either_precision
+from deltarule.engine.lanes import LANES
 from deltarule.engine.layout import STRIP, Array
 from deltarule.engine.team import Team, usable_cores
 from deltarule.network import Passes
@@ -25,14 +27,18 @@ class Predictor:
         self._network, members = parts.networks[0], len(parts.networks)
         weights = layout.aligned_zeros(members * len(self._network.flat), self._network.precision)
         np.concatenate([network.flat for network in parts.networks], out=weights)
+        centre, scale = parts.scaling
         self._model = Ensemble(
             self._network.for_engine(STRIP)._replace(weights=weights),
             members,
             parts.features.for_engine(len(parts.schema.inputs)),
-            np.concatenate([parts.scaling.centre, np.array(parts.scaling.scale) / members]),
+            np.pad([centre, np.divide(scale, members)], [(0, 0), (0, -len(scale) % LANES)]).ravel(),
         )
         self._cost = len(weights) + ROW_COST
-        self._spare: list[Array] = []
+        self._spare = [self._workspace()]
+        self._answer = direct(
+            answer, self._model, *self._spare[0], *either_precision(np.zeros(0)), 0, 0, np.zeros((0, 0))
+        )
 
     def __call__(self, raw: Floats, threads: int | None = None) -> tuple[Floats, bool]:
         """Answers [rows, outputs] for raw [rows, inputs], and whether those were all finite."""
@@ -55,13 +61,19 @@ class Predictor:
 
     def _fill(self, doubles: Array, singles: Array, start: int, stop: int, answers: Array) -> bool:
         try:
-            outputs = self._spare.pop()
+            room = self._spare.pop()
         except IndexError:
-            layers, network = self._model.net.layers, self._network
-            outputs = layout.workspace(layers, STRIP, network.precision, bias=network.bias, learning=False)[0]
-        finite = answer(self._model, outputs, doubles, singles, start, stop, answers)
-        self._spare.append(outputs)
+            room = self._workspace()
+        finite = self._answer(self._model, room[0], room[1], doubles, singles, start, stop, answers)
+        self._spare.append(room)
         return finite
+
+    def _workspace(self) -> tuple[Array, Array]:
+        network = self._network
+        work = layout.workspace(
+            self._model.net.layers, STRIP, network.precision, bias=network.bias, learning=False
+        )
+        return work.outputs, layout.aligned_zeros(STRIP * layout.padded(network.sizes[-1]), np.float64)
 
 
 def gradient(parts: Parts, raw: Floats) -> Floats:

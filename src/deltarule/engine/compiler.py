@@ -37,6 +37,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def direct(compiled: Function, *example: Any) -> Function:
+    """A kernel without the microsecond spent choosing by type. Calls must have the example's types."""
+    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, example))))
+
+
 def routine(function: Function) -> Function:
     """Compile a function that only kernels call."""
     return _callee(function)

@@ -8,7 +8,7 @@ import numpy as np
 from deltarule.engine.compiler import kernel
 from deltarule.engine.lanes import LANES, Lanes, clamp, formula, lane_sum, multiply_add, where
 from deltarule.engine.layout import Array, aligned_zeros, padded
-from deltarule.engine.memory import convert, first, gather, item, load, store, zeros
+from deltarule.engine.memory import convert, first, gather, item, load, load_first, store, zeros
 
 CENTRE, SCALE, MATCH, FILL, LOW, HIGH, SOFTNESS, STEP = range(0, 8 * LANES, LANES)
 _NO_DOUBLES, _NO_SINGLES = np.frombuffer(b"", np.float64), np.frombuffer(b"", np.float32)
@@ -20,7 +20,7 @@ class Table(NamedTuple):
     features: int
     columns: int  # in a raw row
     numbers: Array  # per vector: its centres, its scales, and so on
-    sources: Array  # each feature's column; then, per vector, 1 if its columns are neighbours
+    sources: Array  # each feature's column; then, per vector, how many it has if they are neighbours
     soft: bool
 
 
@@ -32,7 +32,8 @@ def pack(columns: int, sources: Array, numbers: Sequence[Array]) -> Table:
     flat = aligned_zeros(table.size, np.float64)
     flat[:] = table.reshape(len(numbers), -1, LANES).swapaxes(0, 1).ravel()
     every = np.pad(sources.astype(np.int64), (0, padded(count) - count), mode="edge")
-    neighbours = (np.diff(every.reshape(-1, LANES)) == 1).all(axis=1)
+    groups = [sources[start : start + LANES] for start in range(0, count, LANES)]
+    neighbours = [len(group) * (np.diff(group) == 1).all() for group in groups]
     return Table(count, columns, flat, np.concatenate([every, neighbours]), bool(numbers[-1].any()))
 
 
@@ -68,9 +69,11 @@ def encode(
         source = row * table.columns
         for vector in range(vectors):
             j, k = vector * LANES, vector * STEP
-            if item(sources, vectors * LANES + vector):
-                begin = source + item(sources, j)
-                x = convert(load(singles, begin), numbers) if len(singles) else load(doubles, begin)
+            begin, run = source + item(sources, j), item(sources, vectors * LANES + vector)
+            if run and len(singles):
+                x = convert(load_first(singles, begin, run), numbers)
+            elif run:
+                x = load_first(doubles, begin, run)
             elif len(singles):
                 x = convert(gather(singles, source, sources, j), numbers)
             else:

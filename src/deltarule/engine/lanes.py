@@ -164,6 +164,11 @@ def plus(a: Lanes, b: Lanes) -> Lanes:
 
 
 @formula
+def over(a: Lanes, b: Lanes) -> Lanes:
+    return a / b
+
+
+@formula
 def larger(a: Lanes, b: Lanes) -> Lanes:
     """The larger of the two, or a where it is NaN, so that divergence stays visible."""
     return where(a < b, b, a)

@@ -17,6 +17,7 @@ from deltarule.engine.lanes import (
     lane_sum,
     larger,
     multiply_add,
+    over,
     plus,
     times,
     with_lane,
@@ -32,11 +33,6 @@ LINEAR, LOGISTIC, SOFTMAX = range(3)
 @formula
 def _relative_exp(x: Lanes, peak: Lanes) -> Lanes:
     return exp(x - peak)
-
-
-@formula
-def _share(part: Lanes, whole: Lanes) -> Lanes:
-    return part / whole
 
 
 @inline
@@ -56,7 +52,7 @@ def finish_outputs(output: int, sums: Array, at: int, count: int) -> None:
             whole = plus(whole, part)
         whole = lane_sum(whole)
         for j in range(0, count, LANES):
-            store(sums, at + j, _share(load(sums, at + j), whole))
+            store(sums, at + j, over(load(sums, at + j), whole))
 
 
 @formula

@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 
 from deltarule.engine.compiler import BOUNDS_CHECKED
-from deltarule.engine.lanes import INT32, INT64, LANES, Vector, primitive
+from deltarule.engine.lanes import INT32, INT64, LANES, Vector, primitive, spread
 
 
 class Memory:
@@ -35,6 +35,19 @@ class Memory:
         pointer = self.pointer(at, vector.type.count)
         self.builder.store(vector, self.builder.bitcast(pointer, vector.type.as_pointer()), align=4)
 
+    def masked(self, at: Any, count: Any, vector: Any = None) -> Any:
+        """Load, or store the vector, touching only the first count elements."""
+        builder, shape = self.builder, ir.VectorType(self.element, LANES)
+        count = builder.select(builder.icmp_signed("<", count, INT64(LANES)), count, INT64(LANES))
+        self.pointer(builder.sub(builder.add(at, count), INT64(1)))  # for the bounds check
+        limit = spread(builder, builder.trunc(count, INT32), LANES)
+        mask = builder.icmp_signed("<", limit.type(list(range(LANES))), limit)
+        place = [builder.bitcast(self.pointer(at), shape.as_pointer()), INT32(4), mask]
+        values = [*place, shape(None)] if vector is None else [vector, *place]
+        call = ir.FunctionType(shape if vector is None else ir.VoidType(), [value.type for value in values])
+        name = f"llvm.masked.{'load' if vector is None else 'store'}.v{LANES}{self.element.intrinsic_name}.p0"
+        return builder.call(cgutils.get_or_insert_function(builder.module, call, name), values)
+
 
 @primitive(lambda array, count=None: Vector(array.dtype, LANES * (count.literal_value if count else 1)))
 def zeros(context: Any, _builder: Any, kinds: Any, _values: Any) -> Any:
@@ -60,6 +73,19 @@ def item(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
 def store(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     """store(array, at, vector)"""
     Memory(context, builder, kinds[0], values[0]).store(values[1], values[2])
+    return context.get_dummy_value()
+
+
+@primitive(lambda array, at, count: Vector(array.dtype))
+def load_first(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    """load_first(array, at, count): up to count elements, then zeros. For arrays that have no padding."""
+    return Memory(context, builder, kinds[0], values[0]).masked(*values[1:])
+
+
+@primitive(lambda array, at, count, vector: types.none)
+def store_first(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    """store_first(array, at, count, vector)"""
+    Memory(context, builder, kinds[0], values[0]).masked(*values[1:])
     return context.get_dummy_value()
 
 

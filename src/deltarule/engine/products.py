@@ -1,5 +1,6 @@
 """The matrix product: small tiles of the result are summed in registers."""
 
+import itertools
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -13,6 +14,7 @@ from deltarule.engine.memory import Memory
 # The tallest and widest tile fills three quarters of the registers: 32 with AVX-512, 16 with AVX2.
 TALL, WIDE = (8, 3) if LANES == 16 else (6, 2)
 SHORT = 4
+LONG = 8  # vectors in the tile for a single row, which has only its own sums to keep the processor busy
 DEPTH = 256  # rows of b that a column of tiles shares while they are in cache
 
 
@@ -58,13 +60,12 @@ def _tile(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
         matrices.append((Memory(context, builder, kind[0], data), *steps))
     rows, depth, vectors, resume = values[3:]
     done = builder.append_basic_block()
-    choice = builder.switch(builder.add(builder.mul(rows, INT64(WIDE)), vectors), done)
-    for height in (TALL, SHORT, 1):
-        for width in range(1, WIDE + 1):
-            choice.add_case(INT64(height * WIDE + width), case := builder.append_basic_block())
-            builder.position_at_end(case)
-            _write_tile(builder, matrices, depth, resume, height, width)
-            builder.branch(done)
+    choice = builder.switch(builder.add(builder.mul(rows, INT64(LONG)), vectors), done)
+    for height, width in [*itertools.product((TALL, SHORT, 1), range(1, WIDE + 1)), (1, LONG)]:
+        choice.add_case(INT64(height * LONG + width), case := builder.append_basic_block())
+        builder.position_at_end(case)
+        _write_tile(builder, matrices, depth, resume, height, width)
+        builder.branch(done)
     builder.position_at_end(done)
     return context.get_dummy_value()
 
@@ -76,6 +77,8 @@ def multiply(c: Matrix, a: Matrix, b: Matrix, rows: int, depth: int, width: int)
     while column < width:
         left = (width - column) // LANES
         vectors = 2 if left == 4 else min(left, WIDE)  # 2 + 2 runs faster than 3 + 1
+        if rows == 1 and left >= LONG:
+            vectors = LONG
         k = 0
         while k < depth:
             span = depth - k if depth - k < DEPTH + DEPTH // 2 else DEPTH

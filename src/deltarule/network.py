@@ -10,9 +10,8 @@ import numpy as np
 from deltarule.engine import layout
 from deltarule.engine.activations import ACTIVATIONS
 from deltarule.engine.layout import Array
-from deltarule.engine.learning import run_backward, run_forward
 from deltarule.engine.losses import OUTPUTS
-from deltarule.engine.passes import scratch_for
+from deltarule.engine.passes import backward, forward, scratch_for
 
 
 def parameter_count(sizes: Sequence[int], bias: bool = True) -> int:
@@ -110,13 +109,13 @@ class Passes:
         """The outputs [rows, units] for encoded inputs [rows, features]."""
         self._rows = len(inputs)
         self.outputs(0)[:] = inputs
-        run_forward(self._net, self._work, 0, self._rows)
+        forward(self._net, self._work, 0, self._rows, 0, 0.0, 0)
         return self.outputs(-1)
 
     def backward(self, errors: Array, lowest: int = 1) -> None:
         """Pass errors in the output layer's sums down to the lowest layer (equation 7.4)."""
         self.errors(-1)[:] = errors
-        run_backward(self._net, self._work, self._scratch, 0, self._rows, lowest)
+        backward(self._net, self._work, self._scratch, 0, self._rows, lowest)
 
     def outputs(self, layer: int, *, constant: bool = False) -> Array:
         return self._view(self._work.outputs, layer, constant)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deltarule.engine.chance import mix
-from deltarule.engine.compiler import inline, routine
+from deltarule.engine.compiler import spliced
 from deltarule.engine.lanes import LANES, multiply_add, plus, times
 from deltarule.engine.layout import STRIP, Array, Layer, Net, Patterns, Workspace, aligned_zeros, layer_at
 from deltarule.engine.losses import output_errors
@@ -39,7 +39,7 @@ def workers_for(net: Net, work: Workspace, batch: int, count: int) -> list[Worke
     return workers
 
 
-@routine
+@spliced
 def _update(
     net: Net, work: Workspace, rule: Rule, moments: Moments, me: Worker, count: int, step: int, pace: float
 ) -> None:
@@ -94,7 +94,7 @@ def _update(
                     store(net.weights, at, multiply_add(load(net.weights, at), keep, change))
 
 
-@inline
+@spliced
 def learn_batches(
     net: Net, work: Workspace, rule: Rule, moments: Moments, data: Patterns, lap: Lap, me: Worker
 ) -> float:

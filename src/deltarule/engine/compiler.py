@@ -31,7 +31,7 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep it on disk."""
     function.__qualname__ += "_" + _DIGEST
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = _compiled(function)
     with suppress(RuntimeError):  # raised where no folder is writable
         compiled._cache = _Cache(function)
     return cast(Function, compiled)
@@ -44,22 +44,27 @@ def direct(compiled: Function, *example: Any) -> Function:
 
 def routine(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return _callee(function)
+    return cast(Function, _compiled(function, no_cpython_wrapper=True))
 
 
 def inline(function: Function) -> Function:
-    """A routine that is copied into its callers."""
-    return _callee(function, forceinline=True)
+    """A small routine that is copied into its callers."""
+    return cast(Function, _compiled(function, no_cpython_wrapper=True, forceinline=True))
 
 
-def _callee(function: Function, **options: bool) -> Function:
-    compiled = numba.njit(no_cpython_wrapper=True, **options, **_OPTIONS)(function)
+def spliced(function: Function) -> Function:
+    """For a large function with few callers: Numba pastes its text in, and LLVM sees it only there."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def _compiled(function: Callable[..., Any], **options: bool) -> Any:
+    compiled = numba.njit(**options, **_OPTIONS)(function)
     # Numba would compile it again for each constant that a caller passes.
     template = compiled.get_call_template
     compiled.get_call_template = lambda kinds, named: template(
         tuple(map(numba.types.unliteral, kinds)), named
     )
-    return cast(Function, compiled)
+    return compiled
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from deltarule.engine.compiler import kernel
 from deltarule.engine.layout import Array, Net, Patterns, Workspace
 from deltarule.engine.losses import loss, output_errors
 from deltarule.engine.memory import item
-from deltarule.engine.passes import backward, forward
+from deltarule.engine.passes import forward
 from deltarule.engine.patterns import learn_patterns
 from deltarule.engine.rules import MOMENTUM, Moments, Rule
 from deltarule.engine.units import Lap, present
@@ -83,13 +83,3 @@ def score(
             squares = output_errors(net, work, rule, data, row, slot)
             sums[2] += squares
             sums[3] += weight * squares
-
-
-@kernel
-def run_forward(net: Net, work: Workspace, start: int, stop: int) -> None:
-    forward(net, work, start, stop, 0, 0.0, 0)
-
-
-@kernel
-def run_backward(net: Net, work: Workspace, scratch: Array, start: int, stop: int, lowest: int) -> None:
-    backward(net, work, scratch, start, stop, lowest)

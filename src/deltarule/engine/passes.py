@@ -1,7 +1,7 @@
 """The book's forward and backward passes for many patterns at once, as matrix products."""
 
 from deltarule.engine.chance import mix
-from deltarule.engine.compiler import inline, routine
+from deltarule.engine.compiler import kernel, spliced
 from deltarule.engine.lanes import LANES, times
 from deltarule.engine.layout import STRIP, Array, Net, Workspace, aligned_zeros, layer_at
 from deltarule.engine.losses import finish_outputs
@@ -15,7 +15,7 @@ def scratch_for(net: Net) -> Array:
     return aligned_zeros(STRIP * int(net.layers[1:, 1].max()), net.weights.dtype)
 
 
-@inline
+@spliced
 def weighted_sums(
     net: Net, inputs: Array, sums: Array, index: int, slots: tuple[int, int], columns: tuple[int, int]
 ) -> None:
@@ -32,7 +32,7 @@ def weighted_sums(
     )
 
 
-@routine
+@kernel
 def forward(net: Net, work: Workspace, start: int, stop: int, summed: int, dropout: float, key: int) -> None:
     """Equations 7.1 and 7.2 for these slots. Layers up to `summed` hold their sums already; 0 for none."""
     top = len(net.layers) - 1
@@ -47,7 +47,7 @@ def forward(net: Net, work: Workspace, start: int, stop: int, summed: int, dropo
                 finish_outputs(net.output, work.outputs, layer.units + slot * layer.units_down, layer.count)
 
 
-@routine
+@kernel
 def backward(net: Net, work: Workspace, scratch: Array, start: int, stop: int, lowest: int) -> None:
     """Equation 7.4 for these slots, from the output errors down to the lowest layer's."""
     for index in range(len(net.layers) - 2, lowest - 1, -1):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from deltarule.engine.chance import mix
-from deltarule.engine.compiler import inline, routine
+from deltarule.engine.compiler import inline, spliced
 from deltarule.engine.lanes import LANES, lane_sum, multiply_add, plus, times, with_lane
 from deltarule.engine.layout import Array, Net, Patterns, Workspace, layer_at
 from deltarule.engine.losses import finish_outputs, output_errors
@@ -74,7 +74,7 @@ def _pass_errors_down(net: Net, work: Workspace, index: int, slot: int) -> None:
         store(work.errors, at + start, times(load(work.slopes, at + start), blame))
 
 
-@routine
+@spliced
 def learn_patterns(net: Net, work: Workspace, rule: Rule, changes: Array, data: Patterns, lap: Lap) -> float:
     """Learn the lap's patterns, and return their sum of squared differences."""
     top = len(net.layers) - 1

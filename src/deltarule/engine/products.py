@@ -61,7 +61,8 @@ def _tile(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     rows, depth, vectors, resume = values[3:]
     done = builder.append_basic_block()
     choice = builder.switch(builder.add(builder.mul(rows, INT64(LONG)), vectors), done)
-    for height, width in [*itertools.product((TALL, SHORT, 1), range(1, WIDE + 1)), (1, LONG)]:
+    shapes = [*itertools.product((TALL, SHORT, 1), range(1, WIDE + 1)), (1, LONG)]
+    for height, width in shapes if kinds[0][0].dtype.bitwidth == 32 else shapes[:-1:WIDE]:
         choice.add_case(INT64(height * LONG + width), case := builder.append_basic_block())
         builder.position_at_end(case)
         _write_tile(builder, matrices, depth, resume, height, width)
@@ -79,6 +80,8 @@ def multiply(c: Matrix, a: Matrix, b: Matrix, rows: int, depth: int, width: int)
         vectors = 2 if left == 4 else min(left, WIDE)  # 2 + 2 runs faster than 3 + 1
         if rows == 1 and left >= LONG:
             vectors = LONG
+        if c.data.itemsize == 8:  # a vector of doubles takes two registers
+            vectors = 1
         k = 0
         while k < depth:
             span = depth - k if depth - k < DEPTH + DEPTH // 2 else DEPTH

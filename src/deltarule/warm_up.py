@@ -1,0 +1,13 @@
+"""Compiling every kernel in one go, so that no later run has to wait."""
+
+import numpy as np
+
+from deltarule.api import train
+
+
+def compile_everything() -> None:
+    x = np.arange(8.0)[:, None]
+    for method in ("rprop", "lm"):  # one for each precision
+        model = train(x, x / 3, method=method, hidden=2, cycles=1, validation=0.25)
+        model.predict(x)
+        model.gradient(x)

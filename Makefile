@@ -15,6 +15,7 @@ test: .venv/has-dev
 	$(BIN)/mypy
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/engine
 	NUMBA_CPU_NAME=generic $(BIN)/pytest -q tests/engine
+	$(BIN)/python tests/check_wheel.py
 	$(BIN)/pytest -q
 
 # make benchmark [DATA=folder] [ONLY="patterns batches"]; see docs/performance.md

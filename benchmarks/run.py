@@ -9,8 +9,9 @@ from pathlib import Path
 
 NAMES = ["patterns", "batches", "estimator", "prediction", "startup", "files", "smooth", "tables", "ablation"]
 NEED_DATA = {"estimator", "tables", "ablation"}
-# These pin OpenBLAS to an older kernel on some machines, which would slow the peers.
-BLAS_PINS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+# Some machines set these. They would hold the peers to an older BLAS kernel, or have a checkout's
+# source compiled on every start, as an installed package's is not.
+HANDICAPS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE")
 
 
 def main():
@@ -26,7 +27,7 @@ def main():
         print(f"\n## {module.__doc__}")
         module.main(args.data)
         return
-    environment = {name: value for name, value in os.environ.items() if name not in BLAS_PINS}
+    environment = {name: value for name, value in os.environ.items() if name not in HANDICAPS}
     for name in args.names or NAMES:
         if name in NEED_DATA and not args.data:
             print(f"\n{name} is skipped: it needs --data.")

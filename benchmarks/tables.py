@@ -85,9 +85,6 @@ def main(folder):
     all_ratio = geometric_mean(
         machine * published.seconds[name, "realmlp"] / ours for name, ours in times.items()
     )
-    print(
-        f"\nLog-loss is {geometric_mean(losses):.2f} of boosting's. Time is 1/{timed_ratio:.0f} of RealMLP's where both"
-    )
-    print(
-        f"were timed, and 1/{all_ratio:.0f} on all ten, with its recorded times scaled by {machine:.2f} to this machine."
-    )
+    print(f"\nLog-loss is {geometric_mean(losses):.2f} of boosting's.")
+    print(f"Time is 1/{timed_ratio:.0f} of RealMLP's where both were timed.")
+    print(f"On all ten it is 1/{all_ratio:.0f}, with RealMLP's recorded times scaled by {machine:.2f}.")

@@ -1,5 +1,6 @@
 """The network's inputs, each a simple function of one raw column, and the scale of its outputs."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -44,7 +45,8 @@ class Feature(NamedTuple):
         if self.scale == 0:
             return column.name if self.low == self.high else f"{column.name} is missing"
         if self.low > -FAR or self.high < FAR:
-            return f"{column.name} near {self.centre:.10g}"
+            digits = 3 + int(math.log10(1 + abs(self.centre * self.scale)))  # enough to tell it from the next
+            return f"{column.name} near {self.centre:.{digits}g}"
         return column.name
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from deltarule.settings.option import flag
+from deltarule.wording import counted as counted
 
 if TYPE_CHECKING:
     from deltarule.data.schema import Schema
@@ -64,10 +65,6 @@ def printable(value: object) -> str:
     if (text := str(value)).isprintable():
         return text
     return "".join(c if c.isprintable() or unicodedata.category(c) == "Zs" else ascii(c)[1:-1] for c in text)
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def listed(items: Sequence[object]) -> str:

@@ -28,6 +28,7 @@ def beside(name, values):
     [
         ("id", random.permutation(N), "an identifier"),
         ("PassengerId", range(N), "an identifier"),
+        ("customer_no", range(N), "an identifier"),
         ("Unnamed: 0", range(N), "an identifier"),
         ("order_id", [f"{i}A" for i in range(N)], "an identifier"),
         ("remark", [f"note number {i}" for i in range(N)], "nearly every value is different"),
@@ -51,6 +52,8 @@ def test_columns_that_are_left_out(read, name, values, why):
         ("acid", range(N), None),
         ("shop_id", [1, 2, 3] * 40, None),
         ("time", 1.7e9 + np.arange(N), None),
+        ("ZipCode", ["02134", "94110", "10001"] * 40, ("10001", "2134", "94110")),
+        ("zip", range(10000, 10000 + N), None),
         ("paid", ["TRUE", "false"] * 60, None),
         ("doors", ["2", "2.0", "4", "5more"] * 30, ("2", "4", "5more")),
         ("term", ["36 months", "60 months"] * 60, ("36 months", "60 months")),

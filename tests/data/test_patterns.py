@@ -52,6 +52,7 @@ def test_lines_may_break_anywhere(read, content):
         ("a b c u v\n" + BOOK, (2, 3, 2)),
         ("2 1 2\n.5\n1 0\n.7\n0 1\n", (2, 1, 2)),
         ("  1   5 3.5\n 10 100 4.5\n100  20 1.5\n", (3, 2, 1)),
+        ("1 2 3\n4 5\n6 7 8\n9 0\n", (2, 3, 2)),
         ("5 2 1\n3 4 7.5\n1 1 2\n", (3, 2, 1)),
     ],
 )
@@ -77,6 +78,13 @@ def test_a_column_of_codes_stands_for_several_outputs(read):
         ("0 0\n0 1 1\n1 0 1\n1 1 0\n", None, "line 1: 2 numbers"),
         (BOOK.replace("0.5", "0.5 0.1"), (3, 2), "line 1: 6 numbers"),
         (BITMAPS.replace("1 0 1", "1 0 1 1"), (6, 2), "line 5: 4 numbers where other lines have 2 or 3"),
+        ("0 0, 0\n0 1, 1\n1 0, 1\n1 1, 0\n", (2, 1), "line 1, column 2: '0,' is not.*same separator"),
+        ("0 0|0\n0 1|1\n1 0|1\n1 1|0\n", (2, 1), "line 1, column 1: '0 0' is not.*same separator"),
+        (
+            "1 1\n0 0\n1 0\n\n1 1\n0 0\n\n" + "1 1\n0 0\n1 0\n\n" * 2,
+            (4, 2),
+            "line 5: 4 numbers before the next",
+        ),
         (XOR, (3, 1), "3 numbers on a line, but a pattern for this network has 4"),
         ("5 2 1\n0 0\n0\n0 1\n1\n", None, "holds 2 patterns, but its first line says 5"),
     ],
@@ -84,6 +92,28 @@ def test_a_column_of_codes_stands_for_several_outputs(read):
 def test_faults_are_named(read, content, ends, message):
     with pytest.raises(DataError, match=message):
         read(content, ends=ends)
+
+
+@pytest.mark.parametrize(
+    ("content", "ends", "note"),
+    [
+        (XOR.replace("\n", " "), None, "give --layers"),
+        ("1 1\n0 0\n1 0\n\n" * 3, None, "give --layers"),
+        ("0 0 0 0 1 1\n1 0 1 1 1 0\n", (2, 1), "each line was read as 2 patterns"),
+        ("4 2 1\n" + XOR, None, "FANN's counts"),
+    ],
+)
+def test_a_reading_that_may_surprise_is_noted(read, content, ends, note):
+    assert note in read(content, ends=ends).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [("0 0\n0 1\n1\n", 3), ("0\n0 1\n1 1\n", 1), ("0 0\n1\n0 1\n", 2), ("0 0\n0\n0 1\n1\n1 1\n", 5)],
+)
+def test_the_odd_line_of_a_test_file_is_named(match, content, line):
+    with pytest.raises(DataError, match=f"line {line}:"):
+        match(content, Schema.unnamed(2, 1))
 
 
 def test_free_stream_lifts_the_check(read):

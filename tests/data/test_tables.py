@@ -128,6 +128,8 @@ def test_header_and_rows_are_told_apart(read, content, names, rows):
         ("w,y\n" + "".join(f"{i}.5 kg,{i}\n" for i in range(9)), "line 2, column 1.*'0.5 kg'"),
         (gzip.compress(CLEAN.encode())[:-9], "damaged or cut short"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "save it as xlsx"),
+        ('[{"a": 1, "y": 2}]', "is JSON"),
+        ("w,y\n" + "".join(f"kr {i}.5,{i}\n" for i in range(9)), "line 2, column 1.*'kr 0.5'"),
         (bytes(range(256)) * 9, "is not text"),
     ],
 )
@@ -139,6 +141,43 @@ def test_faults_are_named(read, content, message):
 @pytest.mark.parametrize("cell", ["5,NaN", "-1,#IND", "1,#QNAN"])
 def test_nan_printed_with_digits_is_missing(read, cell):
     np.testing.assert_array_equal(read(f"a;y\n{cell};1\n2,5;3\n4;5\n").inputs[:, 0], [np.nan, 2.5, 4])
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [
+        ("R$ 12.50", 12.5),
+        ("-US$3", -3),
+        ("₩900", 900),
+        ("7.5 ₽", 7.5),
+        (" $-   ", 0),
+        ("12,34,567.5", 1234567.5),
+    ],
+)
+def test_amounts_of_money(read, cell, value):
+    assert read(f'a,y\n"{cell}",1.5\n2.5,3\n4,5\n').inputs[:, 0].tolist() == [value, 2.5, 4]
+
+
+SALES = "town,size,price\n" + "".join(f"{'ab'[i % 2]},{i}.5,{i}000\n" for i in range(1, 9))
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        (SALES + "Totaal,40,36000\n", 8),
+        (SALES + "All towns,,36000\n", 8),
+        (SALES + ",,36000\n", 8),
+        (SALES + ",40.01,36001\n", 8),
+        (SALES + "Total,40,36000\nMin,1.5,1000\nMax,8.5,8000\n", 8),
+        ("".join(f"{i}.5 {i}\n" for i in range(1, 9)) + "40 36\n", 8),
+        (SALES + "a,40,36000\n", 9),
+        (SALES + "c,3,36000\n", 9),
+        (SALES + "Max,3,500\n", 9),
+    ],
+)
+def test_totals_are_told_by_heading_or_by_adding_up(read, content, rows):
+    found = read(content)
+    assert (len(found.rows), any("totals" in note for note in found.notes)) == (rows, rows == 8)
 
 
 def test_missing_values(read):

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from deltarule.data.matching import read_like
 from deltarule.data.schema import Block
 from deltarule.formats import results
@@ -26,6 +28,7 @@ def write_answers(
     with (
         read_like(data, model.schema, reading=reading, keep=keep) as blocks,
         results.writing(path, model) as add,
+        np.errstate(over="ignore", invalid="ignore"),  # a score too large for a float shows as such
     ):
         for whole in blocks:
             for block in _cut(whole, max(1, MOST_ANSWERS // model.layers[-1])):
@@ -34,7 +37,7 @@ def write_answers(
                 patterns += len(answers)
                 if block.targets is not None:
                     scores.add(answers, block.targets)
-    return Written(patterns, scores.summary(), list(blocks.warnings))
+        return Written(patterns, scores.summary(), list(blocks.warnings))
 
 
 def _cut(block: Block, rows: int) -> Iterator[Block]:

@@ -3,7 +3,7 @@
 import argparse
 
 from deltarule.cli import console
-from deltarule.summary import counted
+from deltarule.wording import counted
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

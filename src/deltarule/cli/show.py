@@ -12,7 +12,8 @@ from deltarule.errors import DataError, UsageError
 from deltarule.settings.option import flag, whole
 from deltarule.settings.reading import Reading
 from deltarule.settings.training import BOOK_RATE, Training
-from deltarule.summary import command_line, counted, describe
+from deltarule.summary import command_line, describe
+from deltarule.wording import counted
 
 if TYPE_CHECKING:
     from deltarule.data.schema import Floats

@@ -8,7 +8,7 @@ from deltarule.cli import console, options
 from deltarule.cli.scorecard import scorecard
 from deltarule.errors import ModelError
 from deltarule.settings.training import Training
-from deltarule.summary import counted
+from deltarule.wording import counted
 
 if TYPE_CHECKING:
     from deltarule.parts import Parts

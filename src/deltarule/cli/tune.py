@@ -12,7 +12,8 @@ from deltarule.cli.train import add_training_options
 from deltarule.settings.reading import Reading, Roles
 from deltarule.settings.training import Training
 from deltarule.settings.tuning import Tuning
-from deltarule.summary import command_line, counted, describe, train_command
+from deltarule.summary import command_line, describe, train_command
+from deltarule.wording import counted
 
 if TYPE_CHECKING:
     from deltarule.model import Model

@@ -28,9 +28,11 @@ IMPLIED = {"true": 1.0, "false": 0.0} | dict.fromkeys(("none", "-", "--", "–",
 _PRINTED_NAN = r"-?\d+[.,](nan|#[qs]nan|#ind)"
 _NAN_BITS = 0x7FF8 << 48
 _INDEX_BITS = 2**32 - 1
-_CURRENCY = re.compile(r"^([-+(]?) ?[$€£¥₹] ?| ?[$€£¥₹%](?=\)?$)")
+CURRENCY = r"(?:[A-Z]{0,2}\$|[£¥฿\u20a0-\u20c0])"  # the range is Unicode's block of currency signs
+_SIGNS = re.compile(rf"^([-+(]?) ?{CURRENCY} ?| ?(?:{CURRENCY}|%)(?=\)?$)")
+_NO_MONEY = re.compile(rf" *(?:{CURRENCY} *-|- *{CURRENCY}) *")  # 0 in a spreadsheet's accounting format
 _NEGATIVE = re.compile(r"\(([\d.,' ]+)\)|([\d.,' ]+)-")
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,' ])\d{3}(\1\d{3})*(\.\d*)?")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,' ])((\d\d,)*\d{3}|\d{3}(\1\d{3})*)(\.\d*)?")  # or in lakhs
 _PLAIN_MARKS = str.maketrans("−–－’．", "---'.")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
@@ -61,9 +63,11 @@ def parse_number(text: str, decimal: str = ".") -> float | None:
     try:
         value = float(text)
     except ValueError:
-        if len(text) > 100 or text[:1].isalpha() or not any(map(str.isdigit, text)):
+        if len(text) > 100 or (text[:1].isalpha() and "$" not in text):
             return None
-        text = _CURRENCY.sub(r"\1", tidy(text).translate(_PLAIN_MARKS))
+        if not any(map(str.isdigit, text)):
+            return 0.0 if _NO_MONEY.fullmatch(text) else None
+        text = _SIGNS.sub(r"\1", tidy(text).translate(_PLAIN_MARKS))
         if negative := _NEGATIVE.fullmatch(text):
             text = "-" + (negative[1] or negative[2])
         text = re.sub(r"(?<=\d)[dD](?=[-+]\d+$)", "e", text)  # Fortran's exponent

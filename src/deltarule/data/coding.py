@@ -20,7 +20,7 @@ def number_label(value: float) -> str:
 
 def stray_word(table: Table, position: int, word: str, advice: str = "") -> DataError:
     place = table.place(table.words[position].line_of(word), position)
-    if parse_number(word, "," if table.decimal == "." else ".") is not None:
+    if word[-1] != "," and parse_number(word, "," if table.decimal == "." else ".") is not None:
         advice = f"; the decimal mark was taken to be {table.decimal!r}, and --decimal sets it"
     return DataError(f"{place}: {shown(word)} is not a number{advice}")
 

@@ -10,6 +10,7 @@ from deltarule.data.schema import Column, Schema
 from deltarule.data.table import Table
 from deltarule.errors import DataError, UsageError
 from deltarule.settings.reading import Roles
+from deltarule.wording import counted
 
 # From strict to lenient. A name is matched by the first under which it is unique.
 _SPELLINGS: tuple[Callable[[str], str], ...] = (
@@ -96,7 +97,7 @@ def plan_training(
     chosen = set(targets)
     inputs = [j for j in usable if j not in chosen]
     if not inputs:
-        count = f"{table.width} column" + "s" * (table.width != 1)
+        count = counted(table.width, "column")
         raise DataError(f"{table.label} has {count}, which leaves none for the inputs")
     return Plan(inputs, targets, weight)
 
@@ -120,8 +121,8 @@ def match_schema(table: Table, schema: Schema) -> Match:
     if table.width == len(inputs):
         return Match([*range(len(inputs))], None)
     raise DataError(
-        f"{table.label} has {table.width} columns, but the model takes {len(inputs)} inputs "
-        f"({schema.width} columns with the targets, as in training)"
+        f"{table.label} has {counted(table.width, 'column')}, but the model takes "
+        f"{counted(len(inputs), 'input')} ({schema.width} columns with the targets, as in training)"
     )
 
 

@@ -22,6 +22,7 @@ from deltarule.data.survey import Profile
 from deltarule.data.table import Table
 from deltarule.errors import DataError, UsageError
 from deltarule.settings.reading import Reading, Roles
+from deltarule.wording import counted
 
 _SAMPLE_CELLS = 2**21
 _DIGEST_CELLS, _DIGEST_SPANS = 2**20, 64
@@ -205,7 +206,7 @@ def _drop_unusable_rows(data: Gathered, notes: list[str]) -> None:
     if data.weights and (count := data.drop(data.weights, lambda weights: weights == 0)):
         if not data.rows:
             raise DataError(f"{label}: every weight is zero")
-        notes.append(f"{_rows(count)} of weight 0 left out")
+        notes.append(f"{counted(count, 'row')} of weight 0 left out")
 
     # "None" or "-" is a class among other words, but means no value among numbers.
     blank_words = []
@@ -224,11 +225,7 @@ def _drop_unusable_rows(data: Gathered, notes: list[str]) -> None:
             names = targets.table.names
             which = f" in {listed([names[j] for j in targets.positions])}" if names else ""
             raise DataError(f"{label}: no row has a target{which}")
-        notes.append(f"{_rows(count)} with no target left out")
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} row" + "s" * (count != 1)
+        notes.append(f"{counted(count, 'row')} with no target left out")
 
 
 def _extent(profiles: Sequence[Profile | None], coders: Sequence[Coder]) -> Extent:

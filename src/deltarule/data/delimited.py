@@ -24,6 +24,7 @@ from deltarule.data.text import Chunk, Text, count_byte
 from deltarule.data.tokens import Tokens
 from deltarule.errors import DataError
 from deltarule.settings.reading import Reading
+from deltarule.wording import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -92,7 +93,9 @@ class DelimitedTable(Table):
         if filled == width or (filled < width and len(cells) >= fields):
             return cells[:width]
         found, expected = (filled, width) if filled > width else (len(cells), fields)
-        raise DataError(f"{self.place(record.line)}: {found} values where the table has {expected}")
+        raise DataError(
+            f"{self.place(record.line)}: {counted(found, 'value')} where the table has {expected}"
+        )
 
     def _parse_regular(self, chunk: Chunk, columns: Sequence[int], keep: Sequence[int]) -> Batch | None:
         """The same batch many times as fast, or None unless every line is a whole row or empty."""

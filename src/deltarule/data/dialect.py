@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from deltarule.data import limits
-from deltarule.data.cells import parse_number, shown
+from deltarule.data.cells import CURRENCY, parse_number, shown
 from deltarule.errors import DataError
 
 SPACE = " "  # any run of spaces and tabs
@@ -138,7 +138,7 @@ def find_decimal(text: str, separator: str, label: str) -> str:
         return "."
     edge = r"\s" if separator == SPACE else re.escape(separator) + r"\n"
     inside = r"\d.,'\xa0\u202f" + ("" if separator == SPACE else " ")
-    number = rf"[-+−(]?[$€£]?[{inside}]{{0,40}}[.,]\d+(?:[eE][-+]?\d+)?(?:\s?[%€)-])?"
+    number = rf"[-+−(]?{CURRENCY}?[{inside}]{{0,40}}[.,]\d+(?:[eE][-+]?\d+)?(?:\s?(?:[%)-]|{CURRENCY}))?"
     pattern = rf'(?<![^{edge}"]) ?({number}) ?(?![^{edge}"])' if separator != "," else rf'"({number})"'
     cells = [match[1] for match in islice(re.finditer(pattern, text), 2000)]
     readings = [(cell, parse_number(cell), parse_number(cell, ",")) for cell in cells]

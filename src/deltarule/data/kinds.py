@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from deltarule.data import limits
-from deltarule.data.cells import IMPLIED, folded, shown
+from deltarule.data.cells import CURRENCY, IMPLIED, folded, shown
 from deltarule.data.coding import number_label, stray_word
 from deltarule.data.schema import Column, Label
 from deltarule.data.survey import Profile
@@ -26,10 +26,15 @@ _DAY = (
 _TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?( ?(z|utc|gmt|[-+]\d\d(:?\d\d)?))?"
 _DURATION = r"-?\d+ days?,? [\d:.+]+|-?pt?\d[\dtdhm.]*[dhms]"
 _DATE = rf"(?i)({_DAY})((t|,? ){_TIME})?|{_TIME}|\d\d\.\d\d\.\d\d|{_DURATION}"
-_QUANTITY = re.compile(r"([<>~≈]|[A-Z]{3} )? ?[-+]?\d[\d.,]*( ?[^\d\s]{1,10}\d?)?")
+_QUANTITY = re.compile(
+    rf"([<>~≈]|[A-Z]{{3}} |{CURRENCY}|kr\.?|Rs\.?)? ?[-+]?\d[\d.,]*( ?[^\d\s]{{1,10}}\d?)?"
+)
+_SEVERAL_NUMBERS = re.compile(r"[-+]?[\d.]+([ ,;|]++[-+]?[\d.]*+)++")
+_POSTCODE = re.compile(r"\b(zip|zip ?code|post(al)? ?code|plz)\b")
 _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|index|idx|#|no\.?|nr\.?|key|name|unnamed: 0|__index_level_0__"
-    r"|(row|record|serial|case|sample|sl|sr)[\W_]*(no\.?|num|number|names?|id)?)"
+    r"|(row|record|serial|case|sample|sl|sr)[\W_]*(no\.?|num|number|names?|id)?"
+    r"|(account|customer|employee|invoice|order|patient|ticket)[\W_]*(no\.?|nr|num|number|id))"
     r"|.*[a-z](Id|ID)|[Ss]\.? ?[Nn]o\.?|column 1"
 )
 _CLASS_NAME = re.compile(r"\b(class|classes|label|category|digit|type|species|group|cluster|code)\b")
@@ -44,6 +49,7 @@ def describe_input(profile: Profile, name: str, *, categorical: bool, notes: lis
     id_like = profile.table.names is not None and not categorical and bool(_IDENTIFIER.fullmatch(name))
     if not present:
         return "empty"
+    categorical = categorical or _holds_postcodes(profile, name)
     if not categorical and (_holds_dates(profile) or _holds_day_numbers(profile, name)):
         return "dates or times"
     if not categorical and not (id_like and profile.real_words) and not _holds_text(profile):
@@ -146,6 +152,13 @@ def _holds_day_numbers(profile: Profile, name: str) -> bool:
     return profile.lowest > 20_000 and profile.highest < 70_000 and "date" in _words_of(name).split()
 
 
+def _holds_postcodes(profile: Profile, name: str) -> bool:
+    """Whether these name places, few enough and often enough for each to be learnt."""
+    if not _POSTCODE.search(_words_of(name)) or not all(map(float.is_integer, profile.distinct_numbers)):
+        return False
+    return 1 < len(profile.distinct_numbers) <= min(MOST_CATEGORIES, profile.numbers / 3)
+
+
 def _words_of(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
 
@@ -159,6 +172,10 @@ def _holds_text(profile: Profile, *, target: bool = False) -> bool:
     if profile.numbers and names and names[profile.position] in words:
         raise stray_word(
             profile.table, profile.position, names[profile.position], "; is the header repeated?"
+        )
+    if not names and all(map(_SEVERAL_NUMBERS.fullmatch, words[:200])):
+        raise stray_word(
+            profile.table, profile.position, words[0], "; put the same separator between all numbers"
         )
     count, numbers = sum(profile.words[word] for word in words), profile.distinct_numbers
     if _are_quantities(words[:200], count):

@@ -13,6 +13,7 @@ from deltarule.data.text import Chunk, Text
 from deltarule.data.tokens import Tokens
 from deltarule.errors import DataError
 from deltarule.settings.reading import Reading
+from deltarule.wording import counted
 
 _COMMENTS = re.compile(rb"(?:#(?![A-Z/0]+[!?]|N/A)|//|```|^[ \t]*%).*", re.MULTILINE)
 
@@ -39,6 +40,7 @@ class PatternTable(Table):
         super().__init__(source.label, shape.width, None, reading)
         self.decimal = layout.dialect.decimal
         self.outputs = shape.outputs
+        self.may_have_totals = shape.promised is None and shape.lines == (shape.width,)
         self.notes += [*layout.notes, *shape.notes]
         self._source, self._shape = source, shape
         source.skip_to(layout.rows[0].line + (shape.promised is not None))
@@ -46,6 +48,7 @@ class PatternTable(Table):
     def parse(self, columns: Sequence[int], keep: Sequence[int]) -> Iterator[Batch]:
         rest: Chunk | None = None  # the start of a pattern that the next chunk ends
         misfit: DataError | None = None
+        slip: DataError | None = None
         patterns = 0
         for chunk in map(_bare, self._source):
             if rest:
@@ -53,6 +56,7 @@ class PatternTable(Table):
             tokens = Tokens(chunk)
             count = tokens.count - tokens.count % self.width
             misfit = misfit or self._misfit(tokens)
+            slip = slip or self._odd_paragraph(tokens)
             batch = tokens.batch(self, count, columns, keep)
             met_word = any(word not in IMPLIED for words in self.words.values() for word in words.index)
             if met_word or (misfit and self._shape.lines):
@@ -66,7 +70,7 @@ class PatternTable(Table):
         if rest:
             tokens = Tokens(rest)
             short = f"the last pattern has only {tokens.count} of its {self.width} numbers"
-            hint = f" (the first line that does not fit is {misfit})" if misfit else ""
+            hint = f" (the first line that does not fit is {misfit or slip})" if misfit or slip else ""
             raise self._word(tokens) or DataError(f"{self.place(tokens.lines[0])}: {short}{hint}")
         if self._shape.promised not in (None, patterns):
             raise DataError(
@@ -86,9 +90,18 @@ class PatternTable(Table):
             return DataError(f"{self.place(tokens.lines[first])}: {problem}")
         others = " or ".join(map(str, sorted(set(usual))))
         expected = f"other lines have {others}" if usual else f"a pattern has {self.width}"
-        return DataError(
-            f"{self.place(tokens.lines[culprit])}: {tokens.lengths[culprit]} numbers where {expected}"
-        )
+        found = counted(int(tokens.lengths[culprit]), "number")
+        return DataError(f"{self.place(tokens.lines[culprit])}: {found} where {expected}")
+
+    def _odd_paragraph(self, tokens: Tokens) -> DataError | None:
+        """Where blank lines part the patterns, the first that has lost or gained a whole line."""
+        starts = tokens.paragraphs
+        sizes = np.diff(tokens.before[starts])
+        odd = np.flatnonzero(sizes != self.width)
+        if not 0 < 2 * len(odd) <= len(sizes):
+            return None
+        found = counted(int(sizes[odd[0]]), "number")
+        return DataError(f"{self.place(tokens.lines[starts[odd[0]]])}: {found} before the next blank line")
 
     def _word(self, tokens: Tokens) -> DataError | None:
         for i, token in enumerate(tokens.texts()):

@@ -57,12 +57,14 @@ def find_shape(label: str, head: Chunk, whole: bool, wish: Wish, reading: Readin
     written = written_lines(head)
     if counts := _fann_counts(label, written[0], lengths, total):
         shape = _for_fann(label, counts, wish.schema)
+        if set(lengths) == {3}:
+            shape = shape._replace(notes=("the first line was read as FANN's counts, not as a pattern",))
         return shape if reading.free_stream else shape._replace(lines=_usual_lines(lengths[1:], shape.width))
     uniform = len(set(lengths)) == 1 and len(lengths) > 1 and not reading.free_stream
     if wish.schema and wish.schema.named and uniform:
         shape = Shape(lengths[0])  # the model came from a table, so this is one
     elif wish.schema:
-        paragraphs = tokens.before[1:][np.diff(tokens.lines) > 1].tolist()
+        paragraphs = tokens.before[tokens.paragraphs].tolist()
         shape = _for_model(wish.schema, wish.needs_targets, lengths, total, after_gap(written), paragraphs)
     elif wish.ends and not wish.needs_targets:
         shape = Shape(wish.ends[0])
@@ -71,7 +73,7 @@ def find_shape(label: str, head: Chunk, whole: bool, wish: Wish, reading: Readin
     elif wish.ends:
         shape = Shape(sum(wish.ends), wish.ends[1])
     else:
-        shape = _from_lines(lengths, written)
+        shape = _from_lines(lengths, written)._replace(notes=_doubts(tokens))
         return shape if reading.free_stream else shape._replace(lines=shape.lines or (shape.width,))
     if reading.free_stream:
         return shape
@@ -84,6 +86,10 @@ def find_shape(label: str, head: Chunk, whole: bool, wish: Wish, reading: Readin
             f"{label} has {length} numbers on a line, but a pattern for this network has {shape.width}; "
             "if patterns do run on from line to line, give --free-stream"
         )
+    if uniform and length > shape.width and usual:
+        shape = shape._replace(
+            notes=(*shape.notes, f"each line was read as {length // shape.width} patterns")
+        )
     return shape._replace(lines=usual)
 
 
@@ -93,7 +99,8 @@ def _fann_counts(label: str, first: bytes, lengths: list[int], total: int | None
         return None
     patterns, inputs, outputs = counts = tuple(map(int, first.split()))
     adds_up = total == 3 + patterns * (inputs + outputs)
-    laid_out = lengths[1:3] in ([inputs, outputs], [inputs + outputs] * 2)
+    # Two patterns' lines, since one pattern's may be those of a file that merely starts with 1 2 3.
+    laid_out = lengths[1:5] in ([inputs, outputs] * 2, [inputs + outputs] * max(1, len(lengths[1:5])))
     if set(lengths[:9]) == {3} and not label.lower().removesuffix(".gz").endswith((".train", ".test")):
         return counts if adds_up and laid_out and outputs else None  # it may be a row like the others
     return counts if adds_up or laid_out else None
@@ -125,7 +132,7 @@ def _for_model(
     def merit(width: int) -> tuple[bool, ...]:
         usual = _usual_lines(lengths, width)
         return (
-            lengths.count(width) > 0.7 * len(lengths),
+            3 * lengths.count(width) >= 2 * len(lengths),
             bool(usual),
             len(set(usual)) > 1,
             total is None or total % width == 0,
@@ -147,6 +154,15 @@ def _from_lines(lengths: list[int], written: Sequence[bytes]) -> Shape:
     if period > 1 and lengths[period : 2 * period] == run:
         return Shape(sum(run), after_gap(written[period - 1 :: period]) or run[-1], tuple(run))
     return Shape(Counter(lengths).most_common(1)[0][0], after_gap(written))
+
+
+def _doubts(tokens: Tokens) -> tuple[str, ...]:
+    """A note where the lines are taken for patterns, although the layout hints at something else."""
+    heights = set(np.diff([*tokens.paragraphs, len(tokens.lines)]).tolist())
+    blocks = len(tokens.paragraphs) > 1 and len(heights) == 1 and heights != {1}
+    if len(tokens.lines) == 1 or (blocks and len(set(tokens.lengths.tolist())) == 1):
+        return ("a line was read as one pattern; if it is more or less than that, give --layers",)
+    return ()
 
 
 def written_lines(head: Chunk) -> list[bytes]:

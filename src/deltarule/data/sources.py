@@ -22,6 +22,8 @@ from deltarule.settings.reading import Reading
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook; save it as xlsx or CSV",
     b"\x93NUMPY": "a NumPy file; load it in Python and pass the array",
+    b'{"': "JSON; save it as CSV, or load it in Python and pass a frame",
+    b'[{"': "JSON; save it as CSV, or load it in Python and pass a frame",
     b"BZh91AY": "packed with bzip2; unpack it, or use gzip",
     b"\xfd7zXZ": "packed with xz; unpack it, or use gzip",
     b"\x28\xb5\x2f\xfd": "packed with Zstandard; unpack it, or use gzip",

@@ -30,6 +30,11 @@ class Tokens:
         self.lengths = lengths[filled]
         self.before = totals[filled] - self.lengths
 
+    @property
+    def paragraphs(self) -> Lines:
+        """The indices of the first line, and of those that follow a blank one."""
+        return np.flatnonzero(np.diff(self.lines, prepend=-1) > 1)
+
     def line_index(self, tokens: Lines | int) -> Lines:
         return np.searchsorted(self.before, np.asarray(tokens), side="right") - 1
 

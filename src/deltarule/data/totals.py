@@ -9,9 +9,9 @@ from deltarule.data.cells import IMPLIED, folded, word_indices
 from deltarule.data.schema import Floats
 from deltarule.data.table import Batch, Table
 
-_MOST_ROWS = 4
+_MOST_ROWS = 6
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sums?|summe|gesamt) ?:?")
-_AVERAGE = re.compile(r"(?i)(average|avg|mean|median) ?:?")
+_AVERAGE = re.compile(r"(?i)(average|avg|mean|median|min(imum)?|max(imum)?|count|std?\.? ?dev|std) ?:?")
 
 
 def rows_of_data(table: Table, columns: Sequence[int], keep: Sequence[int] = ()) -> Iterator[Batch]:
@@ -33,9 +33,7 @@ def rows_of_data(table: Table, columns: Sequence[int], keep: Sequence[int] = ())
         return
     last = np.concatenate([batch.cells[-_MOST_ROWS:] for batch in held])[-_MOST_ROWS:]
     lines = np.concatenate([batch.lines[-_MOST_ROWS:] for batch in held])[-_MOST_ROWS:].tolist()
-    first_total = _first_headed(table, read, last, lines, rows)
-    if first_total is None and table.names and rows > 5 and _adds_up(last[-1], sums):
-        first_total = lines[-1]
+    first_total = _first_total(table, read, last, lines, sums, rows)
     for batch in held:
         end = None if first_total is None else int(np.searchsorted(batch.lines, first_total))
         if end != 0:
@@ -56,23 +54,33 @@ def _added(sums: Floats, cells: Floats) -> Floats:
         return sums + more
 
 
-def _first_headed(table: Table, read: list[int], last: Floats, lines: list[int], rows: int) -> int | None:
-    """The first of the last rows that each hold one word: a heading, which no earlier row has."""
+def _first_total(
+    table: Table, read: list[int], last: Floats, lines: list[int], sums: Floats, rows: int
+) -> int | None:
+    """The first of the last rows that each have a heading such as "Total", or add up the rows above."""
     found = None
     for row, line in list(zip(last, lines, strict=True))[::-1][: max(0, rows - 2)]:
         indices = word_indices(row)
         written = [(read[at], table.words[read[at]].word(indices[at])) for at in np.flatnonzero(indices)]
         written = [(j, word) for j, word in written if word.lower() not in IMPLIED]
-        if len(written) != 1 or not _is_heading(table, *written[0], line, rows):
+        if len(written) > 1 or any(_is_known(table, *cell, line) for cell in written):
+            break
+        sums = _added(sums, -row[None, :])
+        if not any(_is_heading(table, *cell, rows) for cell in written) and not (
+            rows > 5 and _adds_up(row, sums)
+        ):
             break
         found = line
     return found
 
 
-def _is_heading(table: Table, column: int, word: str, line: int, rows: int) -> bool:
+def _is_known(table: Table, column: int, word: str, line: int) -> bool:
+    """Whether an earlier row, or the model, has this word."""
+    return table.words[column].line_of(word) != line or folded(word) in table.expected.get(column, ())
+
+
+def _is_heading(table: Table, column: int, word: str, rows: int) -> bool:
     words = table.words[column]
-    if words.line_of(word) != line or folded(word) in table.expected.get(column, ()):
-        return False
     if _AVERAGE.fullmatch(word):  # which may be a category, beside "Good" and "Poor"
         among_numbers = all(_TOTAL.fullmatch(other) or _AVERAGE.fullmatch(other) for other in words.index)
         return among_numbers or len(words.index) > 0.9 * rows or any(map(_TOTAL.fullmatch, words.index))
@@ -82,6 +90,9 @@ def _is_heading(table: Table, column: int, word: str, line: int, rows: int) -> b
 def _adds_up(row: Floats, sums: Floats) -> bool:
     """Whether every number in the row is the sum of those above it, as well as rounding allows."""
     numbers = ~np.isnan(row)
-    if word_indices(row).any() or np.count_nonzero(np.abs(row[numbers]) > 2) < 2:
+    # One such number may be chance, unless the row also leaves a column of numbers blank.
+    evidence = np.count_nonzero(np.abs(row[numbers]) > 2)
+    if evidence < (1 if sums[~numbers].any() else 2):
         return False
-    return bool(np.allclose(row[numbers], sums[numbers] / 2, rtol=1e-5, atol=0))
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool(np.allclose(sums[numbers], row[numbers], rtol=1e-3 if evidence > 1 else 1e-5, atol=0))

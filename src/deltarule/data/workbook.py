@@ -75,6 +75,8 @@ def _choose(book: fastexcel.ExcelReader, label: str, wanted: str | None) -> fast
 def _check_size(stream: IO[bytes], label: str) -> None:
     """A sheet is held as a full rectangle, so one far-off cell would take gigabytes."""
     with zipfile.ZipFile(stream) as archive:
+        if not any(name.endswith(".xml") for name in archive.namelist()):
+            raise DataError(f"{label} is a zip archive, not a workbook; unpack it, or use gzip")
         if sum(part.file_size for part in archive.infolist()) > limits.WORKBOOK_BYTES:
             raise DataError(
                 f"{label} unpacks to over the limit of {limits.WORKBOOK_BYTES >> 20} MB; save it as CSV"

@@ -18,6 +18,7 @@ from deltarule.scores import scores_for
 from deltarule.settings.reading import Reading, Roles
 
 BOOK_FILE = "training.dat"
+LARGEST = 1e150  # past this, squares and the spans of axes overflow
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ def usual_files(parts: Parts) -> list[str]:
 
 def find(parts: Parts, data: Any, reading: Reading) -> tuple[Evidence | None, list[str]]:
     """The evidence, if there is any, and warnings."""
+    _require_drawable("the model", *parts.scaling, parts.features.array("centre"))
     warnings: list[str] = []
     for source in usual_files(parts) if data is None else [data]:
         try:
@@ -60,6 +62,7 @@ def _weigh(parts: Parts, data: Any, reading: Reading) -> Evidence:
         reading, same_file = Reading(**recorded | reading.given()), True
     sample = sample_of(parts, data, reading)
     answers = Predictor(parts)(sample.inputs)[0]
+    _require_drawable(sample.label, sample.inputs, answers, () if sample.targets is None else sample.targets)
     scores = scores_for(parts.schema)
     if sample.targets is not None:
         scores.add(answers, sample.targets)
@@ -70,6 +73,11 @@ def _weigh(parts: Parts, data: Any, reading: Reading) -> Evidence:
         permutation_importance(parts, sample.inputs, sample.targets),
         same_file or _holds_training_rows(parts, data, sample, reading),
     )
+
+
+def _require_drawable(label: str, *arrays: Any) -> None:
+    if any((np.abs(np.asarray(array, float)) > LARGEST).any() for array in arrays):
+        raise DataError(f"{label} has numbers beyond {LARGEST:g}, which is the limit for a report")
 
 
 def _holds_training_rows(parts: Parts, data: Any, sample: Sample, reading: Reading) -> bool:

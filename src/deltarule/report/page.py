@@ -11,7 +11,8 @@ from deltarule.parts import Parts
 from deltarule.report import anatomy, canvas, effects, fit, surface
 from deltarule.report.evidence import Evidence, usual_files
 from deltarule.report.panels import Panel, number
-from deltarule.summary import command_line, counted, describe
+from deltarule.summary import command_line, describe
+from deltarule.wording import counted
 
 EFFECTS = (
     "The mean answer when one input is changed and the others stay as they are. Faint lines are single"

@@ -56,10 +56,9 @@ def _scaled(source: int, ordered: Floats, low: float, high: float, style: Style)
     if style == "robust":
         spread = _quantile(ordered, 0.75) - _quantile(ordered, 0.25)
         return Feature(source, median, 1 / (spread or half_range), softness=SOFT_LIMIT**-2)
-    if style == "standard":
-        centre, spread = _mean_and_deviation(ordered)
-    else:
-        centre, spread = (low + half_range, half_range) if style == "range" else (0.0, 1.0)
+    centre, spread = (0.0, 1.0) if style == "none" else _mean_and_deviation(ordered)
+    if style == "range":  # about the mean, since a background of -1 in every column slows learning badly
+        spread = max(high - centre, centre - low)
     scale = 1 / (spread or half_range)
     return Feature(source, centre, scale, fill=(median - centre) * scale)
 

@@ -6,7 +6,7 @@ import numpy as np
 from llvmlite import ir
 
 from deltarule.engine.compiler import inline
-from deltarule.engine.lanes import INT32, LANES, Lanes, formula, multiply_add, primitive, spread, where
+from deltarule.engine.lanes import INT32, Lanes, formula, multiply_add, primitive, spread, where
 
 
 @inline
@@ -34,12 +34,13 @@ def shuffled(position: int, count: int, bits: int, key: int) -> int:
 @primitive(lambda like, key: like)
 def uniform(_context: Any, builder: Any, _kinds: Any, values: Any) -> Any:
     """uniform(like, key): numbers in [0, 1), lane i from key + i (the MurmurHash3 finaliser)."""
-    integers = ir.VectorType(INT32, LANES)
-    x = builder.add(spread(builder, builder.trunc(values[1], INT32), LANES), integers(list(range(LANES))))
+    count = values[0].type.count
+    integers = ir.VectorType(INT32, count)
+    x = builder.add(spread(builder, builder.trunc(values[1], INT32), count), integers(list(range(count))))
     for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
-        x = builder.xor(x, builder.lshr(x, integers([shift] * LANES)))
-        x = builder.mul(x, integers([factor] * LANES))
-    top = builder.sitofp(builder.lshr(x, integers([8] * LANES)), values[0].type)
+        x = builder.xor(x, builder.lshr(x, integers([shift] * count)))
+        x = builder.mul(x, integers([factor] * count))
+    top = builder.sitofp(builder.lshr(x, integers([8] * count)), values[0].type)
     return (Lanes(builder, top) * 2.0**-24).value
 
 

@@ -111,6 +111,8 @@ def _register(name: Function, result: Callable[..., Any], write: Callable[..., A
             return signature(result(*kinds), *kinds)
 
     def lower(context: Any, builder: Any, call: Any, values: tuple[Any, ...]) -> Any:
+        # These loops are vectorised already and often short, so LLVM's unrolling would only add set-up.
+        builder.function.attributes.add("optsize")
         return write(context, builder, call.args, values)
 
     infer_global(name, types.Function(Typing))

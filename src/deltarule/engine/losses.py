@@ -71,23 +71,21 @@ def output_errors(net: Net, work: Workspace, rule: Rule, data: Patterns, row: in
     top = layer_at(net.layers, len(net.layers) - 1)
     at = top.units + slot * top.units_down
     zero = squares = zeros(work.outputs)
-    for j in range(0, top.count, LANES):
+    j = 0
+    while j < top.count:  # a range with a step costs as much to set up as a small layer does to work
         z = load(work.outputs, at + j)
         if net.output == SOFTMAX:
             target = with_lane(zero, item(data.targets, row) - j, 1.0)
+            miss = _miss(target, z, top.count - j)
+            smoothed = multiply_add(target, 1.0 - rule.smoothing, rule.smoothing / top.count)
+            error = _miss(smoothed, z, top.count - j)
         else:
-            target = load(data.targets, row * top.count + j)
-        error = _miss(target, z, top.count - j)
-        in_units = times(error, load(data.unit, j))
+            miss = _miss(load(data.targets, row * top.count + j), z, top.count - j)
+            error = _through_logistic(miss, z) if rule.squared else miss
+        store(work.errors, at + j, times(error, item(data.weights, row)) if len(data.weights) else error)
+        in_units = times(miss, load(data.unit, j))
         squares = multiply_add(in_units, in_units, squares)
-        if rule.smoothing:
-            target = multiply_add(target, 1.0 - rule.smoothing, rule.smoothing / top.count)
-            error = _miss(target, z, top.count - j)
-        if rule.squared:
-            error = _through_logistic(error, z)
-        if len(data.weights):
-            error = times(error, item(data.weights, row))
-        store(work.errors, at + j, error)
+        j += LANES
     return first(lane_sum(squares))
 
 

@@ -40,11 +40,16 @@ def forward(net: Net, work: Workspace, start: int, stop: int, summed: int, dropo
         layer = layer_at(net.layers, index)
         if index > summed:
             weighted_sums(net, work.outputs, work.outputs, index, (start, stop), (0, layer.width))
-        if index < top:
-            fire(net.activation, work, layer, start, stop, dropout, mix(key, index))
-        else:
-            for slot in range(start, stop):
-                finish_outputs(net.output, work.outputs, layer.units + slot * layer.units_down, layer.count)
+        layer_key = mix(key, index)
+        for slot in range(start, stop):
+            at = layer.units + slot * layer.units_down
+            if index == top:
+                finish_outputs(net.output, work.outputs, at, layer.count)
+                continue
+            end, draws = at + layer.width, layer_key + slot * layer.count - at
+            while at < end:
+                fire(net.activation, work, at, load(work.outputs, at), dropout, draws + at)
+                at += LANES
 
 
 @kernel

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from deltarule.engine.activations import sigmoid
 from deltarule.engine.chance import mix
 from deltarule.engine.compiler import inline, spliced
 from deltarule.engine.lanes import LANES, lane_sum, multiply_add, plus, times, with_lane
 from deltarule.engine.layout import Array, Net, Patterns, Workspace, layer_at
-from deltarule.engine.losses import finish_outputs, output_errors
+from deltarule.engine.losses import LOGISTIC, SOFTMAX, finish_outputs, output_errors
 from deltarule.engine.memory import item, load, store, zeros
 from deltarule.engine.rules import Rule, with_momentum
 from deltarule.engine.units import Lap, fire, present, row_at
@@ -26,8 +27,8 @@ FEW = 2
 def _sweep(
     sums: Any, net: Net, work: Workspace, changes: Array, index: int, j: int, slot: int, step: Any
 ) -> None:
-    """Update and sum the columns from j on, as many as `sums` has lanes. A rate of 0 changes nothing."""
-    rate, momentum = step
+    """Update, sum and fire the units from j on, as many as `sums` has lanes. A rate of 0 changes nothing."""
+    rate, momentum, dropout, key = step
     below, layer = layer_at(net.layers, index - 1), layer_at(net.layers, index)
     new = below.units - 1 + slot * below.units_down
     old = below.units - 1 + (1 - slot) * below.units_down
@@ -46,7 +47,12 @@ def _sweep(
             store(net.weights, at, weights)
         sums = multiply_add(weights, item(work.outputs, new + i), sums)  # the sum in 7.1 and 7.2
         at += down
-    store(work.outputs, layer.units + slot * layer.units_down + j, sums)
+
+    at = layer.units + slot * layer.units_down + j
+    if index < len(net.layers) - 1:
+        fire(net.activation, work, at, sums, dropout, mix(key, index) + j)
+    else:
+        store(work.outputs, at, sigmoid(sums)[0] if net.output == LOGISTIC else sums)
 
 
 @inline
@@ -55,23 +61,25 @@ def _pass_errors_down(net: Net, work: Workspace, index: int, slot: int) -> None:
     layer, above = layer_at(net.layers, index), layer_at(net.layers, index + 1)
     at, errors_above = layer.units + slot * layer.units_down, above.units + slot * above.units_down
     width, down = above.width, above.weights_down
-    for start in range(0, layer.count, LANES):
-        blame = column = zeros(net.weights)
+    start = 0
+    while start < layer.count:
+        slopes, errors = load(work.slopes, at + start), zeros(net.weights)
         first_row, lanes = above.weights + (1 + start) * down, min(LANES, layer.count - start)
         if above.count <= FEW:  # collecting each column is quicker than summing across each row
             for j in range(above.count):
+                column = zeros(net.weights)
                 for lane in range(lanes):
                     column = with_lane(column, lane, item(net.weights, first_row + lane * down + j))
-                blame = multiply_add(column, item(work.errors, errors_above + j), blame)
+                errors = multiply_add(times(slopes, column), item(work.errors, errors_above + j), errors)
         else:
             for lane in range(lanes):
                 row, total = first_row + lane * down, zeros(net.weights)
                 for j in range(0, width, LANES):
-                    total = multiply_add(
-                        load(net.weights, row + j), load(work.errors, errors_above + j), total
-                    )
-                blame = with_lane(blame, lane, lane_sum(total))
-        store(work.errors, at + start, times(load(work.slopes, at + start), blame))
+                    total = multiply_add(load(net.weights, row + j), load(work.errors, errors_above + j), total)
+                errors = with_lane(errors, lane, lane_sum(total))
+            errors = times(slopes, errors)
+        store(work.errors, at + start, errors)
+        start += LANES
 
 
 @spliced
@@ -89,21 +97,17 @@ def learn_patterns(net: Net, work: Workspace, rule: Rule, changes: Array, data: 
         for index in range(1, top + 1):
             layer = layer_at(net.layers, index)
             rate = 0.0 if position == lap.start else rule.rate if index == top else rule.hidden_rate
-            step = np.float32(rate), np.float32(rule.momentum)
+            step = np.float32(rate), np.float32(rule.momentum), rule.dropout, lap.key + row
             j = 0
-            while j < layer.width:
-                if layer.width - j >= BROAD * LANES:
-                    _sweep(zeros(changes, BROAD), net, work, changes, index, j, slot, step)
-                    j += BROAD * LANES
-                elif layer.width - j >= 2 * LANES:
-                    _sweep(zeros(changes, 2), net, work, changes, index, j, slot, step)
-                    j += 2 * LANES
-                else:
-                    _sweep(zeros(changes), net, work, changes, index, j, slot, step)
-                    j += LANES
-            if index < top:
-                fire(net.activation, work, layer, slot, slot + 1, rule.dropout, mix(lap.key + index, row))
-            else:
+            while layer.width - j >= BROAD * LANES:
+                _sweep(zeros(changes, BROAD), net, work, changes, index, j, slot, step)
+                j += BROAD * LANES
+            while layer.width - j >= 2 * LANES:
+                _sweep(zeros(changes, 2), net, work, changes, index, j, slot, step)
+                j += 2 * LANES
+            if j < layer.width:
+                _sweep(zeros(changes), net, work, changes, index, j, slot, step)
+            if index == top and net.output == SOFTMAX:
                 finish_outputs(net.output, work.outputs, layer.units + slot * layer.units_down, layer.count)
 
         if position < lap.stop:

@@ -1,12 +1,12 @@
 """What happens at the units, whether patterns come singly or in batches."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from deltarule.engine.activations import activate
 from deltarule.engine.chance import add_noise, drop, mix, shuffled, uniform
 from deltarule.engine.compiler import inline
 from deltarule.engine.lanes import LANES
-from deltarule.engine.layout import Array, Layer, Net, Patterns, Workspace, layer_at
+from deltarule.engine.layout import Array, Net, Patterns, Workspace, layer_at
 from deltarule.engine.memory import item, load, store
 
 
@@ -35,26 +35,21 @@ def present(net: Net, outputs: Array, data: Patterns, row: int, slot: int, noise
     """Copy a row to the input layer."""
     inputs = layer_at(net.layers, 0)
     source, at = row * inputs.count, inputs.units + slot * inputs.units_down
-    for j in range(0, inputs.count, LANES):
+    j = 0
+    while j < inputs.count:
         x = load(data.inputs, source + j)
         if noise:
             x = add_noise(x, uniform(x, mix(key, row) + j), noise)
         store(outputs, at + j, x)
+        j += LANES
 
 
 @inline
-def fire(
-    activation: int, work: Workspace, layer: Layer, start: int, stop: int, dropout: float, key: int
-) -> None:
-    """Turn a hidden layer's sums into outputs, in place, for these slots (equation 7.1)."""
-    for slot in range(start, stop):
-        j = layer.units + slot * layer.units_down
-        end, draws = j + layer.width, key + slot * layer.count - j
-        while j < end:
-            y, slope = activate(activation, load(work.outputs, j))
-            if dropout:
-                y, slope = drop(y, slope, uniform(y, draws + j), dropout)
-            store(work.outputs, j, y)
-            if len(work.slopes):
-                store(work.slopes, j, slope)
-            j += LANES
+def fire(activation: int, work: Workspace, at: int, sums: Any, dropout: float, key: int) -> None:
+    """Store the outputs and slopes of hidden units that have these sums (equation 7.1)."""
+    y, slope = activate(activation, sums)
+    if dropout:
+        y, slope = drop(y, slope, uniform(y, key), dropout)
+    store(work.outputs, at, y)
+    if len(work.slopes):
+        store(work.slopes, at, slope)

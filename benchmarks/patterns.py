@@ -71,7 +71,7 @@ def jax_task(network, x, y, cycles, unroll):
 def measure(sizes):
     x, scores = teacher_data(ROWS, sizes[0], sizes[-1])
     y = 1 / (1 + np.exp(-scores))
-    cycles = max(2, 200_000 // (400 + sum(a * b for a, b in itertools.pairwise(sizes))))
+    cycles = max(8, 1_000_000 // (400 + sum(a * b for a, b in itertools.pairwise(sizes))))
 
     def ours(cycles=cycles):
         return deltarule.train(x, y, layers=sizes, rate=RATE, momentum=MOMENTUM, cycles=cycles).networks[0]

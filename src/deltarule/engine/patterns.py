@@ -75,7 +75,9 @@ def _pass_errors_down(net: Net, work: Workspace, index: int, slot: int) -> None:
             for lane in range(lanes):
                 row, total = first_row + lane * down, zeros(net.weights)
                 for j in range(0, width, LANES):
-                    total = multiply_add(load(net.weights, row + j), load(work.errors, errors_above + j), total)
+                    total = multiply_add(
+                        load(net.weights, row + j), load(work.errors, errors_above + j), total
+                    )
                 errors = with_lane(errors, lane, lane_sum(total))
             errors = times(slopes, errors)
         store(work.errors, at + start, errors)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from deltarule.cli.main import main
+
 BOOK = "train bad --method backprop --layers 2,3,1"
 
 
@@ -37,6 +39,7 @@ def files():
         ("train - --output o.csv", "", 2, "pipe"),
         ("train --resume", "", 1, "no run to resume"),
         ("test --output test.dat", "", 2, "also used"),
+        ("test --output -", "", 2, "standard input only"),
         ("test --output weights.dat", "", 2, "also used"),
         ("export weights.dat --format book", "", 2, "also used"),
         ("report --output weights.dat", "", 2, "also used"),
@@ -57,6 +60,12 @@ def test_failure(run, book, line, bad, status, complaint):
     assert (result.status, result.out, result.err.count("\n")) == (status, "", 1)
     assert re.search(complaint, result.err)
     assert files() == before
+
+
+def test_a_closed_standard_input(run, monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", None)
+    assert main(["train", "-"]) == 1
+    assert "standard input is closed" in capsys.readouterr().err
 
 
 def test_resume_does_not_write_over_the_saved_runs_data(run, book):

@@ -79,7 +79,9 @@ def _explained(error: BaseException) -> tuple[int, str]:
     if isinstance(error, MemoryError):
         return FAILED, "out of memory: try smaller layers, fewer members or a smaller batch"
     if isinstance(error, OSError):
-        return FAILED, f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        return FAILED, f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(
+            error
+        )
     if sys.flags.dev_mode:
         raise error
     return FAILED, f"a fault of ours ({type(error).__name__}: {error}); PYTHONDEVMODE=1 shows where"

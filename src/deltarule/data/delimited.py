@@ -17,8 +17,8 @@ from deltarule.data.dialect import (
     leading_records,
     records,
 )
+from deltarule.data.gap import after_gap, written_lines
 from deltarule.data.layout import Layout
-from deltarule.data.shapes import after_gap, written_lines
 from deltarule.data.table import Batch, Lines, Table, side_by_side
 from deltarule.data.text import Chunk, Text, count_byte
 from deltarule.data.tokens import Tokens
@@ -39,9 +39,12 @@ class DelimitedTable(Table):
         self.decimal = layout.dialect.decimal
         self.notes += layout.notes
         self._source, self._dialect = source, layout.dialect
-        source.skip_to(layout.rows[0].line)
         if self._dialect.separator == SPACE and not layout.has_text:
-            self.outputs = after_gap(written_lines(source.head()[0]))
+            source.skip_to(layout.header_line or layout.rows[0].line)
+            head = source.head()[0]
+            header = written_lines(head)[0] if layout.names else b""
+            self.outputs = after_gap(written_lines(head.from_line(layout.rows[0].line)), header)
+        source.skip_to(layout.rows[0].line)
         self._plain = set(layout.numeric)  # the columns that Polars has so far parsed as numbers
 
     def parse(self, columns: Sequence[int], keep: Sequence[int]) -> Iterator[Batch]:

@@ -34,6 +34,7 @@ class Layout:
     dialect: Dialect
     width: int  # the dialect's fields, less any that are empty at the end of every row
     names: list[str] | None
+    header_line: int | None
     rows: list[Record]  # the first rows of data
     numeric: set[int]  # the columns that look like numbers
     has_text: bool  # some column looks like categories
@@ -75,7 +76,8 @@ def find_layout(text: Text, reading: Reading, schema: Schema | None) -> Layout:
     has_text = any(2 * words > numbers and words > 1 for numbers, words in tallies)
     skipped = [line for i, (line, _) in enumerate(records[:start]) if i != header]
     padded = (names + [""] * width)[:width] if names else None
-    return Layout(dialect, width, padded, rows, head.numeric, has_text, _skipped_note(skipped))
+    header_line = None if header is None else records[header].line
+    return Layout(dialect, width, padded, header_line, rows, head.numeric, has_text, _skipped_note(skipped))
 
 
 def _first_records(text: Text, reading: Reading) -> tuple[Dialect, list[Record]]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from deltarule.data.gap import after_gap, written_lines
 from deltarule.data.schema import Schema
 from deltarule.data.table import Lines
 from deltarule.data.text import Chunk
@@ -17,7 +18,6 @@ from deltarule.errors import DataError
 from deltarule.settings.reading import Reading
 
 _LINES_JUDGED = 2000
-_LETTERS_JUDGED = 2**20  # of one line
 
 
 class Wish(NamedTuple):
@@ -163,28 +163,6 @@ def _doubts(tokens: Tokens) -> tuple[str, ...]:
     if len(tokens.lines) == 1 or (blocks and len(set(tokens.lengths.tolist())) == 1):
         return ("a line was read as one pattern; if it is more or less than that, give --layers",)
     return ()
-
-
-def written_lines(head: Chunk) -> list[bytes]:
-    """The first lines that are not blank."""
-    return [
-        line[:_LETTERS_JUDGED]
-        for line in head.data.lstrip(bytes(range(33))).split(b"\n", 400)[:400]
-        if line.strip()
-    ]
-
-
-def after_gap(lines: Sequence[bytes]) -> int | None:
-    """How many numbers follow the book's wide gap, if nearly every line has one in the same place."""
-    places: Counter[int] = Counter()
-    for line in lines[:50]:
-        gaps = [gap.count(b" ") + 4 * gap.count(b"\t") for gap in re.findall(rb"\s+", line.strip())]
-        if len(gaps) > 1:
-            *_, second, widest = sorted(gaps)
-            # Columns that are lined up have uneven gaps too, but not one wide among equal ones.
-            if second - min(gaps) <= 1 and widest >= 2 * second:
-                places[len(gaps) - gaps.index(widest)] += 1
-    return next((place for place, count in places.items() if count >= 0.9 * len(lines[:50])), None)
 
 
 def _usual_lines(lengths: list[int], width: int) -> tuple[int, ...]:

@@ -37,6 +37,8 @@ def open_table(source: Any, reading: Reading, wish: Wish, files: ExitStack) -> T
         return open_in_memory(source, "the {}", reading, one_row=one_row)
     path = os.fsdecode(source)
     label = "standard input" if path == "-" else path
+    if path == "-" and sys.stdin is None:
+        raise DataError("standard input is closed")
     try:
         stream = sys.stdin.buffer if path == "-" else files.enter_context(Path(path).open("rb"))  # noqa: SIM115
         start = Bytes(label, stream)

@@ -36,6 +36,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 def check_writable(path: str | os.PathLike[str], inputs: Iterable[object]) -> None:
     """Refuse, before any work is done, a path that cannot be written or that is one of the inputs."""
+    if path == "-":
+        raise UsageError("- stands for standard input only: give a file's name to write to")
     target = Path(path)
     if target.exists() and not (target.is_file() or target.is_dir()):
         return

@@ -63,12 +63,12 @@ def trace(parts: Parts, raw_inputs: Floats, raw_targets: Floats, plan: Plan) -> 
     network, squared = parts.networks[0].copy("float32"), plan.loss == "squared"
     if squared and network.output != "logistic":
         raise UsageError(f"--loss squared is for logistic outputs, and this network's are {network.output}")
-    inputs = parts.features.encode(raw_inputs[None])
-    targets = taught = parts.scaling.to_network(raw_targets) if parts.task == "regress" else raw_targets
-    if parts.task == "classify":
-        targets = (np.arange(network.sizes[-1]) == raw_targets[0]).astype(float)
 
     with np.errstate(all="ignore"):  # an overflow is reported below
+        inputs = parts.features.encode(raw_inputs[None])
+        targets = taught = parts.scaling.to_network(raw_targets) if parts.task == "regress" else raw_targets
+        if parts.task == "classify":
+            targets = (np.arange(network.sizes[-1]) == raw_targets[0]).astype(float)
         passes = Passes(network, 1)
         z = passes.forward(inputs)[0]
         top_slopes = z * (1 - z) if squared else None

@@ -68,6 +68,15 @@ def test_a_closed_standard_input(run, monkeypatch, capsys):
     assert "standard input is closed" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(("old", "new", "status"), [('"vine"', "0.5", 1), ('"plants.csv"', r'"\u0000"', 0)])
+def test_a_model_edited_by_hand(run, plants, old, new, status):
+    assert run("train plants.csv --method backprop --cycles 1").status == 0
+    model = Path("weights.dat")
+    model.write_text(model.read_text().replace(old, new))
+    result = run("export net.py")
+    assert (result.status, "is damaged" in result.err) == (status, bool(status))
+
+
 def test_resume_does_not_write_over_the_saved_runs_data(run, book):
     book("xor")
     assert run("train --method backprop --cycles 2").status == 0

@@ -27,6 +27,10 @@ class Column:
     value: float | None = None  # that value, for a table that lacks the column
     percent: bool = False  # written with percent signs, so that 12% was read as 12
 
+    def __post_init__(self) -> None:
+        if len({isinstance(label, str) for label in self.labels or ()}) > 1:
+            raise ValueError(f"the labels of {self.name!r} mix text and numbers")
+
 
 @dataclass(frozen=True)
 class Schema:

@@ -41,7 +41,9 @@ def check_writable(path: str | os.PathLike[str], inputs: Iterable[object]) -> No
     target = Path(path)
     if target.exists() and not (target.is_file() or target.is_dir()):
         return
-    for source in (Path(item) for item in inputs if isinstance(item, str | os.PathLike)):
+    for source in (
+        Path(item) for item in inputs if isinstance(item, str | os.PathLike) and "\0" not in str(item)
+    ):
         if source.resolve() == target.resolve() or (
             source.exists() and target.exists() and source.samefile(target)
         ):

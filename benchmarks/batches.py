@@ -1,6 +1,7 @@
 """Adam steps against JAX, PyTorch and scikit-learn: ReLU, float32, the same batches and starting weights."""
 
 import itertools
+import time
 import warnings
 
 import jax
@@ -107,13 +108,27 @@ def multiplications(sizes):
 def measure(sizes, batch):
     x, scores = teacher_data(BATCHES * batch, sizes[0], sizes[-1])
     y = scores[:, 0] if sizes[-1] == 1 else scores.argmax(axis=1)
-    cycles = max(8, int(3e10 / BATCHES / (batch * multiplications(sizes) + 3e5)))
-    few = min(cycles, 10)  # for the peers that spend 100 µs or more on any step
+    cycles = max(20, int(6e10 / BATCHES / (batch * multiplications(sizes) + 3e5)))
+    our_seconds = []
+    few = 5  # for the peers that spend 100 µs or more on any step
     options = {"method": "adam", "activation": "relu", "scale": "none", "shuffle": False, "validation": 0}
 
     def ours(cycles=cycles):
-        model = deltarule.train(x, y, hidden=sizes[1:-1], batch=batch, rate=RATE, cycles=cycles, **options)
+        """Like the peers' times, ours runs from when the rows are ready: the first report of progress."""
+        news = []
+        model = deltarule.train(
+            x,
+            y,
+            hidden=sizes[1:-1],
+            batch=batch,
+            rate=RATE,
+            cycles=cycles,
+            progress=lambda progress: news.append((time.perf_counter(), progress.done)),
+            **options,
+        )
         assert model.layers == sizes
+        if cycles > few:
+            our_seconds.append((news[-1][0] - news[0][0]) / (1 - news[0][1]))
         return list(zip(model.networks[0].weights, model.networks[0].biases, strict=True))
 
     start = ours(0)
@@ -121,6 +136,7 @@ def measure(sizes, batch):
     tasks |= {("jax", cycles, unroll): jax_task(start, x, y, cycles, unroll) for unroll in (1, 2)}
     tasks |= {("torch", few, compiled): torch_task(start, x, y, few, compiled) for compiled in (False, True)}
     results = race(tasks)
+    results["ours", cycles] = min(our_seconds[1:]), None
 
     before = loss_of(start, x, y)
     for name in ("jax", cycles, 1), ("torch", few, False):

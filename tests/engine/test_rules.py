@@ -90,12 +90,15 @@ def test_rprop_over_several_slices_with_row_weights():
 
 
 @pytest.mark.parametrize("threads", [2, 3])
-def test_the_number_of_threads_does_not_change_the_weights(threads):
+@pytest.mark.parametrize(
+    "batch", [33, 349, 697]
+)  # columns; two portions; four, then a batch too short for them
+def test_the_number_of_threads_does_not_change_the_weights(threads, batch):
     x, labels, _, _ = problem(3, "softmax", rows=700)
     options = {
         "method": "adam",
         "hidden": (150, 130),
-        "batch": 130,
+        "batch": batch,
         "cycles": 2,
         "dropout": 0.2,
         "noise": 0.1,

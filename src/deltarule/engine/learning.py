@@ -1,8 +1,9 @@
 """The kernels that training calls."""
 
+import math
 from typing import NamedTuple
 
-from deltarule.engine.batches import Worker, learn_batches
+from deltarule.engine.batches import learn_batches
 from deltarule.engine.chance import mix
 from deltarule.engine.compiler import kernel
 from deltarule.engine.layout import Array, Net, Patterns, Workspace
@@ -12,6 +13,7 @@ from deltarule.engine.passes import forward
 from deltarule.engine.patterns import learn_patterns
 from deltarule.engine.rules import MOMENTUM, Moments, Rule
 from deltarule.engine.units import Lap, present
+from deltarule.engine.workers import Worker
 
 
 class Stretch(NamedTuple):
@@ -60,7 +62,7 @@ def learn(
             totals[turn] = learn_patterns(net, work, rule, moments.first, data, lap)
         else:
             totals[turn] = learn_batches(net, work, rule, moments, data, lap, me)
-        if not stretch.enough < totals[turn] < 1e300:
+        if me.of == 1 and not stretch.enough < totals[turn] < math.inf:  # workers must leave together
             return turn + 1
     return len(totals)
 

@@ -42,17 +42,19 @@ def finish_outputs(output: int, sums: Array, at: int, count: int) -> None:
         for j in range(0, count, LANES):
             store(sums, at + j, sigmoid(load(sums, at + j))[0])
     elif output == SOFTMAX:
-        peak = plus(zeros(sums), -math.inf)
-        for j in range(0, count, LANES):
-            peak = larger(first_lanes(load(sums, at + j), count - j, -math.inf), peak)
-        peak, whole = lane_max(peak), zeros(sums)
-        for j in range(0, count, LANES):
+        peak, whole, j = first_lanes(load(sums, at), count, -math.inf), zeros(sums), LANES
+        while j < count:
+            peak, j = larger(first_lanes(load(sums, at + j), count - j, -math.inf), peak), j + LANES
+        peak = lane_max(peak)
+        while j:
+            j -= LANES
             part = first_lanes(_relative_exp(load(sums, at + j), peak), count - j, 0.0)
             store(sums, at + j, part)
             whole = plus(whole, part)
         whole = lane_sum(whole)
-        for j in range(0, count, LANES):
+        while j < count:
             store(sums, at + j, over(load(sums, at + j), whole))
+            j += LANES
 
 
 @formula

@@ -17,7 +17,13 @@ def scratch_for(net: Net) -> Array:
 
 @spliced
 def weighted_sums(
-    net: Net, inputs: Array, sums: Array, index: int, slots: tuple[int, int], columns: tuple[int, int]
+    net: Net,
+    inputs: Array,
+    weights: Matrix,
+    sums: Array,
+    index: int,
+    slots: tuple[int, int],
+    columns: tuple[int, int],
 ) -> None:
     """The sums in equations 7.1 and 7.2, for a range of slots and a range of one layer's units."""
     below, layer = layer_at(net.layers, index - 1), layer_at(net.layers, index)
@@ -25,7 +31,7 @@ def weighted_sums(
     multiply(
         Matrix(sums, layer.units + start * layer.units_down + left, layer.units_down, 1),
         Matrix(inputs, below.units - 1 + start * below.units_down, below.units_down, 1),
-        Matrix(net.weights, layer.weights + left, layer.weights_down, 1),
+        weights,
         stop - start,
         below.count + 1,
         right - left,
@@ -39,7 +45,8 @@ def forward(net: Net, work: Workspace, start: int, stop: int, summed: int, dropo
     for index in range(1, top + 1):
         layer = layer_at(net.layers, index)
         if index > summed:
-            weighted_sums(net, work.outputs, work.outputs, index, (start, stop), (0, layer.width))
+            weights = Matrix(net.weights, layer.weights, layer.weights_down, 1)
+            weighted_sums(net, work.outputs, weights, work.outputs, index, (start, stop), (0, layer.width))
         layer_key = mix(key, index)
         for slot in range(start, stop):
             at = layer.units + slot * layer.units_down

@@ -61,7 +61,7 @@ def _tile(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     rows, depth, vectors, resume = values[3:]
     done = builder.append_basic_block()
     choice = builder.switch(builder.add(builder.mul(rows, INT64(LONG)), vectors), done)
-    shapes = [*itertools.product((TALL, SHORT, 1), range(1, WIDE + 1)), (1, LONG)]
+    shapes = [*itertools.product((TALL, SHORT, 2, 1), range(1, WIDE + 1)), (1, LONG)]
     for height, width in shapes if kinds[0][0].dtype.bitwidth == 32 else shapes[:-1:WIDE]:
         choice.add_case(INT64(height * LONG + width), case := builder.append_basic_block())
         builder.position_at_end(case)
@@ -87,7 +87,7 @@ def multiply(c: Matrix, a: Matrix, b: Matrix, rows: int, depth: int, width: int)
             span = depth - k if depth - k < DEPTH + DEPTH // 2 else DEPTH
             row = 0
             while row < rows:
-                height = TALL if rows - row >= TALL else SHORT if rows - row >= SHORT else 1
+                height = TALL if rows - row >= TALL else SHORT if rows - row >= SHORT else min(2, rows - row)
                 _tile(
                     Matrix(c.data, c.start + row * c.down + column, c.down, 1),
                     Matrix(a.data, a.start + row * a.down + k * a.across, a.down, a.across),

@@ -1,9 +1,13 @@
 """Threads: running tasks side by side, and the barrier at which a kernel's workers meet."""
 
+import ctypes
 import os
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from concurrent import futures
+from contextlib import suppress
+from functools import cache
 from typing import Any, TypeVar
 
 from llvmlite import ir
@@ -25,12 +29,19 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
+
+
 class Team:
     """The caller and some threads. They end with the `with` block, so a later fork is safe."""
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self._pool = futures.ThreadPoolExecutor(size - 1) if size > 1 else None
+        self._pool = futures.ThreadPoolExecutor(size - 1, initializer=self._enlist) if size > 1 else None
+        self._helpers: list[int] = []
+        self._elsewhere: set[int] = set()
 
     def __enter__(self) -> "Team":
         return self
@@ -38,6 +49,22 @@ class Team:
     def __exit__(self, *_: object) -> None:
         if self._pool:
             self._pool.shutdown()
+
+    def _enlist(self) -> None:
+        self._helpers.append(threading.get_native_id())
+        self._move(self._helpers[-1:])
+
+    def _keep_helpers_off_this_core(self) -> None:
+        """Linux tends to wake a thread on its waker's core, and may leave both there for a second."""
+        elsewhere = os.sched_getaffinity(0) - {_libc().sched_getcpu()}
+        if elsewhere != self._elsewhere:
+            self._elsewhere = elsewhere
+            self._move(self._helpers)
+
+    def _move(self, helpers: list[int]) -> None:
+        for helper in helpers if self._elsewhere else ():
+            with suppress(OSError):  # a sandbox may forbid it
+                os.sched_setaffinity(helper, self._elsewhere)
 
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """[task(item) for item in items], with a run of items for each thread."""
@@ -48,6 +75,8 @@ class Team:
                 task(item) for item in items[len(items) * worker // size : len(items) * (worker + 1) // size]
             ]
 
+        if size > 1 and sys.platform == "linux":
+            self._keep_helpers_off_this_core()
         others = [self._pool.submit(work, worker) for worker in range(1, size)] if self._pool else []
         return work(0) + [result for other in others for result in other.result()]
 
@@ -84,5 +113,7 @@ def meet(counter: Array, workers: int) -> None:
 @inline
 def share_of(count: int, worker: int, workers: int, grain: int) -> tuple[int, int]:
     """A worker's part of range(count), cut at multiples of grain."""
+    if workers == 1:  # dividing takes time
+        return 0, count
     grains = (count + grain - 1) // grain
     return grains * worker // workers * grain, min(count, grains * (worker + 1) // workers * grain)

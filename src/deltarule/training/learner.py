@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from deltarule.engine import layout, rules
-from deltarule.engine.batches import Worker, workers_for
 from deltarule.engine.layout import STRIP, Array
 from deltarule.engine.learning import Stretch, learn, score
 from deltarule.engine.team import Team
+from deltarule.engine.workers import Worker, borrowing, workers_for
 from deltarule.network import Network
 from deltarule.settings.training import Plan
 from deltarule.training.chunks import Chunk, Chunks
 
-WORTH_SHARING = 300_000  # multiplications in a batch's forward pass, for each thread that shares it
+WORTH_SHARING = 100_000  # multiplications in a batch's forward pass, for each thread that shares it
 
 
 class Step(NamedTuple):
@@ -38,19 +38,21 @@ class _Sharing:
     """
 
     def __init__(self, multiplications: int) -> None:
-        self._most = max(1, multiplications // WORTH_SHARING)
+        self.most = max(1, multiplications // WORTH_SHARING)
         self._seconds: dict[int, float] = {}  # for a row, lately, by the number of threads
         self._calls = 0
 
     def next(self, threads: int) -> int:
-        several = min(threads, self._most)
+        several = min(threads, self.most)
         self._calls += 1
         # Until it is timed, one thread is taken to be slower; the larger the batch, the later it is tried.
         order = sorted((several, 1), key=lambda count: self._seconds.get(count, math.inf))
-        return order[self._calls % 32 == min(2 + self._most // 4, 31)]
+        return order[self._calls % 32 == min(2 + self.most // 4, 31)]
 
     def took(self, threads: int, seconds: float) -> None:
-        self._seconds[threads] = seconds
+        self._seconds[threads] = min(
+            seconds, 1.2 * self._seconds.get(threads, math.inf)
+        )  # a hiccup is no trend
 
 
 class Learner:
@@ -111,21 +113,30 @@ class Learner:
         if step.start >= stop:
             return np.zeros(step.laps), 0
         sharers = self._sharing.next(team.size) if team else 1
+        moments = rules.Moments(self.arrays["first"], self.arrays.get("second", self.arrays["first"][:0]))
         if sharers not in self._workers:
-            self._workers[sharers] = workers_for(self._net, self._work, batch, sharers)
+            self._workers[sharers] = workers_for(
+                self._net,
+                moments,
+                self._work,
+                batch,
+                sharers,
+                ever_shared=bool(team) and self._sharing.most > 1,
+            )
 
         # A worker sees only its own share of the error, so it cannot judge the tolerance.
-        laps, enough = (step.laps, step.enough * len(rows)) if sharers == 1 else (1, -1.0)
+        laps, enough = step.laps if sharers == 1 or step.enough < 0 else 1, step.enough * len(rows)
         stretch = Stretch(
             rows, step.start, stop, step.number, step.of, self.numbers["steps"], self._seed, enough
         )
-        moments = rules.Moments(self.arrays["first"], self.arrays.get("second", self.arrays["first"]))
 
         def work(me: Worker) -> Array:
             totals = np.zeros(laps)
-            return totals[
-                : learn(self._net, self._work, self.rule, moments, step.chunk.patterns, stretch, me, totals)
-            ]
+            with borrowing(me.columns, self._net, moments):
+                made = learn(
+                    self._net, self._work, self.rule, moments, step.chunk.patterns, stretch, me, totals
+                )
+            return totals[:made]
 
         began, workers = time.perf_counter(), self._workers[sharers]
         totals = np.sum(team.map(work, workers), axis=0) if team and sharers > 1 else work(workers[0])
@@ -198,7 +209,7 @@ class Rprop(Learner):
         self.arrays["sizes"][:] = plan.rate
 
     def _rule(self, batch: int) -> rules.Rule:
-        return super()._rule(batch)._replace(kind=rules.SUM)
+        return super()._rule(batch)._replace(kind=rules.SUM, decay=0.0)
 
     def _memories(self) -> tuple[str, ...]:
         return "first", "directions", "sizes"

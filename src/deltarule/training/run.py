@@ -105,7 +105,7 @@ class Run:
         totals = sum(totals[:made] for totals, _ in results) + np.zeros(made)
         self._rows = [so_far + count for so_far, (_, count) in zip(self._rows, results, strict=True)]
         self._total += float(totals[-1])
-        self._check_finite(self.cycle + made)
+        self._check_finite(self.cycle + 1 + int(np.isfinite(totals[:-1]).sum()))
         self._position += quota
         if self._position >= chunk.rows:
             self._chunk, self._position = self._chunk + 1, 0

@@ -18,6 +18,10 @@ class Curves:
     training: list[float] = field(default_factory=list)
     validation: list[float] = field(default_factory=list)  # empty without validation rows
 
+    def __post_init__(self) -> None:
+        if len(self.training) != len(self.cycles) or len(self.validation) not in (0, len(self.cycles)):
+            raise ValueError("its curves differ in length")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
@@ -33,7 +37,7 @@ class Record:
     average_error: float
     seconds: float
     curves: Curves
-    best_cycles: list[int]  # the cycle kept for each member; empty without validation rows
+    best_cycle: int | None  # the one kept, if validation rows chose
     estimate: dict[str, float]  # on validation rows: "rows", and "accuracy" and "log_loss" or "rmse" and "r2"
     notes: list[str]  # what was left out, scaled or chosen, a line each
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from deltarule.settings.option import flag
-from deltarule.wording import counted as counted
+from deltarule.wording import counted
 
 if TYPE_CHECKING:
     from deltarule.data.schema import Schema
@@ -126,8 +126,12 @@ def _training(record: "Record") -> Rows:
         figures = [f"RMSE {estimate['rmse']:.4g}, R2 {estimate['r2']:.4f}"] if "rmse" in estimate else []
         figures += [f"accuracy {estimate['accuracy']:.2%}"] if "accuracy" in estimate else []
         rows = counted(int(estimate["rows"]), "row")
-        how = "each scored by a member that did not train on it" if record.best_cycles[1:] else "held out"
-        yield "Expected", f"{', '.join(figures)} on unseen rows (from {rows}, {how})"
+        how = (
+            "each scored by a network that did not train on it"
+            if record.best_cycle
+            else "by cross-validation"
+        )
+        yield "Expected", f"{', '.join(figures)} on unseen rows ({rows}, {how})"
 
 
 def _method(record: "Record") -> str:
@@ -156,6 +160,6 @@ def _why_stopped(record: "Record") -> str:
         "converged": f"converged: no step lowers the error further{short}",
         "interrupted": f"interrupted before the limit of {counted(plan.cycles, 'cycle')}",
     }.get(record.stopped, record.stopped)
-    if best := record.best_cycles:
-        why += f"; kept the best on validation rows (cycle{'s' if best[1:] else ''} {listed(best)})"
+    if record.best_cycle:
+        why += f"; kept cycle {record.best_cycle:,}, the best on validation rows"
     return why

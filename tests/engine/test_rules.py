@@ -1,10 +1,13 @@
 """Whole runs of each update rule against the float64 reference."""
 
+import threading
+
 import numpy as np
 import pytest
 import reference
 
 import deltarule
+from deltarule.training import learner
 
 PLAIN = {"scale": "none", "validation": 0}
 
@@ -148,3 +151,16 @@ def test_momentum_never_decays_into_subnormals():
     model = deltarule.train(x, np.arange(300) % 2, layers=(2, 3, 1), momentum=0.72, cycles=1, **PLAIN)
     memory = np.abs(model.state.arrays["0 first"])
     assert (memory == 0).any() and memory[memory > 0].min() > np.finfo(np.float32).tiny
+
+
+@pytest.mark.parametrize("fails_on_main_thread", [True, False])
+def test_a_worker_that_fails_does_not_leave_the_other_waiting(fails_on_main_thread, monkeypatch):
+    def learn(*arguments, real=learner.learn):
+        if (threading.current_thread() is threading.main_thread()) == fails_on_main_thread:
+            raise MemoryError
+        return real(*arguments)
+
+    monkeypatch.setattr(learner, "learn", learn)
+    x, y, _, _ = problem(0, rows=600)
+    with pytest.raises(MemoryError):
+        deltarule.train(x, y, method="adam", batch=200, threads=2)

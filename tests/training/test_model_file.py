@@ -1,4 +1,5 @@
 import json
+import os
 import pickle
 from pathlib import Path
 
@@ -82,12 +83,13 @@ def places(value):
         yield from places(value[key])
 
 
-@pytest.mark.filterwarnings("ignore::deltarule.DataWarning")
-def test_a_damaged_file_is_refused_or_still_answers(tmp_path):
+@pytest.mark.filterwarnings("ignore::deltarule.DataWarning", "ignore::RuntimeWarning")
+@pytest.mark.parametrize("method", ["backprop", "lm"])
+def test_a_damaged_file_is_refused_or_still_works(method, tmp_path):
     path, rng, rows, refused = tmp_path / "model", np.random.default_rng(0), table(30), 0
-    deltarule.train(rows, cycles=1, hidden=2, method="backprop").save(path)
+    deltarule.train(rows, cycles=1, hidden=2, method=method, target="price").save(path)
     text, junk = path.read_bytes(), [None, -1, 0, 7, 10**12, 1e308, "x", [], {}, [[]], True]
-    for _ in range(400):
+    for _ in range(int(os.environ.get("FUZZ_CASES", 300))):
         contents = json.loads(text)
         every = list(places(contents))
         holder, key = every[rng.integers(len(every))]
@@ -97,10 +99,13 @@ def test_a_damaged_file_is_refused_or_still_answers(tmp_path):
             holder[key] = junk[rng.integers(len(junk))]
         path.write_text(json.dumps(contents))
         try:
-            assert len(deltarule.load(path).predict(rows)) == len(rows)
+            model = deltarule.load(path)
+            assert len(model.predict(rows)) == len(rows) and repr(model)
+            resumed = deltarule.train(rows, model=path, resume=True, cycles=2)
+            assert np.isfinite(resumed.networks[0].flat).all()
         except deltarule.Error:
             refused += 1
-    assert refused > 200
+    assert refused > 150
 
 
 @pytest.mark.parametrize(

@@ -35,9 +35,9 @@ def small_steps(request, monkeypatch):
 def same(first, second):
     for one, other in zip(first.networks, second.networks, strict=True):
         np.testing.assert_array_equal(one.packed(), other.packed())
-    assert (first.record.cycles, first.record.best_cycles) == (
+    assert (first.record.cycles, first.record.best_cycle) == (
         second.record.cycles,
-        second.record.best_cycles,
+        second.record.best_cycle,
     )
     assert first.record.curves.training == pytest.approx(second.record.curves.training)
 

@@ -1,9 +1,8 @@
 """From a file of rows to a file of answers, a block at a time."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from deltarule.data.matching import read_like
 from deltarule.data.schema import Block
@@ -25,19 +24,26 @@ def write_answers(
     model: Model, data: str, path: str, *, reading: Reading, threads: int | None, keep: Sequence[str] = ()
 ) -> Written:
     patterns, scores = 0, scores_for(model.schema)
+
+    def answer(whole: Block) -> None:
+        for block in _cut(whole, max(1, MOST_ANSWERS // model.layers[-1])):
+            answers = model.answer(block.inputs, threads)
+            add(block, answers)
+            if block.targets is not None:
+                scores.add(answers, block.targets)
+
     with (
         read_like(data, model.schema, reading=reading, keep=keep) as blocks,
         results.writing(path, model) as add,
-        np.errstate(over="ignore", invalid="ignore"),  # a score too large for a float shows as such
+        ThreadPoolExecutor(1) as worker,  # answers one block while the next is parsed
     ):
-        for whole in blocks:
-            for block in _cut(whole, max(1, MOST_ANSWERS // model.layers[-1])):
-                answers = model.answer(block.inputs, threads)
-                add(block, answers)
-                patterns += len(answers)
-                if block.targets is not None:
-                    scores.add(answers, block.targets)
-        return Written(patterns, scores.summary(), list(blocks.warnings))
+        pending = worker.submit(lambda: None)
+        for block in blocks:
+            pending.result()
+            pending = worker.submit(answer, block)
+            patterns += len(block.inputs)
+        pending.result()
+    return Written(patterns, scores.summary(), list(blocks.warnings))
 
 
 def _cut(block: Block, rows: int) -> Iterator[Block]:

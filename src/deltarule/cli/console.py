@@ -5,8 +5,8 @@ import math
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, TextIO
 
 from deltarule.summary import printable
@@ -46,12 +46,19 @@ def is_terminal(stream: TextIO | None) -> bool:
     return stream is not None and stream.isatty()
 
 
-def announcing_compilation() -> AbstractContextManager[None]:
+@contextmanager
+def announcing_compilation() -> Iterator[None]:
+    """If anything within has to be compiled, say so, and compile the rest too, so that it happens once."""
     from deltarule.engine.compiler import on_compiling
 
-    return on_compiling(
-        lambda: tell("Compiling for this processor. It takes a few seconds, and happens once.")
-    )
+    with on_compiling(
+        lambda: tell("Compiling for this processor. It takes about ten seconds, once.")
+    ) as compiled:
+        yield
+    if compiled():
+        from deltarule.warm_up import compile_everything
+
+        compile_everything()
 
 
 def headed(rows: Iterable[tuple[str, str]]) -> list[str]:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 _RECORDED = (
     *("data", "patterns", "cycles", "stopped", "total_error", "average_error", "seconds"),
-    *("best_cycles", "estimate", "notes"),
+    *("best_cycle", "estimate", "notes"),
 )
 
 

@@ -56,8 +56,9 @@ def run(args: argparse.Namespace) -> console.Outcome:
     _check_output(args, data)
     last: list[Block] = []
     interrupted = False
-    with console.announcing_compilation():
-        try:
+    saved = f"the model in {args.model}"
+    try:
+        with console.announcing_compilation():
             model = api.train(
                 data,
                 model=args.model,
@@ -67,14 +68,12 @@ def run(args: argparse.Namespace) -> console.Outcome:
                 last_pattern=last.append,
                 **options.given(args, Reading, Roles, Training),
             )
-        except Interrupted as stop:
-            model, interrupted = stop.model, True
-            elsewhere = {} if args.model == MODEL_FILE else {"model": args.model}
-            resume = train_command("-" if data == "-" else None, {"resume": True, **elsewhere})
-            console.tell(f"deltarule: interrupted, and saved in {args.model}. To go on: {resume}")
-        saved = f"the model in {args.model}"
-        if not interrupted:
             saved += f", {_write_result(model, last[0], args.output)} in {args.output}"
+    except Interrupted as stop:
+        model, interrupted = stop.model, True
+        elsewhere = {} if args.model == MODEL_FILE else {"model": args.model}
+        resume = train_command("-" if data == "-" else None, {"resume": True, **elsewhere})
+        console.tell(f"deltarule: interrupted, and saved in {args.model}. To go on: {resume}")
 
     facts = model_facts(model) | {"model": args.model, "output": None if interrupted else args.output}
     return console.Outcome(facts, console.headed([*describe(model), ("Saved", saved)]), interrupted)

@@ -109,7 +109,8 @@ def recode(cells: Floats, coders: Sequence[Coder], chosen: Sequence[int] | None 
     """The raw numbers of a block, or of its chosen columns. The cells themselves are not changed."""
     changes = [(at, coder) for at, coder in enumerate(coders) if coder.needed]
     if chosen is not None and list(chosen) != list(range(cells.shape[1])):
-        cells = cells.take(chosen, axis=1)
+        run = list(chosen) == list(range(chosen[0], chosen[0] + len(chosen)))  # a slice is quicker to copy
+        cells = cells[:, chosen[0] : chosen[-1] + 1].copy() if run else cells.take(chosen, axis=1)
     elif changes:
         cells = cells.copy()
     for at, coder in changes:

@@ -26,6 +26,7 @@ from deltarule.wording import counted
 
 _SAMPLE_CELLS = 2**21
 _DIGEST_CELLS, _DIGEST_SPANS = 2**20, 64
+_SAMPLE_SPANS = 5_000
 _SAMPLE_ROWS = (2_000, 50_000)
 
 
@@ -79,10 +80,11 @@ class Dataset(ExitStack):
         count = min(max(_SAMPLE_CELLS // width, min(fewest, 4 * _SAMPLE_CELLS // width)), most)
         if self.rows <= count:
             return self.take([(0, self.rows)])
-        # One row from anywhere in each stretch, since a fixed stride could fall in step with the data.
-        edges = np.arange(count + 1) * self.rows // count
-        rows = np.random.default_rng(0).integers(edges[:-1], edges[1:]).tolist()
-        return self.take((row, row + 1) for row in rows)
+        # A few rows from anywhere in each stretch, since a fixed stride could fall in step with the data.
+        stretches = min(count, _SAMPLE_SPANS)
+        edges, length = np.arange(stretches + 1) * self.rows // stretches, count // stretches
+        starts = np.random.default_rng(0).integers(edges[:-1], edges[1:] - length + 1).tolist()
+        return self.take((start, start + length) for start in starts)
 
     @cached_property
     def fingerprint(self) -> str:

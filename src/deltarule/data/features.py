@@ -45,7 +45,9 @@ class Feature(NamedTuple):
         if self.scale == 0:
             return column.name if self.low == self.high else f"{column.name} is missing"
         if self.low > -FAR or self.high < FAR:
-            digits = 3 + int(math.log10(1 + abs(self.centre * self.scale)))  # enough to tell it from the next
+            digits = 3 + int(
+                math.log10(1 + min(abs(self.centre * self.scale), FAR))
+            )  # enough to tell it from the next
             return f"{column.name} near {self.centre:.{digits}g}"
         return column.name
 

@@ -69,8 +69,9 @@ class Text:
 
 
 def count_byte(data: bytes, byte: bytes) -> int:
-    """As bytes.count, ten times as fast."""
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == byte[0]))
+    """As bytes.count, ten times as fast. Small pieces keep the comparisons in the cache."""
+    codes, piece = np.frombuffer(data, np.uint8), 2**16
+    return sum(int(np.count_nonzero(codes[at : at + piece] == byte[0])) for at in range(0, len(codes), piece))
 
 
 class Bytes:

@@ -12,7 +12,7 @@ from deltarule.engine.memory import item, load, store, zeros
 from deltarule.engine.passes import backward, forward, weighted_sums
 from deltarule.engine.products import SHORT, TALL, Matrix, multiply
 from deltarule.engine.rules import ADAM, MOMENTUM, Moments, Rule, adam, schedule, with_momentum
-from deltarule.engine.team import meet, share_of
+from deltarule.engine.team import cut, meet, share_of
 from deltarule.engine.units import Lap, present, row_at
 from deltarule.engine.workers import Worker
 
@@ -28,7 +28,7 @@ def _apply(
 ) -> None:
     """Change a block of weights by equations 7.5 to 7.8, or by another rule.
 
-    A block is its start, the step between its rows, their number and their width. `keep` is what decay leaves.
+    A block is its start, the step between its rows, their number and their width. Decay leaves `keep`.
     """
     rate, per_row, floor, first_keep, later_keep = amounts
     at, down, rows, width = block
@@ -131,24 +131,25 @@ def learn_batches(
         count = min(rule.batch, lap.stop - position)
         done = lap.done + (position + 0.5 * count) * lap.per_row
         portions = min(me.portions, (count + SHORT - 1) // SHORT)  # so that none is empty
-        mine = share_of(portions or me.of, me.number, me.of, 1)
-        for portion in range(mine[0], mine[1]):
-            start, stop = share_of(count, portion, portions or me.of, SHORT)
-            slots = (start, stop) if portions else (0, count)
-            for slot in range(slots[0], slots[1]):
-                me.rows[slot] = row_at(lap, position + slot)
-            for slot in range(slots[0], slots[1]):
-                present(net, me.inputs, data, item(me.rows, slot), slot, rule.noise * (1.0 - done), lap.key)
-            weights = Matrix(own.weights, 0, own.down, 1)
-            weighted_sums(net, me.inputs, weights, work.outputs, 1, slots, (own.left, own.right))
-            if not portions:
-                meet(me.counter, me.of)
+        first, last = share_of(portions or me.of, me.number, me.of, 1)
+        start, stop = cut(count, first, portions or me.of, SHORT), cut(count, last, portions or me.of, SHORT)
+        slots = (start, stop) if portions else (0, count)
+        for slot in range(slots[0], slots[1]):
+            me.rows[slot] = row_at(lap, position + slot)
+        for slot in range(slots[0], slots[1]):
+            present(net, me.inputs, data, item(me.rows, slot), slot, rule.noise * (1.0 - done), lap.key)
+        weights = Matrix(own.weights, 0, own.down, 1)
+        weighted_sums(net, me.inputs, weights, work.outputs, 1, slots, (own.left, own.right))
+        if not portions:
+            meet(me.counter, me.of)
 
-            forward(net, work, start, stop, 1, rule.dropout, mix(lap.key, ~position))
-            for slot in range(start, stop):
-                total += output_errors(net, work, rule, data, item(me.rows, slot), slot)
-            backward(net, work, me.scratch, start, stop, 1)
-            for index in range(1, len(net.layers) if portions else 0):
+        forward(net, work, start, stop, 1, rule.dropout, mix(lap.key, ~position))
+        for slot in range(start, stop):
+            total += output_errors(net, work, rule, data, item(me.rows, slot), slot)
+        backward(net, work, me.scratch, start, stop, 1)
+        for portion in range(first, last if portions else first):
+            slots = share_of(count, portion, portions, SHORT)
+            for index in range(1, len(net.layers)):
                 below, layer = layer_at(net.layers, index - 1), layer_at(net.layers, index)
                 to = Matrix(me.gradients, portion * len(net.weights) + layer.weights, layer.weights_down, 1)
                 _downhill(to, net, work, me, index, slots, (0, below.count + 1), (0, layer.width))

@@ -68,8 +68,8 @@ def _compiled(function: Callable[..., Any], **options: bool) -> Any:
 
 
 @contextmanager
-def on_compiling(announce: Callable[[], None]) -> Iterator[None]:
-    """Call announce once, if anything within has to be compiled."""
+def on_compiling(announce: Callable[[], None]) -> Iterator[Callable[[], bool]]:
+    """Call announce once, if anything within has to be compiled. Gives a test of whether it was."""
     waiting = [announce]
 
     class Listener(event.Listener):  # type: ignore[misc]
@@ -81,4 +81,4 @@ def on_compiling(announce: Callable[[], None]) -> Iterator[None]:
             pass
 
     with event.install_listener("numba:compile", Listener()):
-        yield
+        yield lambda: not waiting

@@ -4,9 +4,9 @@ import ctypes
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -98,22 +98,36 @@ def _give_way(_context: Any, builder: Any, _kinds: Any, _values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, ir.FunctionType(INT32, []), name), [])
 
 
+@contextmanager
+def releasing_on_failure(counter: Array) -> Iterator[None]:
+    """Workers must not wait for ever for one that an error or a signal has stopped."""
+    try:
+        yield
+    except BaseException:
+        counter[1] = 1
+        raise
+
+
 @inline
 def meet(counter: Array, workers: int) -> None:
-    """Wait until all the workers are here."""
+    """Wait until all the workers are here, or one has given up."""
     if workers > 1:
         everyone = (_arrive(counter) // workers + 1) * workers
         spins = 0
-        while _arrivals(counter) < everyone:
+        while _arrivals(counter) < everyone and not counter[1]:
             spins += 1
             if spins > PATIENCE:
                 _give_way()
 
 
 @inline
-def share_of(count: int, worker: int, workers: int, grain: int) -> tuple[int, int]:
-    """A worker's part of range(count), cut at multiples of grain."""
-    if workers == 1:  # dividing takes time
-        return 0, count
-    grains = (count + grain - 1) // grain
-    return grains * worker // workers * grain, min(count, grains * (worker + 1) // workers * grain)
+def cut(count: int, part: int, parts: int, grain: int) -> int:
+    """Where a part of range(count) starts, if it is cut evenly at multiples of grain."""
+    if part in (0, parts):  # dividing takes time
+        return count if part else 0
+    return (count + grain - 1) // grain * part // parts * grain
+
+
+@inline
+def share_of(count: int, part: int, parts: int, grain: int) -> tuple[int, int]:
+    return cut(count, part, parts, grain), cut(count, part + 1, parts, grain)

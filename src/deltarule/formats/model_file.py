@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -16,6 +16,7 @@ from deltarule.errors import ModelError
 from deltarule.formats.atomic import replacing
 from deltarule.network import Network
 from deltarule.parts import Parts, Record, RunState
+from deltarule.settings.training import METHODS, Plan, Training
 
 VERSION = 1
 LARGEST = 8 * 2**30  # bytes; more than the most parameters take
@@ -142,6 +143,13 @@ def _parts(file: _File) -> Parts:
         labels = schema.inputs[feature.source].labels or ()
         _require(not feature.match or feature.centre in range(len(labels)), "a feature has no category")
 
+    _require(
+        all(abs(label) < 2**63 for label in schema.classes or () if isinstance(label, int)),
+        "a class is too large",
+    )
+    if file.training:
+        _check_record(file.training)
+
     stored = np.dtype(file.precision).newbyteorder("<")
     state = None
     if run := file.run:
@@ -150,6 +158,20 @@ def _parts(file: _File) -> Parts:
     return Parts(
         schema, features, scaling, tuple(_network(file, n) for n in file.networks), file.training, state
     )
+
+
+def _check_record(record: Record) -> None:
+    plan, estimate = record.plan, record.estimate
+    _require(plan.method in METHODS[1:], "its method is unknown")
+    shared = {f.name for f in fields(Plan)} & {f.name for f in fields(Training)} - {"method"}
+    for entry in fields(Training):
+        if entry.name in shared and (value := getattr(plan, entry.name)):
+            entry.metadata["check"](value)
+    _require(
+        plan.batch > 0 and 0 <= plan.square_memory < 1 and plan.averaging >= 0, "a setting is out of range"
+    )
+    known = ({"rows", "accuracy"}, {"rows", "rmse", "r2"})
+    _require(not estimate or any(keys <= estimate.keys() for keys in known), "its estimate is incomplete")
 
 
 def _network(file: _File, saved: _Weights) -> Network:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
 from deltarule.data.schema import Block, Floats
@@ -20,7 +19,7 @@ def writing(
 ) -> Iterator[Callable[[Block, Floats], None]]:
     """Gives a function that adds a block's answers. The file is replaced once all are written.
 
-    A block is written while the caller reads the next. `expected` adds the targets to the book's layout.
+    `expected` adds the targets to the book's layout.
     """
     render: Callable[[Block, Floats], Iterator[bytes]]
     if is_table(path):
@@ -32,14 +31,5 @@ def writing(
 
         render = BookLayout(parts, expected).render
 
-    with replacing(path) as stream, ThreadPoolExecutor(1) as writer:
-        pending: list[Future[None]] = []
-
-        def add(block: Block, answers: Floats) -> None:
-            if pending:
-                pending.pop().result()
-            pending.append(writer.submit(stream.writelines, render(block, answers)))
-
-        yield add
-        if pending:
-            pending.pop().result()
+    with replacing(path) as stream:
+        yield lambda block, answers: stream.writelines(render(block, answers))

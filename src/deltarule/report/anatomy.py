@@ -34,9 +34,9 @@ def learning_curves(parts: Parts) -> Iterator[Chart]:
         if errors:
             axes.plot(curves.cycles, errors, color=shade, lw=1.6, marker="o" if len(errors) < 15 else "")
             key.append((shade, f"{name} rows"))
-    if kept := parts.record.best_cycles:
+    if kept := parts.record.best_cycle:
         axes.vlines(kept, 0, 1, GREY, "dashed", lw=0.8, transform=axes.get_xaxis_transform())
-        key.append((GREY, "cycle kept" + (" for each member" if kept[1:] else "")))
+        key.append((GREY, "cycle kept"))
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     every = curves.training + curves.validation
     if 0 < 10 * min(every) < max(every):

@@ -95,7 +95,7 @@ def resume(job: Job, saved: Parts) -> Parts:
         run = Run(saved, plan, job.data, job.validation, team)
         try:
             run.restore(state, record.curves)
-        except (LookupError, TypeError, ValueError) as error:
+        except (LookupError, ValueError) as error:
             raise ModelError(f"the saved run is damaged, so only --from can use it: {error}") from error
         return _drive(
             run, replace(job, began=job.began - record.seconds), _Origin(record.notes, record.estimate, start)
@@ -175,7 +175,7 @@ def _recorded(run: Run, job: Job, origin: _Origin, interrupted: threading.Event)
         average_error=average,
         seconds=time.perf_counter() - job.began,
         curves=run.curves(),
-        best_cycles=[cycle for learner in run.learners if (cycle := learner.numbers["best_cycle"])],
+        best_cycle=run.learners[0].numbers["best_cycle"] or None,
         estimate=held.scores(parts.schema) if held else origin.estimate,
         notes=list(origin.notes),
     )

@@ -10,7 +10,7 @@ import numpy as np
 from deltarule.engine import layout, rules
 from deltarule.engine.layout import STRIP, Array
 from deltarule.engine.learning import Stretch, learn, score
-from deltarule.engine.team import Team
+from deltarule.engine.team import Team, releasing_on_failure
 from deltarule.engine.workers import Worker, borrowing, workers_for
 from deltarule.network import Network
 from deltarule.settings.training import Plan
@@ -132,14 +132,15 @@ class Learner:
 
         def work(me: Worker) -> Array:
             totals = np.zeros(laps)
-            with borrowing(me.columns, self._net, moments):
+            with releasing_on_failure(me.counter), borrowing(me.columns, self._net, moments):
                 made = learn(
                     self._net, self._work, self.rule, moments, step.chunk.patterns, stretch, me, totals
                 )
             return totals[:made]
 
         began, workers = time.perf_counter(), self._workers[sharers]
-        totals = np.sum(team.map(work, workers), axis=0) if team and sharers > 1 else work(workers[0])
+        with releasing_on_failure(workers[0].counter):
+            totals = np.sum(team.map(work, workers), axis=0) if team and sharers > 1 else work(workers[0])
         self._sharing.took(sharers, (time.perf_counter() - began) / len(totals) / (stop - step.start))
         self.numbers["steps"] += len(totals) * -(-(stop - step.start) // batch)
         return totals, stop - step.start
@@ -175,6 +176,7 @@ class Learner:
         )
 
     def keep_if_best(self, loss: float, cycle: int) -> None:
+        loss = max(float(loss), 0.0)
         if self.numbers["best_loss"] is None or loss < self.numbers["best_loss"]:
             self.numbers.update(best_loss=loss, best_cycle=cycle)
             self.arrays["best"] = self._candidate.copy()

@@ -140,7 +140,9 @@ class Marquardt(Learner):
                 damping, growth = damping * growth, growth * 2
 
         self.network.unpack(best)
-        self.numbers.update(damping=damping, loss=0.0, reached=reached, steps=self.numbers["steps"] + 1)
+        self.numbers.update(
+            damping=float(damping), loss=0.0, reached=float(reached), steps=self.numbers["steps"] + 1
+        )
         self._curvature[:] = self._downhill[:] = 0.0
         if least == cost or self.numbers["steps"] % REVIEW_EVERY == 0:
             self._review(curvature, diagonal, rows, stuck=least == cost)

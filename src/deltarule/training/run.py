@@ -225,15 +225,35 @@ class Run:
     def restore(self, state: RunState, curves: Curves) -> None:
         """Go on from `state`, having been given the parts from `result`."""
         for name in self._REMEMBERED:
-            setattr(self, name, state.numbers[name.lstrip("_")])
+            setattr(self, name, _same_kind(state.numbers[name.lstrip("_")], getattr(self, name)))
+        if self._chunk > self.chunks.count or not self._spacing:
+            raise ValueError("its place is outside the data")
         points = (self.cycle - self._unvalidated) // self._spacing
         self._curves = Curves(**{name: values[:points] for name, values in vars(curves).items()})
+        if points and bool(curves.validation) != (self.validation_error is not None):
+            raise ValueError("its curves do not match its errors")
+        members = _same_kind(state.numbers["members"], [learner.numbers for learner in self.learners])
         for k, learner in enumerate(self.learners):
-            learner.numbers = dict(state.numbers["members"][k])
+            learner.numbers = members[k]
             prefix = f"{k} "
             learner.restore(
                 {n.removeprefix(prefix): a for n, a in state.arrays.items() if n.startswith(prefix)}
             )
+
+
+def _same_kind(saved: Any, fresh: Any) -> Any:
+    """A copy of a saved value, if it has the form of a new run's. None stands for a float to come."""
+    if isinstance(fresh, dict) and isinstance(saved, dict):
+        return {name: _same_kind(saved[name], value) for name, value in fresh.items()}
+    if isinstance(fresh, list) and isinstance(saved, list):
+        return [_same_kind(*pair) for pair in zip(saved, fresh, strict=True)]
+    if saved is fresh is None or (
+        isinstance(saved, float) and isinstance(fresh, float | None) and saved >= 0
+    ):
+        return saved
+    if isinstance(saved, int) and isinstance(fresh, int) and 0 <= saved < 2**53:
+        return saved
+    raise ValueError(f"{saved!r} is out of place")
 
 
 def _held_out_score(chunk: Chunk, learner: Learner) -> Array:

@@ -19,12 +19,12 @@ from deltarule.model import Model
 from deltarule.request import Request
 from deltarule.settings.training import Training
 from deltarule.settings.tuning import Tuning
-from deltarule.summary import counted
 from deltarule.training import fit
 from deltarule.training.auto import choose
 from deltarule.tuning.folds import Folds
 from deltarule.tuning.space import Space
 from deltarule.tuning.trial import Trial, ranked
+from deltarule.wording import counted
 
 if TYPE_CHECKING:
     from deltarule.tuning.pool import Pool

@@ -38,7 +38,7 @@ def run(tmp_path):
 @pytest.mark.parametrize(
     ("page", "shown"),
     [
-        ("README.md", r"R2 +0\.99"),
+        ("README.md", r"R2 +(0\.99|1\.00)"),
         ("docs/book-tutorial.md", r"at the tolerance of 0\.05"),
         ("docs/c-tutorial.md", r"(199|200)[.\d]* kPa"),
     ],

@@ -44,8 +44,8 @@ def choose(data: Dataset, options: Training, start: Parts | None, team: Team) ->
         notes.append("a few targets lie far out, and the inputs do not foretell them; they were clipped")
     relevance, unexplained = pilots.survey(recipe)
     promising = linear and unexplained < PROMISING and not recipe.plan.limits
-    if promising and _may_be_smooth(data, options) and pilots.is_smooth(unexplained):
-        return _smooth_setup(data, options)
+    if promising and _may_be_smooth(data, options) and (held := pilots.smooth_fit(unexplained)):
+        return _smooth_setup(data, options)._replace(estimate=held.scores(data.schema))
 
     recipe = replace(recipe, relevance=relevance)
     columns = zip(data.schema.inputs, relevance, strict=True)

@@ -14,6 +14,7 @@ from deltarule.engine.team import Team
 from deltarule.network import Passes
 from deltarule.parts import Parts
 from deltarule.settings.training import Training
+from deltarule.training.appraisal import HeldOut
 from deltarule.training.chunks import Chunks
 from deltarule.training.recipes import Recipe, Setup, default_recipe, set_up
 from deltarule.training.run import Run
@@ -74,7 +75,8 @@ class Pilots:
             recipe, plan=plan, hidden=(64, 64), members=members, ramps=0, gain=PILOT_GAIN, spread=1.0
         )
         run = finished(set_up(small, self._rows, self._options), self._rows, self._team)
-        return run.result(), _unexplained(run)
+        held = run.held_out_answers()
+        return run.result(), held.unexplained() if held else 1.0
 
     def survey(self, recipe: Recipe) -> Findings:
         """How much each column matters. The second pilot, less distracted, sharpens the first's answer."""
@@ -106,33 +108,28 @@ class Pilots:
         unsampled = (targets == tame).all()  # so rare that they cannot be learnt
         return limits if unsampled or (swamped and self._fly(recipe, 4, 0.25)[1] > LEARNT) else None
 
-    def is_smooth(self, to_beat: float) -> bool:
-        """Whether Levenberg–Marquardt soon fits held-out rows almost exactly, and better than Adam did."""
+    def smooth_fit(self, to_beat: float) -> HeldOut | None:
+        """Levenberg–Marquardt's answers on held-out rows, if they are soon nearly exact, and better than Adam's."""
         rows = Excerpt.drawn_from(self._rows, SMOOTH_ROWS, self._options.seed)
         options = replace(self._options, method="lm", validation=0.15, cycles=8 * SMOOTH_STEPS)
         setup = set_up(default_recipe("lm", rows, options), rows, options)
         last = to_beat
-        for error in _errors(Run(setup.parts, setup.plan, rows, None, self._team)):
-            if error < min(SMOOTH_ENOUGH, to_beat):
-                return True
+        for held in _now_and_then(Run(setup.parts, setup.plan, rows, None, self._team)):
+            if (error := held.unexplained()) < min(SMOOTH_ENOUGH, to_beat):
+                return held
             if error > SMOOTH_PROGRESS * last:
                 break
             last = error
-        return False
+        return None
 
 
-def _errors(run: Run) -> Iterator[float]:
-    """The unexplained share after every SMOOTH_STEPS, and at the end."""
+def _now_and_then(run: Run) -> Iterator[HeldOut]:
+    """The held-out answers after every SMOOTH_STEPS, and at the end."""
     due = SMOOTH_STEPS
     for progress in itertools.chain(run.steps(), [None]):
-        if progress is None or progress.cycle >= due:
+        if (progress is None or progress.cycle >= due) and (held := run.held_out_answers()):
             due += SMOOTH_STEPS
-            yield _unexplained(run)
-
-
-def _unexplained(run: Run) -> float:
-    held = run.held_out_answers()
-    return held.unexplained() if held else 1.0
+            yield held
 
 
 def _effects(parts: Parts, raw: Array) -> Array:

@@ -11,6 +11,8 @@ import numpy as np
 import polars as pl
 from common import duration, heading, row, teacher_data
 
+from deltarule.warm_up import compile_everything
+
 INPUTS, CLASSES, PIECE = 20, 5, 60_000  # a piece of this many rows is about 10 MB
 TRAIN = "train data.csv --method adam --hidden 100 --activation relu --batch 200 --cycles 1 --validation 0"
 TEST = "test data.csv --output answers.csv"
@@ -82,6 +84,7 @@ def python(folder, *words, rounds):
 
 def main(_folder):
     heading("File", "Task", "deltarule", "Peak", "Peer", "Peak", "Ratio")
+    compile_everything()
     rates = []
     for pieces, rounds in (1, 5), (100, 1), (500, 1):
         with tempfile.TemporaryDirectory() as folder:
@@ -100,4 +103,8 @@ def main(_folder):
                 rates.append(
                     f"{size:,.0f} MB is parsed at {ours:.0f} MB/s; bare Polars reads {bare:.0f} MB/s."
                 )
+    with tempfile.TemporaryDirectory() as folder:
+        write(Path(folder, "data.csv"), 167)
+        seconds, peak, _ = python(folder, "-m", "deltarule", "train", "data.csv", rounds=1)
+        rates.append(f"{167 * PIECE:,} rows with no options take {duration(seconds)} and {peak:.0f} MB.")
     print("", *rates, sep="\n")

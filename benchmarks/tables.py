@@ -88,3 +88,8 @@ def main(folder):
     print(f"\nLog-loss is {geometric_mean(losses):.2f} of boosting's.")
     print(f"Time is 1/{timed_ratio:.0f} of RealMLP's where both were timed.")
     print(f"On all ten it is 1/{all_ratio:.0f}, with RealMLP's recorded times scaled by {machine:.2f}.")
+    x, y, x_test, y_test = read_table(folder / "mnist10k.csv.gz")
+    seconds, model = timed(lambda: deltarule.train(x, y))
+    print(
+        f"mnist10k: {1 - errors(model, x_test, y_test)[0]:.1%} right on a held-out fifth, in {duration(seconds)}."
+    )

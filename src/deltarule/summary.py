@@ -126,11 +126,7 @@ def _training(record: "Record") -> Rows:
         figures = [f"RMSE {estimate['rmse']:.4g}, R2 {estimate['r2']:.4f}"] if "rmse" in estimate else []
         figures += [f"accuracy {estimate['accuracy']:.2%}"] if "accuracy" in estimate else []
         rows = counted(int(estimate["rows"]), "row")
-        how = (
-            "each scored by a network that did not train on it"
-            if record.best_cycle
-            else "by cross-validation"
-        )
+        how = "each scored by a network that did not train on it"
         yield "Expected", f"{', '.join(figures)} on unseen rows ({rows}, {how})"
 
 

@@ -72,7 +72,7 @@ def test_rare_categories_add_a_bounded_width(read):
     )
     assert len(found.schema.inputs[0].labels) == 100
     assert (found.inputs[:, 0] == OTHER).sum() == 150
-    assert found.notes == ["town: the 50 rarest of 150 categories count as one"]
+    assert found.notes == ["town: of 150 categories, 100 are common enough to be told apart"]
 
 
 def test_a_column_with_too_many_words_is_not_held(read, match, monkeypatch):

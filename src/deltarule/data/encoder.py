@@ -51,6 +51,10 @@ def _quantile(ordered: Floats, share: float) -> float:
     return float(ordered[round(share * (len(ordered) - 1))])
 
 
+def _quantiles(ordered: Floats, count: int) -> list[float]:
+    return sorted({_quantile(ordered, k / count) for k in range(count + 1)})
+
+
 def _scaled(source: int, ordered: Floats, low: float, high: float, style: Style) -> Feature:
     median, half_range = _quantile(ordered, 0.5), high / 2 - low / 2
     if style == "robust":
@@ -71,7 +75,13 @@ def _mean_and_deviation(values: Floats) -> tuple[float, float]:
 
 def _ramps(source: int, ordered: Floats, count: int) -> Iterator[Feature]:
     """Piecewise-linear features between quantiles (Gorishniy et al. 2022, arXiv 2203.05556)."""
-    edges = sorted({_quantile(ordered, k / count) for k in range(count + 1)}) if count else []
+    if not count:
+        return
+    edges = _quantiles(ordered, count)
+    if len(edges) <= count // 2:  # one value, such as 0, fills most rows: cut the others finely too
+        others = ordered[ordered != _quantile(ordered, 0.5)]
+        if len(others) >= 10 * count:
+            edges = sorted({*edges, *_quantiles(others, count)})
     if len(edges) > 2:
         for left, right in itertools.pairwise(edges):
             low, high = -0.5 - OVERRUN * (left == edges[0]), 0.5 + OVERRUN * (right == edges[-1])

@@ -78,7 +78,7 @@ def describe_input(profile: Profile, name: str, *, categorical: bool, notes: lis
         return "nearly every value is different"
     if len(kept) < len(ranked):
         notes.append(
-            f"{name}: the {len(ranked) - len(kept):,} rarest of {len(ranked):,} categories count as one"
+            f"{name}: of {len(ranked):,} categories, {len(kept):,} are common enough to be told apart"
         )
     return Column(name, profile.position, tuple(sorted(kept)))
 

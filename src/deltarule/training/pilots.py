@@ -24,7 +24,8 @@ PILOT_SHARE = 0.15  # of a whole run's cycles
 PILOT_GAIN = 2.0
 LEARNT = 0.97  # an error is lower than another only if it is below this share of it
 EFFECT_ROWS = 1000
-CHANCE = 4.0  # times √(columns / rows): the share of a typical effect that an idle column can seem to have
+# An idle column can seem to have this share of a typical effect, times √(columns / rows), or less.
+CHANCE = 4.0
 FAINTEST = 0.02
 
 SMOOTH_ROWS, SMOOTH_STEPS = 1200, 10
@@ -85,7 +86,7 @@ class Pilots:
             if unexplained > LEARNT:  # a pilot that learnt nothing has no say
                 break
             effects = _effects(parts, self._rows.sample.inputs) + 1e-12
-            chance = min(1.0, CHANCE * np.sqrt(len(effects) / self._rows.rows))
+            chance = min(1.0, CHANCE * np.sqrt(len(effects) / self._rows.rows)) * min(1.0, 2 * unexplained)
             typical = np.sqrt((effects**4).sum() / (effects**2).sum())  # which idle columns do not dilute
             recipe = replace(recipe, relevance=np.clip(effects / typical / chance, FAINTEST, 1.0))
         even = np.ones(len(parts.inputs))

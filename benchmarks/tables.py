@@ -90,6 +90,5 @@ def main(folder):
     print(f"On all ten it is 1/{all_ratio:.0f}, with RealMLP's recorded times scaled by {machine:.2f}.")
     x, y, x_test, y_test = read_table(folder / "mnist10k.csv.gz")
     seconds, model = timed(lambda: deltarule.train(x, y))
-    print(
-        f"mnist10k: {1 - errors(model, x_test, y_test)[0]:.1%} right on a held-out fifth, in {duration(seconds)}."
-    )
+    accuracy = 1 - errors(model, x_test, y_test)[0]
+    print(f"mnist10k: {accuracy:.1%} right on a held-out fifth, in {duration(seconds)}.")

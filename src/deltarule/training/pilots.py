@@ -86,7 +86,7 @@ class Pilots:
             if unexplained > LEARNT:  # a pilot that learnt nothing has no say
                 break
             effects = _effects(parts, self._rows.sample.inputs) + 1e-12
-            chance = min(1.0, CHANCE * np.sqrt(len(effects) / self._rows.rows)) * min(1.0, 2 * unexplained)
+            chance = min(1.0, CHANCE * np.sqrt(len(effects) / self._rows.rows)) * min(1.0, 3 * unexplained)
             typical = np.sqrt((effects**4).sum() / (effects**2).sum())  # which idle columns do not dilute
             recipe = replace(recipe, relevance=np.clip(effects / typical / chance, FAINTEST, 1.0))
         even = np.ones(len(parts.inputs))
@@ -110,7 +110,7 @@ class Pilots:
         return limits if unsampled or (swamped and self._fly(recipe, 4, 0.25)[1] > LEARNT) else None
 
     def smooth_fit(self, to_beat: float) -> HeldOut | None:
-        """Levenberg–Marquardt's answers on held-out rows, if they are soon nearly exact, and better than Adam's."""
+        """Levenberg–Marquardt's answers on held-out rows, if soon nearly exact, and better than Adam's."""
         rows = Excerpt.drawn_from(self._rows, SMOOTH_ROWS, self._options.seed)
         options = replace(self._options, method="lm", validation=0.15, cycles=8 * SMOOTH_STEPS)
         setup = set_up(default_recipe("lm", rows, options), rows, options)

@@ -28,7 +28,6 @@ def main(_folder):
 
         train = ("-m", "deltarule", "train")
         first = timed(python(*train))[0]
-        first_lm = timed(python(*train, "--method", "lm"))[0]
         times = race(
             {
                 "`deltarule --help`": python("-m", "deltarule", "--help"),
@@ -43,5 +42,4 @@ def main(_folder):
     peer = times["XOR, the script with scikit-learn"][0]
     for name, (seconds, _) in times.items():
         row(name, duration(seconds), f"{seconds / peer:.2f}" if "XOR" in name else "")
-    row("The first run, which compiles", duration(first), "")
-    row("The first run of `lm`, which compiles its float64 kernels", duration(first_lm), "")
+    row("The first run, which compiles every kernel", duration(first), "")

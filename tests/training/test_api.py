@@ -89,7 +89,7 @@ def test_row_weights_pull_the_answer(method):
 
 def test_balance_gives_each_class_the_same_weight():
     x, y = np.tile([[0.0], [1.0]], (500, 1)), np.repeat(["rare", "usual"], [100, 900])
-    plain, even = (deltarule.train(x, y, method="adam", hidden=3, balance=on) for on in (False, True))
+    plain, even = (deltarule.train(x, y, method="adam", validation=0, balance=on) for on in (False, True))
     assert plain.predict_proba(x[:1])[0, 0] == pytest.approx(0.1, abs=0.03)
     assert even.predict_proba(x[:1])[0, 0] == pytest.approx(0.5, abs=0.05)
 

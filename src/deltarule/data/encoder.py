@@ -20,7 +20,9 @@ OVERRUN = 4.0  # the outer ramps go on this many of their widths past the data, 
 LOGISTIC_MARGIN = 0.1  # a logistic output reaches 0 and 1 only with infinite weights
 
 
-def learn_features(data: Dataset, style: Style, *, ramps: int = 0, flags: bool = True) -> Features:
+def learn_features(
+    data: Dataset, style: Style, *, ramps: int = 0, flags: bool = True, constants: bool = True
+) -> Features:
     """A feature per number or category, in the columns' order; then flags of missing values; then ramps."""
     ordered = np.sort(np.ascontiguousarray(data.sample.inputs.T), axis=1)  # NaN sorts last
     present = np.count_nonzero(ordered == ordered, axis=1)
@@ -44,6 +46,8 @@ def learn_features(data: Dataset, style: Style, *, ramps: int = 0, flags: bool =
     missing = [
         Feature(source, scale=0.0, fill=1.0) for source, gap in enumerate(has_missing) if gap and flags
     ]
+    if not constants:
+        main = [feature for feature in main if feature.scale] or main
     return Features(main + missing + extra)
 
 

@@ -8,13 +8,26 @@ from deltarule.engine.compiler import inline, spliced
 from deltarule.engine.lanes import LANES, multiply_add, plus, times
 from deltarule.engine.layout import STRIP, Array, Net, Patterns, Workspace, layer_at
 from deltarule.engine.losses import output_errors
-from deltarule.engine.memory import item, load, store, zeros
+from deltarule.engine.memory import item, load, prefetch, store, zeros
 from deltarule.engine.passes import backward, forward, weighted_sums
 from deltarule.engine.products import SHORT, TALL, Matrix, multiply
 from deltarule.engine.rules import ADAM, MOMENTUM, Moments, Rule, adam, schedule, with_momentum
 from deltarule.engine.team import cut, meet, share_of
 from deltarule.engine.units import Lap, present, row_at
 from deltarule.engine.workers import Worker
+
+LINE = 16  # floats in a cache line
+AHEAD = 3  # shuffled rows are asked for this many slots early
+CLAIM = 30_000  # up to this many weights, a worker asks at once for all the lines that another core holds
+
+
+@inline
+def _ask_for(array: Array, start: int, stop: int, to_write: bool) -> None:
+    for at in range(start, stop, LINE):
+        if to_write:
+            prefetch(array, at, 1)
+        else:
+            prefetch(array, at, 0)
 
 
 @inline
@@ -106,6 +119,8 @@ def _update(
             end, width = min(strip + STRIP, stop), right - left
             block = layer.weights + strip * down, down, end - strip, width
             if portions:
+                if me.of > 1:
+                    _ask_for(weights, block[0], block[0] + block[2] * down, True)
                 _add_portions(me, portions, block)
             else:
                 to = Matrix(me.scratch, 0, width, 1)
@@ -127,6 +142,8 @@ def learn_batches(
 ) -> float:
     """Learn the lap's rows, and return the sum of squared differences over this worker's share."""
     total, step, own = 0.0, lap.steps, me.columns
+    features, length = layer_at(net.layers, 0).count, len(net.weights)
+    claims = me.of > 1 and me.portions > 0 and length < CLAIM
     for position in range(lap.start, lap.stop, rule.batch):
         count = min(rule.batch, lap.stop - position)
         done = lap.done + (position + 0.5 * count) * lap.per_row
@@ -137,12 +154,17 @@ def learn_batches(
         for slot in range(slots[0], slots[1]):
             me.rows[slot] = row_at(lap, position + slot)
         for slot in range(slots[0], slots[1]):
+            if lap.shuffle_bits and slot + AHEAD < slots[1]:
+                ahead = item(me.rows, slot + AHEAD) * features
+                _ask_for(data.inputs, ahead, ahead + features, False)
             present(net, me.inputs, data, item(me.rows, slot), slot, rule.noise * (1.0 - done), lap.key)
         weights = Matrix(own.weights, 0, own.down, 1)
         weighted_sums(net, me.inputs, weights, work.outputs, 1, slots, (own.left, own.right))
         if not portions:
             meet(me.counter, me.of)
 
+        if claims:
+            _ask_for(me.gradients, first * length, last * length, True)
         forward(net, work, start, stop, 1, rule.dropout, mix(lap.key, ~position))
         for slot in range(start, stop):
             total += output_errors(net, work, rule, data, item(me.rows, slot), slot)
@@ -151,10 +173,12 @@ def learn_batches(
             slots = share_of(count, portion, portions, SHORT)
             for index in range(1, len(net.layers)):
                 below, layer = layer_at(net.layers, index - 1), layer_at(net.layers, index)
-                to = Matrix(me.gradients, portion * len(net.weights) + layer.weights, layer.weights_down, 1)
+                to = Matrix(me.gradients, portion * length + layer.weights, layer.weights_down, 1)
                 _downhill(to, net, work, me, index, slots, (0, below.count + 1), (0, layer.width))
         meet(me.counter, me.of)
         _update(net, work, rule, moments, me, count, step, schedule(done) if rule.scheduled else 1.0)
         meet(me.counter, me.of)
+        if claims:
+            _ask_for(net.weights, 0, length, False)
         step += 1
     return total

@@ -100,6 +100,16 @@ def gather(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     return vector
 
 
+@primitive(lambda array, at, to_write: types.none)
+def prefetch(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    """prefetch(array, at, to_write): start bringing a cache line to this core. to_write is 0 or 1."""
+    arguments = [Memory(context, builder, kinds[0], values[0]).pointer(values[1])]
+    arguments += [INT32(kinds[2].literal_value), INT32(3), INT32(1)]  # keep it close; it is data
+    call = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+    builder.call(cgutils.get_or_insert_function(builder.module, call, "llvm.prefetch.p0"), arguments)
+    return context.get_dummy_value()
+
+
 @primitive(lambda vector, array: Vector(array.dtype))
 def convert(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     """convert(vector, array): the vector in the array's precision."""

@@ -2,8 +2,8 @@
 
 What one core writes is slow for another to read, so the work is cut to move as little as it can.
 
-- Where the weights far outnumber the batch's outputs, each worker owns some columns of the first matrix,
-  which then never move. Above it they share out the patterns, and then the matrices' rows.
+- Where the weights far outnumber the batch's inputs and outputs, each worker owns some columns of the
+  first matrix, which then never move. Above it they share out the patterns, then the matrices' rows.
 - Otherwise the batch is cut into portions. Each gives a gradient of its own, and only those move.
 
 The cuts depend on the sizes alone and every sum keeps its order, so any number of workers gives the
@@ -44,6 +44,7 @@ class Worker(NamedTuple):
     inputs: Array  # the input layer of a workspace's outputs
     rows: Array  # in each slot
     columns: Columns
+    work: Workspace  # shared, unless there are portions
 
 
 def workers_for(
@@ -52,7 +53,7 @@ def workers_for(
     """Up to count workers. A network whose batches are never shared is spared the cost of portions."""
     inputs, first, *rest = (Layer(*row) for row in net.layers.tolist())
     outputs, portions, precision = batch * sum(layer.width for layer in (first, *rest)), 0, net.weights.dtype
-    if ever_shared and batch >= FEWEST_ROWS and len(net.weights) < 2 * outputs:
+    if ever_shared and batch >= FEWEST_ROWS and len(net.weights) < 2 * outputs + batch * inputs.count:
         portions = 2 ** min(3, max(1, (batch // 256).bit_length()))
     count, workers = min(count, portions or count), []
     shared = portions, aligned_zeros(portions * len(net.weights), precision), aligned_zeros(8, np.int64)
@@ -63,12 +64,19 @@ def workers_for(
             down = (right - left) | LANES
             weights, *memory = (aligned_zeros((inputs.count + 1) * down, precision) for _ in range(3))
             columns = Columns(left, right, down, weights, Moments(*memory))
-        own = aligned_zeros(first.units, precision)
-        own[:] = work.outputs[: first.units]
+        if number and portions:
+            work = Workspace(*map(_copy, work))
+        own = _copy(work.outputs[: first.units])
         workers.append(
-            Worker(number, count, *shared, scratch_for(net), own, np.zeros(batch, np.int64), columns)
+            Worker(number, count, *shared, scratch_for(net), own, np.zeros(batch, np.int64), columns, work)
         )
     return workers
+
+
+def _copy(array: Array) -> Array:
+    twin = aligned_zeros(len(array), array.dtype)
+    twin[:] = array
+    return twin
 
 
 @contextmanager

@@ -69,9 +69,7 @@ def adam_recipe(data: Dataset, options: Training) -> Recipe:
 
     numbers = sum(not (column.labels or column.constant) for column in data.schema.inputs)
     ramps = min(8 if classes else between(8, data.rows / 30, 24), MOST_RAMPS // max(numbers, 1))
-    recipe = replace(recipe, ramps=ramps if ramps >= 8 else 0)
-    # Large first sums give sharp features from the start, but would saturate these two.
-    return recipe if options.activation in ("sigmoid", "tanh") else replace(recipe, gain=5.0, spread=2.0)
+    return replace(recipe, ramps=ramps if ramps >= 8 else 0, gain=5.0, spread=2.0)
 
 
 def _is_truth_table(data: Dataset) -> bool:

@@ -41,7 +41,9 @@ def _begin(start: Parts | None, data: Dataset, options: Training) -> tuple[Parts
     recipe = default_recipe(method, data, options)
     steady = replace(recipe.plan, scheduled=False, batch=1 if method == "backprop" else 32)
     # Later rows may lie far from these, so nothing is clipped.
-    recipe = replace(recipe, plan=steady, style="range" if method == "backprop" else "standard")
+    recipe = replace(
+        recipe, plan=steady, constants=True, style="range" if method == "backprop" else "standard"
+    )
     setup = set_up(recipe, data, options, start)
     parts = setup.parts if start else _open_to_more(setup.parts, data)
     return parts, replace(setup.plan, validation=0.0, tolerance=0.0)

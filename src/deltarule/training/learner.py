@@ -133,9 +133,7 @@ class Learner:
         def work(me: Worker) -> Array:
             totals = np.zeros(laps)
             with releasing_on_failure(me.counter), borrowing(me.columns, self._net, moments):
-                made = learn(
-                    self._net, self._work, self.rule, moments, step.chunk.patterns, stretch, me, totals
-                )
+                made = learn(self._net, me.work, self.rule, moments, step.chunk.patterns, stretch, me, totals)
             return totals[:made]
 
         began, workers = time.perf_counter(), self._workers[sharers]

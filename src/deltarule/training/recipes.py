@@ -28,9 +28,10 @@ class Recipe:
     style: Style
     members: int = 1
     ramps: int = 0  # for each number
-    gain: float = 1.0  # on every scaled number
+    gain: float = 1.0  # on every robustly scaled number: large first sums give sharp features from the start
     relevance: Array | None = None  # a further gain on each column's features
     spread: float = 1.0  # on the starting weights
+    constants: bool = False  # constant columns keep their units, as they do with --layers or --scale none
     blank_top: bool = False  # the last layer's weights start at 0
 
 
@@ -53,7 +54,11 @@ def default_recipe(method: str, data: Dataset, options: Training) -> Recipe:
     if method == "backprop":
         plan = Plan(method=method, cycles=between(3, 500_000 / rows, 50_000), rate=BOOK_RATE)
         return Recipe(
-            plan=plan, hidden=(between(8, inputs + outputs, 64),), activation="sigmoid", style="range"
+            plan=plan,
+            hidden=(between(8, inputs + outputs, 64),),
+            activation="sigmoid",
+            style="range",
+            constants=True,
         )
     if method == "rprop":
         plan = Plan(method=method, cycles=1000, rate=0.01, validation=share)
@@ -79,7 +84,7 @@ def default_recipe(method: str, data: Dataset, options: Training) -> Recipe:
         shuffle=True,
         validation=share,
     )
-    return Recipe(plan=plan, hidden=(128, 128), activation="silu", style="robust")
+    return Recipe(plan=plan, hidden=(128, 128), activation="silu", style="robust", gain=3.0)
 
 
 def set_up(recipe: Recipe, data: Dataset, options: Training, start: Parts | None = None) -> Setup:
@@ -113,9 +118,13 @@ def _plan(plan: Plan, options: Training) -> Plan:
 
 def _untrained(recipe: Recipe, data: Dataset, options: Training) -> tuple[Parts, list[str]]:
     schema, raw = data.schema, options.scale == "none"
+    if options.activation in ("sigmoid", "tanh"):  # large first sums would saturate them
+        recipe = replace(recipe, gain=1.0, spread=1.0)
     output = _output(recipe, data, options)
     style = "none" if raw else recipe.style
-    features = learn_features(data, style, ramps=0 if raw or options.layers else recipe.ramps, flags=not raw)
+    fixed = raw or bool(options.layers)
+    ramps, constants = 0 if fixed else recipe.ramps, fixed or recipe.constants
+    features = learn_features(data, style, ramps=ramps, flags=not raw, constants=constants)
     if not raw:
         features = features.amplified(recipe.gain, recipe.relevance)
     scaling = learn_scaling(data, "range" if output == "logistic" and not raw else style, recipe.plan.limits)

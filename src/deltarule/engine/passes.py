@@ -4,7 +4,7 @@ from deltarule.engine.chance import mix
 from deltarule.engine.compiler import kernel, spliced
 from deltarule.engine.lanes import LANES, times
 from deltarule.engine.layout import STRIP, Array, Net, Workspace, aligned_zeros, layer_at
-from deltarule.engine.losses import finish_outputs
+from deltarule.engine.losses import LINEAR, finish_outputs
 from deltarule.engine.memory import load, store
 from deltarule.engine.products import Matrix, multiply, transpose_square
 from deltarule.engine.units import fire
@@ -47,16 +47,17 @@ def forward(net: Net, work: Workspace, start: int, stop: int, summed: int, dropo
         if index > summed:
             weights = Matrix(net.weights, layer.weights, layer.weights_down, 1)
             weighted_sums(net, work.outputs, weights, work.outputs, index, (start, stop), (0, layer.width))
-        layer_key = mix(key, index)
-        for slot in range(start, stop):
-            at = layer.units + slot * layer.units_down
-            if index == top:
-                finish_outputs(net.output, work.outputs, at, layer.count)
-                continue
-            end, draws = at + layer.width, layer_key + slot * layer.count - at
-            while at < end:
-                fire(net.activation, work, at, load(work.outputs, at), dropout, draws + at)
-                at += LANES
+        if index < top:
+            layer_key = mix(key, index)
+            for slot in range(start, stop):
+                at = layer.units + slot * layer.units_down
+                end, draws = at + layer.width, layer_key + slot * layer.count - at
+                while at < end:
+                    fire(net.activation, work, at, load(work.outputs, at), dropout, draws + at)
+                    at += LANES
+        elif net.output != LINEAR:
+            for slot in range(start, stop):
+                finish_outputs(net.output, work.outputs, layer.units + slot * layer.units_down, layer.count)
 
 
 @kernel
@@ -88,5 +89,7 @@ def backward(net: Net, work: Workspace, scratch: Array, start: int, stop: int, l
         if index:
             for slot in range(stop - start):
                 at = first + slot * layer.units_down
-                for j in range(at, at + layer.width, LANES):
-                    store(work.errors, j, times(load(work.errors, j), load(work.slopes, j)))
+                end = at + layer.width
+                while at < end:
+                    store(work.errors, at, times(load(work.errors, at), load(work.slopes, at)))
+                    at += LANES

@@ -36,9 +36,9 @@ def _sweep(
     at, down = layer.weights + j, layer.weights_down
     for i in range(below.count + 1):
         weights = load(net.weights, at, sums)
-        if rate:
+        if rate > 0:
             pull = rate * item(work.outputs, old + i)  # times the error: equations 7.5 and 7.6
-            if momentum:
+            if momentum > 0:
                 change, memory = with_momentum(errors, pull, load(changes, at, sums), momentum)
                 store(changes, at, memory)
                 weights = plus(weights, change)
@@ -89,17 +89,22 @@ def learn_patterns(net: Net, work: Workspace, rule: Rule, changes: Array, data: 
     """Learn the lap's patterns, and return their sum of squared differences."""
     top = len(net.layers) - 1
     total, row = 0.0, 0
+    top_rate, hidden_rate, momentum = (
+        np.float32(rule.rate),
+        np.float32(rule.hidden_rate),
+        np.float32(rule.momentum),
+    )
     for position in range(lap.start, lap.stop + 1):  # the extra turn applies the last pattern's changes
         slot = position & 1
         if position < lap.stop:
             row = row_at(lap, position)
-            noise = rule.noise * (1.0 - lap.done - position * lap.per_row)
+            noise = rule.noise * (1.0 - lap.done - position * lap.per_row) if rule.noise > 0 else 0.0
             present(net, work.outputs, data, row, slot, noise, lap.key)
 
         for index in range(1, top + 1):
             layer = layer_at(net.layers, index)
-            rate = 0.0 if position == lap.start else rule.rate if index == top else rule.hidden_rate
-            step = np.float32(rate), np.float32(rule.momentum), rule.dropout, lap.key + row
+            rate = np.float32(0) if position == lap.start else top_rate if index == top else hidden_rate
+            step = rate, momentum, rule.dropout, lap.key + row
             j = 0
             while layer.width - j >= BROAD * LANES:
                 _sweep(zeros(changes, BROAD), net, work, changes, index, j, slot, step)

@@ -38,7 +38,7 @@ def present(net: Net, outputs: Array, data: Patterns, row: int, slot: int, noise
     j = 0
     while j < inputs.count:
         x = load(data.inputs, source + j)
-        if noise:
+        if noise > 0:
             x = add_noise(x, uniform(x, mix(key, row) + j), noise)
         store(outputs, at + j, x)
         j += LANES
@@ -48,7 +48,7 @@ def present(net: Net, outputs: Array, data: Patterns, row: int, slot: int, noise
 def fire(activation: int, work: Workspace, at: int, sums: Any, dropout: float, key: int) -> None:
     """Store the outputs and slopes of hidden units that have these sums (equation 7.1)."""
     y, slope = activate(activation, sums)
-    if dropout:
+    if dropout > 0:
         y, slope = drop(y, slope, uniform(y, key), dropout)
     store(work.outputs, at, y)
     if len(work.slopes):

@@ -1,5 +1,6 @@
 """What each ingredient of `auto` is worth, on a split that the headline figures do not use."""
 
+import warnings
 from dataclasses import replace
 from unittest import mock
 
@@ -46,6 +47,7 @@ def measure(tables):
 
 
 def main(folder):
+    warnings.simplefilter("ignore", deltarule.DataWarning)
     tables = [read_table(path, SPLIT) for path in sorted((folder / "tables").glob("*.csv"))]
     padded = [with_idle_columns(*table) for table in tables]
     trials = {

@@ -175,7 +175,6 @@ def main(_folder):
         name, (ours, *peers) = f"{listed(sizes)} × {batch}", measure(sizes, batch).values()
         ratios[name] = min(peers) / ours
         rate = 2 * batch * multiplications(sizes) / ours / 1e9
-        row(name, *map(duration, (ours, *peers)), f"{ratios[name]:.1f}×", f"{rate:.0f}")
+        row(name, *map(duration, (ours, *peers)), f"{ratios[name]:.2f}×", f"{rate:.0f}")
     conclude(ratios.values())
     print(f"The measured peak of {CORES} cores is {peak():.0f} GFLOP/s.")
-    return ratios

@@ -106,7 +106,6 @@ def main(_folder):
     for sizes in SHAPES + ODD_SHAPES:
         times = measure(sizes)
         ratios[listed(sizes)] = ratio = min(times["fann"], times["jax"]) / times["ours"]
-        row(listed(sizes), *map(duration, times.values()), f"{ratio:.1f}×")
+        row(listed(sizes), *map(duration, times.values()), f"{ratio:.2f}×")
     conclude(ratios.values())
     long_run()
-    return ratios

@@ -11,7 +11,7 @@ import numpy as np
 
 from deltarule.engine.activations import sigmoid
 from deltarule.engine.chance import mix
-from deltarule.engine.compiler import inline, spliced
+from deltarule.engine.compiler import inline, routine
 from deltarule.engine.lanes import LANES, lane_sum, multiply_add, plus, times, with_lane
 from deltarule.engine.layout import Array, Net, Patterns, Workspace, layer_at
 from deltarule.engine.losses import LOGISTIC, SOFTMAX, finish_outputs, output_errors
@@ -84,7 +84,7 @@ def _pass_errors_down(net: Net, work: Workspace, index: int, slot: int) -> None:
         start += LANES
 
 
-@spliced
+@routine
 def learn_patterns(net: Net, work: Workspace, rule: Rule, changes: Array, data: Patterns, lap: Lap) -> float:
     """Learn the lap's patterns, and return their sum of squared differences."""
     top = len(net.layers) - 1

@@ -123,7 +123,7 @@ def meet(counter: Array, workers: int) -> None:
 @inline
 def cut(count: int, part: int, parts: int, grain: int) -> int:
     """Where a part of range(count) starts, if it is cut evenly at multiples of grain."""
-    if part in (0, parts):  # dividing takes time
+    if not 0 < part < parts:  # dividing takes time
         return count if part else 0
     return (count + grain - 1) // grain * part // parts * grain
 

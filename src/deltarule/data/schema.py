@@ -48,6 +48,11 @@ class Schema:
         return self.targets[0].labels
 
     @property
+    def input_units(self) -> int:
+        """One for each number and each category, before any further features."""
+        return sum(len(column.labels) if column.labels else 1 for column in self.inputs)
+
+    @property
     def task(self) -> str:
         return "regress" if self.classes is None else "classify"
 

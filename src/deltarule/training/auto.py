@@ -81,8 +81,7 @@ def _is_truth_table(data: Dataset) -> bool:
 
 
 def _may_be_smooth(data: Dataset, options: Training) -> bool:
-    inputs = sum(len(column.labels or "x") for column in data.schema.inputs)
-    small = inputs <= SMOOTH_MOST_INPUTS and len(data.schema.targets) <= SMOOTH_MOST_OUTPUTS
+    small = data.schema.input_units <= SMOOTH_MOST_INPUTS and len(data.schema.targets) <= SMOOTH_MOST_OUTPUTS
     return small and data.rows <= SMOOTH_MOST_ROWS and not ADAM_OPTIONS & options.given().keys()
 
 

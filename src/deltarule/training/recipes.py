@@ -48,7 +48,7 @@ def between(low: int, value: float, high: int) -> int:
 
 def default_recipe(method: str, data: Dataset, options: Training) -> Recipe:
     rows, schema = data.rows, data.schema
-    inputs = sum(len(column.labels or "x") for column in schema.inputs)
+    inputs = schema.input_units
     outputs = len(schema.classes or schema.targets)
     share = 0.0 if rows < TINY else min(0.1, MOST_HELD_OUT / rows)
     if method == "backprop":

@@ -13,6 +13,7 @@ test: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/engine
 	NUMBA_CPU_NAME=generic $(BIN)/pytest -q tests/engine
 	$(BIN)/python tests/check_wheel.py

@@ -10,7 +10,8 @@ from common import geometric_mean, heading, read_table, row, timed
 from tables import errors
 
 import deltarule
-from deltarule.training import auto, pilots
+from deltarule.training.auto import choice as auto
+from deltarule.training.auto import pilots
 
 SPLIT = 11
 IDLE_COLUMNS, IDLE_ROWS = 20, 3000

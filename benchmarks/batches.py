@@ -12,10 +12,10 @@ from common import CORES, conclude, duration, heading, listed, race, row, teache
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 import deltarule
-from deltarule.engine.lanes import LANES
 from deltarule.engine.layout import aligned_zeros
-from deltarule.engine.products import TALL, WIDE, Matrix, multiply
-from deltarule.engine.team import Team
+from deltarule.engine.simd.lanes import LANES
+from deltarule.engine.simd.products import TALL, WIDE, Matrix, multiply
+from deltarule.engine.simd.threads import Team
 
 SHAPES = [
     ((8, 32, 1), 32),

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from common import duration, heading, row, teacher_data
 
-from deltarule.warm_up import compile_everything
+from deltarule.cli.warm_up import compile_everything
 
 INPUTS, CLASSES, PIECE = 20, 5, 60_000  # a piece of this many rows is about 10 MB
 TRAIN = "train data.csv --method adam --hidden 100 --activation relu --batch 200 --cycles 1 --validation 0"

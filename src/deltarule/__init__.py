@@ -17,7 +17,7 @@ from deltarule.errors import (
 
 if TYPE_CHECKING:
     from deltarule.api import load, train
-    from deltarule.model import Model
+    from deltarule.model.model import Model
     from deltarule.tuning import tune
 
 __version__ = "0.1.0"
@@ -39,7 +39,7 @@ __all__ = [
 
 # Imported on first use, so that `deltarule --help` does not wait for Numba.
 _HOMES = {
-    "Model": "deltarule.model",
+    "Model": "deltarule.model.model",
     "load": "deltarule.api",
     "train": "deltarule.api",
     "tune": "deltarule.tuning",

@@ -13,11 +13,11 @@ from deltarule.data.schema import Block
 from deltarule.errors import Interrupted, ModelError, UsageError
 from deltarule.formats import book_weights, model_file
 from deltarule.formats.atomic import check_writable
-from deltarule.model import Model
-from deltarule.request import Request
+from deltarule.model.model import Model
 from deltarule.settings.training import MODEL_FILE
 from deltarule.training import fit
 from deltarule.training.progress import Watcher
+from deltarule.training.request import Request
 
 FilePath = str | os.PathLike[str]
 
@@ -26,7 +26,7 @@ def load(path: FilePath = MODEL_FILE) -> Model:
     """Read a model file, or a weights file of the book's program."""
     text = model_file.read_text(path)
     ours = text.lstrip().startswith(b"{")
-    return Model.of(model_file.parse(text, path) if ours else book_weights.parse(text, path))
+    return model_file.parse(text, path) if ours else book_weights.parse(text, path)
 
 
 def train(
@@ -84,7 +84,7 @@ def carry_out(
             progress = stack.enter_context(progress_bar())
         checkpoint = partial(model_file.write, path=checkpoint_path(path)) if path else None
         job = replace(job, watch=progress or None, checkpoint=checkpoint)
-        result = Model.of(fit.resume(job, saved) if saved else fit.fit(job))
+        result = fit.resume(job, saved) if saved else fit.fit(job)
     if path:
         result.save(path)
         checkpoint_path(path).unlink(missing_ok=True)

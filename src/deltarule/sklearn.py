@@ -11,7 +11,7 @@ from deltarule.data.dataset import read_training
 from deltarule.data.schema import Schema
 from deltarule.engine.layout import Array
 from deltarule.errors import UsageError, needs_extra
-from deltarule.model import Model
+from deltarule.model.model import Model
 from deltarule.settings.reading import Reading, Roles
 from deltarule.settings.training import Plan, Training
 from deltarule.training.increments import learn_more
@@ -97,9 +97,9 @@ class _Perceptron(BaseEstimator):  # type: ignore[misc]
         else:
             schema = self._model.schema
         with read_training(X, y, reading=Reading(), roles=Roles(), schema=schema, weights=weights) as data:
-            model, plan = (None, None) if first else (self._model, self._plan)
-            parts, self._plan = learn_more(model, plan, data, Training(**self._options()))
-        self._model, self.n_iter_ = Model.of(parts), 1 if first else self.n_iter_ + 1
+            start, plan = (None, None) if first else (self._model, self._plan)
+            model, self._plan = learn_more(start, plan, data, Training(**self._options()))
+        self._model, self.n_iter_ = model, 1 if first else self.n_iter_ + 1
         return self
 
     def _options(self) -> dict[str, Any]:

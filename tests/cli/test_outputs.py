@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import deltarule
-from deltarule.data.features import Features, Scaling
 from deltarule.data.schema import Block, Schema
 from deltarule.formats import results
-from deltarule.network import Network
-from deltarule.parts import Parts
+from deltarule.model.features import Features, Scaling
+from deltarule.model.model import Model
+from deltarule.model.network import Network
 
 QUICK = "--method adam --hidden 8 --cycles 40 --rate 0.03"
 
@@ -84,7 +84,7 @@ def test_six_decimals_are_those_of_printf(tmp_path, largest):
     numbers = rng.uniform(-1, 1, (9000, 5)) * 10.0 ** rng.integers(-8, largest + 1, (9000, 5))
     numbers = np.where(abs(numbers) > 1e3, numbers.round(4), numbers)
     numbers[0] = 0, -0.0, 999.9999996, -1000, np.nan
-    parts = Parts(Schema.unnamed(3, 2), Features.unchanged(3), Scaling.unchanged(2), (Network((3, 2)),))
+    parts = Model(Schema.unnamed(3, 2), Features.unchanged(3), Scaling.unchanged(2), (Network((3, 2)),))
     with results.writing(tmp_path / "o.dat", parts) as add:
         for piece in np.split(numbers, [1, 100]):
             add(Block(piece[:, :3]), piece[:, 3:])

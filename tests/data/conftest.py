@@ -4,9 +4,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from deltarule.data import frames, store, text
+from deltarule.data import store
 from deltarule.data.dataset import read_training
 from deltarule.data.matching import read_like
+from deltarule.io import frames
+from deltarule.io.text import lines as text
 from deltarule.settings.reading import Reading, Roles
 
 

@@ -5,9 +5,9 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from deltarule.data import limits
 from deltarule.data.schema import OTHER
 from deltarule.errors import DataError, UsageError
+from deltarule.io import limits
 
 random = np.random.default_rng(0)
 N = 120

@@ -12,9 +12,10 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from deltarule.data import dataset, limits
+from deltarule.data import dataset
 from deltarule.data.dataset import read_training
 from deltarule.errors import DataError, WriteError
+from deltarule.io import limits
 from deltarule.settings.reading import Reading, Roles
 
 WORDS = ["alpha", "beta gamma", "né, dit", 'a "b"', "x;y", "€uro"]

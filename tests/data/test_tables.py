@@ -5,8 +5,8 @@ import gzip
 import numpy as np
 import pytest
 
-from deltarule.data import limits
 from deltarule.errors import DataError
+from deltarule.io import limits
 
 pytestmark = pytest.mark.usefixtures("either_parser")
 

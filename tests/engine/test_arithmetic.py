@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 import reference
 
-from deltarule.engine.chance import mix, shuffled
-from deltarule.engine.compiler import BOUNDS_CHECKED
-from deltarule.network import Network, Passes
+from deltarule.engine.simd.compiler import BOUNDS_CHECKED
+from deltarule.engine.simd.random import mix, shuffled
+from deltarule.model.network import Network, Passes
 
 
 def identity_network(activation, output="linear", width=1, precision="float32"):

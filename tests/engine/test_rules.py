@@ -7,7 +7,7 @@ import pytest
 import reference
 
 import deltarule
-from deltarule.training import learner
+from deltarule.training.learners import learner
 
 PLAIN = {"scale": "none", "validation": 0}
 

@@ -8,9 +8,9 @@ import pytest
 from report.pages import QUICK, plant, report
 
 import deltarule
-from deltarule import sampling
+from deltarule.data import sampling
 from deltarule.report import evidence
-from deltarule.report.panels import number
+from deltarule.report.figures import number
 from deltarule.settings.reading import Reading
 
 matplotlib = pytest.importorskip("matplotlib")
@@ -50,7 +50,7 @@ def test_the_worst_row_is_found_by_its_number(model):
 
 
 def test_an_effect_is_the_formulas(model):
-    from deltarule.report import effects
+    from deltarule.report.panels import effects
 
     found, _ = evidence.find(model, None, Reading())
     line = next(panel for panel in effects.panels(model, found) if panel.title == "line")

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 from deltarule.data.matching import read_like
 from deltarule.data.schema import Block
 from deltarule.formats import results
-from deltarule.model import Model
-from deltarule.scores import scores_for
+from deltarule.model.model import Model
 from deltarule.settings.reading import Reading
 
 MOST_ANSWERS = 2**20  # numbers held at a time; a narrow table may have a thousand classes
@@ -23,7 +22,7 @@ class Written(NamedTuple):
 def write_answers(
     model: Model, data: str, path: str, *, reading: Reading, threads: int | None, keep: Sequence[str] = ()
 ) -> Written:
-    patterns, scores = 0, scores_for(model.schema)
+    patterns, scores = 0, model.head.scores()
 
     def answer(whole: Block) -> None:
         for block in _cut(whole, max(1, MOST_ANSWERS // model.layers[-1])):

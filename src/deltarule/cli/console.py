@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, TextIO
 
-from deltarule.summary import printable
+from deltarule.settings.wording import printable
 
 
 class Outcome(NamedTuple):
@@ -49,14 +49,14 @@ def is_terminal(stream: TextIO | None) -> bool:
 @contextmanager
 def announcing_compilation() -> Iterator[None]:
     """If anything within has to be compiled, say so, and compile the rest too, so that it happens once."""
-    from deltarule.engine.compiler import on_compiling
+    from deltarule.engine.simd.compiler import on_compiling
 
     with on_compiling(
         lambda: tell("Compiling for this processor. It takes about ten seconds, once.")
     ) as compiled:
         yield
     if compiled():
-        from deltarule.warm_up import compile_everything
+        from deltarule.cli.warm_up import compile_everything
 
         compile_everything()
 

@@ -9,13 +9,13 @@ from dataclasses import fields
 from typing import Any
 
 from deltarule.cli import console
-from deltarule.cli.test import check_layers
-from deltarule.cli.train import TRAINING_FILE
+from deltarule.cli.commands.test import check_layers
+from deltarule.cli.commands.train import TRAINING_FILE
 from deltarule.errors import Error, ModelError, UsageError
+from deltarule.settings.command import command_words, quoted
 from deltarule.settings.option import Check, whole
 from deltarule.settings.reading import Reading, Roles
 from deltarule.settings.training import MODEL_FILE, MOST_LAYERS, MOST_UNITS, Training
-from deltarule.summary import command_words, quoted
 
 TOLERANCE, RATE, CYCLES, HIDDEN = 0.05, 0.5, 5000, 5  # offered at a terminal
 LONGEST_LINE = 100_000

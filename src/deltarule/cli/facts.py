@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from deltarule.summary import command_line
+from deltarule.model.description import command_line
 
 if TYPE_CHECKING:
-    from deltarule.parts import Parts
+    from deltarule.model.model import Model
 
 _RECORDED = (
     *("data", "patterns", "cycles", "stopped", "total_error", "average_error", "seconds"),
@@ -13,17 +13,17 @@ _RECORDED = (
 )
 
 
-def model_facts(parts: "Parts") -> dict[str, Any]:
-    schema, network, record = parts.schema, parts.networks[0], parts.record
+def model_facts(model: "Model") -> dict[str, Any]:
+    schema, network, record = model.schema, model.networks[0], model.record
     facts = {
-        "task": parts.task,
-        "layers": parts.layers,
-        "members": len(parts.networks),
+        "task": model.task,
+        "layers": model.layers,
+        "members": len(model.networks),
         "activation": network.activation,
         "output_activation": network.output,
         "bias": network.bias,
-        "inputs": parts.inputs,
-        "targets": parts.targets,
+        "inputs": model.inputs,
+        "targets": model.targets,
         "classes": schema.classes,
         "categories": {column.name: column.labels for column in schema.inputs if column.labels},
         "constant": [column.name for column in schema.inputs if column.constant],
@@ -32,5 +32,5 @@ def model_facts(parts: "Parts") -> dict[str, Any]:
     if record:
         facts["method"] = record.plan.method
         facts |= {name: getattr(record, name) for name in _RECORDED}
-        facts["command"] = command_line(parts)
+        facts["command"] = command_line(model)
     return facts

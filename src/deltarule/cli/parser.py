@@ -6,7 +6,8 @@ from functools import partial
 from typing import Any, NoReturn
 
 from deltarule import __version__
-from deltarule.cli import dialogue, export, report, show, test, train, tune
+from deltarule.cli import dialogue
+from deltarule.cli.commands import export, report, show, test, train, tune
 from deltarule.errors import UsageError
 from deltarule.settings.training import MODEL_FILE
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from deltarule.cli.console import table
-from deltarule.wording import counted
+from deltarule.settings.wording import counted
 
 MOST_IN_MATRIX = 30  # classes; past this, only the worst are listed
 MOST_LISTED = 10

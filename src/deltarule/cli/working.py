@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 
 from deltarule.data.schema import Floats
-from deltarule.parts import Parts
-from deltarule.trace import Layer, Trace
+from deltarule.inspection.trace import Layer, Trace
+from deltarule.model.model import Model
 
 WHOLE = 10  # a layer of up to this many units is written out in full
 FIRST = 4  # and a larger one by this many
@@ -28,18 +28,18 @@ def unit_names(sizes: Sequence[int]) -> list[list[str]]:
     return [[f"{letter}[{k + 1}]" for k in range(size)] for letter, size in zip(letters, sizes, strict=True)]
 
 
-def working(parts: Parts, step: Trace, raw_inputs: Floats, raw_targets: Floats) -> Iterator[str]:
-    names, plan, top = unit_names(parts.layers), step.plan, len(step.layers)
+def working(model: Model, step: Trace, raw_inputs: Floats, raw_targets: Floats) -> Iterator[str]:
+    names, plan, top = unit_names(model.layers), step.plan, len(step.layers)
     rates = f"beta_o = {plan.rate:g}, beta_h = {plan.hidden_rate:g}, alpha = {plan.momentum:g}"
     yield rates + (", squared loss" if plan.loss == "squared" else "")
-    if len(parts.networks) > 1:
-        yield f"This is the first of the model's {len(parts.networks)} members."
-    if parts.record and parts.record.plan.method != "backprop":
-        yield f"The model was trained by {parts.record.plan.method}; this step follows the book's rule."
-    if max(parts.layers) > WHOLE:
+    if len(model.networks) > 1:
+        yield f"This is the first of the model's {len(model.networks)} members."
+    if model.record and model.record.plan.method != "backprop":
+        yield f"The model was trained by {model.record.plan.method}; this step follows the book's rule."
+    if max(model.layers) > WHOLE:
         yield f"A layer of more than {WHOLE} units is shown by its first {FIRST}; --json has every number."
 
-    yield from _pattern(parts, step, raw_inputs, raw_targets)
+    yield from _pattern(model, step, raw_inputs, raw_targets)
     for index, layer in enumerate(step.layers, 1):
         yield from _forward(layer, names[index], index == top, step.bias)
     yield from _output_errors(step)
@@ -80,8 +80,8 @@ def _error_name(unit: str) -> str:
     return ("e" if unit[0] == "z" else "t") + unit[1:]
 
 
-def _pattern(parts: Parts, step: Trace, raw_inputs: Floats, raw_targets: Floats) -> Iterator[str]:
-    schema, inputs = parts.schema, step.layers[0].inputs
+def _pattern(model: Model, step: Trace, raw_inputs: Floats, raw_targets: Floats) -> Iterator[str]:
+    schema, inputs = model.schema, step.layers[0].inputs
 
     def origin(name: str, raw: float, encoded: float) -> str:
         if not math.isclose(raw, encoded, rel_tol=1e-6):
@@ -89,14 +89,14 @@ def _pattern(parts: Parts, step: Trace, raw_inputs: Floats, raw_targets: Floats)
         return f"   ({name})" if schema.named else ""
 
     def input_origin(i: int) -> str:
-        feature = parts.features[i]
-        name = feature.name(schema)
+        feature = model.features[i]
+        name = model.feature_names[i]
         return f"   ({name})" if feature.match else origin(name, raw_inputs[feature.source], inputs[i])
 
     def target_origin(j: int) -> str:
         if schema.classes:
-            return f"   ({parts.targets[0]} = {schema.classes[j]})"
-        return origin(parts.targets[j], raw_targets[j], step.targets[j])
+            return f"   ({model.targets[0]} = {schema.classes[j]})"
+        return origin(model.targets[j], raw_targets[j], step.targets[j])
 
     yield from ["", "Inputs"]
     yield from _units(

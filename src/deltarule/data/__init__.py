@@ -1,1 +1,1 @@
-"""Readers that turn any source into the same checked blocks of numbers."""
+"""From cells to a data set: the kinds of column, matching new data, splits and the store."""

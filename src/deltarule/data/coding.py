@@ -7,10 +7,10 @@ from itertools import islice
 
 import numpy as np
 
-from deltarule.data.cells import IMPLIED, Words, folded, parse_number, shown, tidy, word_indices
 from deltarule.data.schema import OTHER, Column, Floats, Label
-from deltarule.data.table import Table
 from deltarule.errors import DataError
+from deltarule.io.cells import IMPLIED, Words, folded, parse_number, shown, tidy, word_indices
+from deltarule.io.table import Table
 
 
 def number_label(value: float) -> str:

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from deltarule.data.cells import folded, shown, tidy
 from deltarule.data.schema import Column, Schema
-from deltarule.data.table import Table
 from deltarule.errors import DataError, UsageError
+from deltarule.io.cells import folded, shown, tidy
+from deltarule.io.table import Table
 from deltarule.settings.reading import Roles
-from deltarule.wording import counted
+from deltarule.settings.wording import counted
 
 # From strict to lenient. A name is matched by the first under which it is unique.
 _SPELLINGS: tuple[Callable[[str], str], ...] = (

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from deltarule.data.cells import shown, word_indices
 from deltarule.data.coding import Coder, check_percentages, recode
 from deltarule.data.columns import Finder, listed, match_schema, plan_training
 from deltarule.data.gather import Gathered, Part
 from deltarule.data.inference import infer_schema
 from deltarule.data.schema import OTHER, Block, Extent, Floats, Schema
-from deltarule.data.shapes import Wish
-from deltarule.data.sources import open_table
 from deltarule.data.store import Span, Store
 from deltarule.data.survey import Profile
-from deltarule.data.table import Table
 from deltarule.errors import DataError, UsageError
+from deltarule.io.cells import shown, word_indices
+from deltarule.io.sources import open_table
+from deltarule.io.table import Table
+from deltarule.io.text.shapes import Wish
 from deltarule.settings.reading import Reading, Roles
-from deltarule.wording import counted
+from deltarule.settings.wording import counted
 
 _SAMPLE_CELLS = 2**21
 _DIGEST_CELLS, _DIGEST_SPANS = 2**20, 64

@@ -62,5 +62,4 @@ class Excerpt(Dataset):
         return self._pick(np.concatenate([every[start:stop] for start, stop in spans]))
 
     def _pick(self, chosen: NDArray[Any]) -> Block:
-        inputs, _, weights, _ = self.block
-        return Block(inputs[chosen], self.targets[chosen], None if weights is None else weights[chosen])
+        return self.block.pick(chosen)

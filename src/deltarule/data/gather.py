@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.data.coding import stray_word
-from deltarule.data.frames import open_in_memory
 from deltarule.data.schema import Floats
 from deltarule.data.store import Store, spans_of
 from deltarule.data.survey import Profile, Tally
-from deltarule.data.table import Batch, Table
-from deltarule.data.totals import rows_of_data
 from deltarule.errors import DataError
+from deltarule.io.frames import open_in_memory
+from deltarule.io.table import Batch, Table
+from deltarule.io.totals import rows_of_data
 from deltarule.settings.reading import Reading
 
 

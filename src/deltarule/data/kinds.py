@@ -8,12 +8,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from deltarule.data import limits
-from deltarule.data.cells import CURRENCY, IMPLIED, folded, shown
 from deltarule.data.coding import number_label, stray_word
 from deltarule.data.schema import Column, Label
 from deltarule.data.survey import Profile
 from deltarule.errors import DataError
+from deltarule.io import limits
+from deltarule.io.cells import CURRENCY, IMPLIED, folded, shown
 
 MOST_CATEGORIES = 100
 FEW = 20  # different values; this many are plausibly categories, however they are spelt

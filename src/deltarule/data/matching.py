@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from deltarule.data.cells import shown
 from deltarule.data.coding import Coder, check_percentages, recode
 from deltarule.data.columns import Finder, match_schema
 from deltarule.data.schema import OTHER, Block, Floats, Schema
-from deltarule.data.shapes import Wish
-from deltarule.data.sources import open_table
-from deltarule.data.table import Table
-from deltarule.data.totals import rows_of_data
 from deltarule.errors import DataError
+from deltarule.io.cells import shown
+from deltarule.io.sources import open_table
+from deltarule.io.table import Table
+from deltarule.io.text.shapes import Wish
+from deltarule.io.totals import rows_of_data
 from deltarule.settings.reading import Reading
 
 _MOST_WARNINGS = 10  # about columns

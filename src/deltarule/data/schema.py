@@ -1,7 +1,7 @@
 """What the readers give the rest of the package: the columns' meaning, and blocks of raw numbers."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,8 @@ class Column:
     constant: bool = False  # an input that had one value in every training row
     value: float | None = None  # that value, for a table that lacks the column
     percent: bool = False  # written with percent signs, so that 12% was read as 12
+    # A date's raw number is its seconds since 1970, and free text's is its length in characters.
+    kind: Literal["number", "category", "date", "text"] | None = None  # None in format 1: the labels tell
 
     def __post_init__(self) -> None:
         if len({isinstance(label, str) for label in self.labels or ()}) > 1:
@@ -74,6 +76,11 @@ class Block(NamedTuple):
     targets: Floats | None = None  # [rows, targets], float64
     weights: Floats | None = None  # [rows], float64
     kept: Any = None  # a Polars frame of the --keep columns, as they were written
+    texts: NDArray[np.object_] | None = None  # [rows, the schema's columns of free text], "" if missing
+
+    def pick(self, rows: Any) -> "Block":
+        """The rows that a slice or an array of indices names."""
+        return Block._make(part if part is None else part[rows] for part in self)
 
 
 class Extent(NamedTuple):

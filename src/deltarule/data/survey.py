@@ -9,11 +9,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from deltarule.data import limits
-from deltarule.data.cells import IMPLIED, word_indices
 from deltarule.data.schema import Floats
 from deltarule.data.store import Store
-from deltarule.data.table import Table
+from deltarule.io import limits
+from deltarule.io.cells import IMPLIED, word_indices
+from deltarule.io.table import Table
 
 _FOLD_CELLS = 1024
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from llvmlite import ir
 
-from deltarule.engine.compiler import inline
-from deltarule.engine.lanes import Lanes, clamp, formula, larger, multiply_add, times, where
+from deltarule.engine.simd.compiler import inline
+from deltarule.engine.simd.lanes import Lanes, clamp, formula, larger, multiply_add, times, where
 
 ACTIVATIONS = ("sigmoid", "tanh", "relu", "silu")
 SIGMOID, TANH, RELU, SILU = range(4)

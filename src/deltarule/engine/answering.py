@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from deltarule.engine.compiler import inline, kernel
 from deltarule.engine.encoding import Table, encode
-from deltarule.engine.lanes import LANES, first_lanes, lane_sum, multiply_add, over, plus
 from deltarule.engine.layout import STRIP, Array, Layer, Net, Workspace, layer_at
 from deltarule.engine.losses import SOFTMAX
-from deltarule.engine.memory import convert, load, store, store_first, zeros
 from deltarule.engine.passes import forward
+from deltarule.engine.simd.compiler import inline, kernel
+from deltarule.engine.simd.lanes import LANES, first_lanes, lane_sum, multiply_add, over, plus
+from deltarule.engine.simd.memory import convert, load, store, store_first, zeros
 
 
 class Ensemble(NamedTuple):

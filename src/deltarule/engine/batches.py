@@ -3,16 +3,16 @@
 import math
 from typing import Any
 
-from deltarule.engine.chance import mix
-from deltarule.engine.compiler import inline, spliced
-from deltarule.engine.lanes import LANES, multiply_add, plus, times
 from deltarule.engine.layout import STRIP, Array, Net, Patterns, Workspace, layer_at
 from deltarule.engine.losses import output_errors
-from deltarule.engine.memory import item, load, prefetch, store, zeros
 from deltarule.engine.passes import backward, forward, weighted_sums
-from deltarule.engine.products import SHORT, TALL, Matrix, multiply
 from deltarule.engine.rules import ADAM, MOMENTUM, Moments, Rule, adam, schedule, with_momentum
-from deltarule.engine.team import cut, meet, share_of
+from deltarule.engine.simd.compiler import inline, spliced
+from deltarule.engine.simd.lanes import LANES, multiply_add, plus, times
+from deltarule.engine.simd.memory import item, load, prefetch, store, zeros
+from deltarule.engine.simd.products import SHORT, TALL, Matrix, multiply
+from deltarule.engine.simd.random import mix
+from deltarule.engine.simd.threads import cut, meet, share_of
 from deltarule.engine.units import Lap, present, row_at
 from deltarule.engine.workers import Worker
 

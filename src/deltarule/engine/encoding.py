@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from deltarule.engine.compiler import kernel
-from deltarule.engine.lanes import LANES, Lanes, clamp, formula, lane_sum, multiply_add, where
 from deltarule.engine.layout import Array, aligned_zeros, padded
-from deltarule.engine.memory import convert, first, gather, item, load, load_first, store, zeros
+from deltarule.engine.simd.compiler import kernel
+from deltarule.engine.simd.lanes import LANES, Lanes, clamp, formula, lane_sum, multiply_add, where
+from deltarule.engine.simd.memory import convert, first, gather, item, load, load_first, store, zeros
 
 CENTRE, SCALE, MATCH, FILL, LOW, HIGH, SOFTNESS, STEP = range(0, 8 * LANES, LANES)
 _NO_DOUBLES, _NO_SINGLES = np.frombuffer(b"", np.float64), np.frombuffer(b"", np.float32)

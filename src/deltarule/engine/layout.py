@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 from numba.core import cgutils
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
-from deltarule.engine.lanes import INT64, LANES, primitive
-from deltarule.engine.memory import Memory
-
-Array = NDArray[Any]
+from deltarule.engine.simd.lanes import INT64, LANES, primitive
+from deltarule.engine.simd.memory import Array as Array
+from deltarule.engine.simd.memory import Memory
 
 
 class Layer(NamedTuple):

@@ -4,14 +4,14 @@ import math
 from typing import NamedTuple
 
 from deltarule.engine.batches import learn_batches
-from deltarule.engine.chance import mix
-from deltarule.engine.compiler import kernel
 from deltarule.engine.layout import Array, Net, Patterns, Workspace
 from deltarule.engine.losses import loss, output_errors
-from deltarule.engine.memory import item
 from deltarule.engine.passes import forward
 from deltarule.engine.patterns import learn_patterns
 from deltarule.engine.rules import MOMENTUM, Moments, Rule
+from deltarule.engine.simd.compiler import kernel
+from deltarule.engine.simd.memory import item
+from deltarule.engine.simd.random import mix
 from deltarule.engine.units import Lap, present
 from deltarule.engine.workers import Worker
 

@@ -7,8 +7,10 @@ squared error, logistic and softmax with cross-entropy.
 import math
 
 from deltarule.engine.activations import exp, sigmoid
-from deltarule.engine.compiler import inline
-from deltarule.engine.lanes import (
+from deltarule.engine.layout import Array, Net, Patterns, Workspace, layer_at
+from deltarule.engine.rules import Rule
+from deltarule.engine.simd.compiler import inline
+from deltarule.engine.simd.lanes import (
     LANES,
     Lanes,
     first_lanes,
@@ -22,9 +24,7 @@ from deltarule.engine.lanes import (
     times,
     with_lane,
 )
-from deltarule.engine.layout import Array, Net, Patterns, Workspace, layer_at
-from deltarule.engine.memory import first, item, load, store, zeros
-from deltarule.engine.rules import Rule
+from deltarule.engine.simd.memory import first, item, load, store, zeros
 
 OUTPUTS = ("linear", "logistic", "softmax")
 LINEAR, LOGISTIC, SOFTMAX = range(3)

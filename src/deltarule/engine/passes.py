@@ -1,12 +1,12 @@
 """The book's forward and backward passes for many patterns at once, as matrix products."""
 
-from deltarule.engine.chance import mix
-from deltarule.engine.compiler import kernel, spliced
-from deltarule.engine.lanes import LANES, times
 from deltarule.engine.layout import STRIP, Array, Net, Workspace, aligned_zeros, layer_at
 from deltarule.engine.losses import LINEAR, finish_outputs
-from deltarule.engine.memory import load, store
-from deltarule.engine.products import Matrix, multiply, transpose_square
+from deltarule.engine.simd.compiler import kernel, spliced
+from deltarule.engine.simd.lanes import LANES, times
+from deltarule.engine.simd.memory import load, store
+from deltarule.engine.simd.products import Matrix, multiply, transpose_square
+from deltarule.engine.simd.random import mix
 from deltarule.engine.units import fire
 
 

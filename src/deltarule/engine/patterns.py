@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from deltarule.engine.activations import sigmoid
-from deltarule.engine.chance import mix
-from deltarule.engine.compiler import inline, routine
-from deltarule.engine.lanes import LANES, lane_sum, multiply_add, plus, times, with_lane
 from deltarule.engine.layout import Array, Net, Patterns, Workspace, layer_at
 from deltarule.engine.losses import LOGISTIC, SOFTMAX, finish_outputs, output_errors
-from deltarule.engine.memory import item, load, store, zeros
 from deltarule.engine.rules import Rule, with_momentum
+from deltarule.engine.simd.compiler import inline, routine
+from deltarule.engine.simd.lanes import LANES, lane_sum, multiply_add, plus, times, with_lane
+from deltarule.engine.simd.memory import item, load, store, zeros
+from deltarule.engine.simd.random import mix
 from deltarule.engine.units import Lap, fire, present, row_at
 
 BROAD = LANES // 2  # vectors swept together: their sums and errors fill half the registers

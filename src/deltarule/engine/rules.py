@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
-from deltarule.engine.compiler import inline, kernel
-from deltarule.engine.lanes import LANES, Lanes, clamp, formula, multiply_add, where
 from deltarule.engine.layout import Array
-from deltarule.engine.memory import load, store
+from deltarule.engine.simd.compiler import inline, kernel
+from deltarule.engine.simd.lanes import LANES, Lanes, clamp, formula, multiply_add, where
+from deltarule.engine.simd.memory import load, store
 
 MOMENTUM, ADAM, SUM = range(3)  # SUM changes no weight: it adds up downhill, for RPROP
 

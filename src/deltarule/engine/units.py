@@ -3,11 +3,11 @@
 from typing import Any, NamedTuple
 
 from deltarule.engine.activations import activate
-from deltarule.engine.chance import add_noise, drop, mix, shuffled, uniform
-from deltarule.engine.compiler import inline
-from deltarule.engine.lanes import LANES
 from deltarule.engine.layout import Array, Net, Patterns, Workspace, layer_at
-from deltarule.engine.memory import item, load, store
+from deltarule.engine.simd.compiler import inline
+from deltarule.engine.simd.lanes import LANES
+from deltarule.engine.simd.memory import item, load, store
+from deltarule.engine.simd.random import add_noise, drop, mix, shuffled, uniform
 
 
 class Lap(NamedTuple):

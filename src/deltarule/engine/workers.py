@@ -16,10 +16,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deltarule.engine.lanes import LANES
 from deltarule.engine.layout import Array, Layer, Net, Workspace, aligned_zeros
 from deltarule.engine.passes import scratch_for
 from deltarule.engine.rules import Moments
+from deltarule.engine.simd.lanes import LANES
 
 FEWEST_ROWS = 32  # in a batch that is cut into portions
 

@@ -5,16 +5,16 @@ import os
 
 import numpy as np
 
-from deltarule.data.features import Features, Scaling
 from deltarule.data.schema import Schema
 from deltarule.errors import ModelError
-from deltarule.network import Network
-from deltarule.parts import Parts
+from deltarule.model.features import Features, Scaling
+from deltarule.model.model import Model
+from deltarule.model.network import Network
 
 LARGEST = float(np.finfo(np.float32).max)
 
 
-def parse(text: bytes, path: str | os.PathLike[str]) -> Parts:
+def parse(text: bytes, path: str | os.PathLike[str]) -> Model:
     matrices: list[list[list[float]]] = []
     for number, line in enumerate(text.splitlines(), 1):
         if not (words := line.split()):
@@ -43,7 +43,7 @@ def parse(text: bytes, path: str | os.PathLike[str]) -> Parts:
     for view, matrix in zip(network.weights, matrices, strict=True):
         view[:] = matrix
     schema = Schema.unnamed(sizes[0], sizes[-1])
-    return Parts(schema, Features.unchanged(sizes[0]), Scaling.unchanged(sizes[-1]), (network,))
+    return Model(schema, Features.unchanged(sizes[0]), Scaling.unchanged(sizes[-1]), (network,))
 
 
 def _number(word: bytes, place: str) -> float:
@@ -57,12 +57,12 @@ def _number(word: bytes, place: str) -> float:
     )
 
 
-def render(parts: Parts) -> bytes:
-    network, schema = parts.networks[0], parts.schema
+def render(model: Model) -> bytes:
+    network, schema = model.networks[0], model.schema
     obstacles = {
-        "several members (--members 1)": len(parts.networks) > 1,
+        "several members (--members 1)": len(model.networks) > 1,
         "biases (--no-bias)": network.bias,
-        "scaling (--scale none)": not parts.unscaled,
+        "scaling (--scale none)": not model.unscaled,
         "units that are not sigmoid (--method backprop)": network.activation != "sigmoid"
         or network.output == "linear",
         "classes or categories": any(column.labels for column in schema.inputs + schema.targets),

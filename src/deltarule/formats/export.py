@@ -8,14 +8,14 @@ from deltarule.errors import UsageError, needs_extra
 from deltarule.formats import book_weights
 from deltarule.formats.atomic import replacing
 from deltarule.formats.exporters import c_header, python_module
-from deltarule.network import parameter_count
-from deltarule.parts import Parts
+from deltarule.model.model import Model
+from deltarule.model.network import parameter_count
 
 FORMATS = ("book", "c", "onnx", "python")
 IMPLIED = {".h": "c", ".onnx": "onnx", ".py": "python"}
 
 
-def export(parts: Parts, path: str | os.PathLike[str], format: str | None = None) -> dict[str, Any]:
+def export(model: Model, path: str | os.PathLike[str], format: str | None = None) -> dict[str, Any]:
     """Write the file. Return its `format`, its size in `bytes` and the `multiplications` of a prediction.
 
     C adds what the target needs: `constant_bytes` and `stack_bytes`, and the same in words as `notes`.
@@ -26,26 +26,26 @@ def export(parts: Parts, path: str | os.PathLike[str], format: str | None = None
     if format not in FORMATS:
         raise UsageError(f"--format must be one of {', '.join(FORMATS)}, not {format!r}")
 
-    contents = _render(parts, format, Path(path).stem)
+    contents = _render(model, format, Path(path).stem)
     with replacing(path) as stream:
         stream.write(contents)
-    memory = c_header.memory(parts) if format == "c" else {}
+    memory = c_header.memory(model) if format == "c" else {}
     return {
         "format": format,
         "bytes": len(contents),
-        "multiplications": len(parts.networks) * parameter_count(parts.layers, bias=False),
+        "multiplications": len(model.networks) * parameter_count(model.layers, bias=False),
         **memory,
         "notes": [c_header.NEEDS.format(**memory)] if memory else [],
     }
 
 
-def _render(parts: Parts, format: str, name: str) -> bytes:
+def _render(model: Model, format: str, name: str) -> bytes:
     if format == "book":
-        return book_weights.render(parts)
+        return book_weights.render(model)
     if format == "c":
-        return c_header.render(parts, name).encode()
+        return c_header.render(model, name).encode()
     if format == "python":
-        return python_module.render(parts).encode()
+        return python_module.render(model).encode()
     with needs_extra("onnx", "export to ONNX"):
         from deltarule.formats.exporters import onnx_graph
-    return onnx_graph.render(parts)
+    return onnx_graph.render(model)

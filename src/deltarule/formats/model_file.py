@@ -9,18 +9,33 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 
-from deltarule.data.features import Feature, Features, Scaling
+from deltarule.data.derived import AnyDerived
 from deltarule.data.schema import Schema
 from deltarule.engine.layout import Array
 from deltarule.errors import ModelError
 from deltarule.formats.atomic import replacing
-from deltarule.network import Network
-from deltarule.parts import Parts, Record, RunState
+from deltarule.model.features import Feature, Features, Scaling
+from deltarule.model.model import Model
+from deltarule.model.network import Network
+from deltarule.model.ranges import Range
+from deltarule.model.record import Record, RunState
 from deltarule.settings.training import METHODS, Plan, Training
 
-VERSION = 1
+VERSION = 2
 LARGEST = 8 * 2**30  # bytes; more than the most parameters take
 
+_DAMAGE = (
+    msgspec.MsgspecError,
+    ModelError,
+    ValueError,
+    TypeError,
+    LookupError,
+    ArithmeticError,
+    RecursionError,
+)
+
+Activation = Literal["sigmoid", "tanh", "relu", "silu", "identity"]
+Link = Literal["linear", "logistic", "softmax", "exp"]
 Precision = Literal["float32", "float64"]
 
 
@@ -34,6 +49,9 @@ class _Header:
 class _Weights:
     weights: list[list[list[float]]]
     biases: list[list[float]]
+    share: float | None = None  # format 1 has none of these three: its members are alike
+    activation: Activation | None = None
+    output: Link | None = None
 
 
 @dataclass(frozen=True)
@@ -46,22 +64,24 @@ class _Run:
 @dataclass(frozen=True)
 class _File(_Header):
     layers: Annotated[list[Annotated[int, msgspec.Meta(ge=1)]], msgspec.Meta(min_length=2)]
-    activation: Literal["sigmoid", "tanh", "relu", "silu"]
-    output: Literal["linear", "logistic", "softmax"]
+    activation: Activation
+    output: Link
     bias: bool
     precision: Precision
     columns: Schema
     features: list[dict[str, Any]]
-    scaling: dict[str, tuple[float, ...]]
+    scaling: dict[str, Any]
     networks: Annotated[list[_Weights], msgspec.Meta(min_length=1)]
     training: Record | None
     run: _Run | None
+    derived: tuple[AnyDerived, ...] = ()
+    ranges: tuple[Range | None, ...] = ()
 
 
-def write(parts: Parts, path: str | os.PathLike[str]) -> None:
-    if not all(np.isfinite(network.flat).all() for network in parts.networks):
+def write(model: Model, path: str | os.PathLike[str]) -> None:
+    if not all(np.isfinite(network.flat).all() for network in model.networks):
         raise ModelError(f"{path} was not written: the weights are not all finite")
-    first, state, plain = parts.networks[0], parts.state, Feature._field_defaults
+    first, state, plain = model.networks[0], model.state, Feature._field_defaults
     stored = np.dtype(first.precision).newbyteorder("<")
     arrays = {name: array.astype(stored).tobytes() for name, array in state.arrays.items()} if state else {}
     contents = _File(
@@ -72,15 +92,22 @@ def write(parts: Parts, path: str | os.PathLike[str]) -> None:
         first.output,  # type: ignore[arg-type]
         first.bias,
         first.precision,  # type: ignore[arg-type]
-        parts.schema,
-        [{k: v for k, v in feature._asdict().items() if v != plain.get(k)} for feature in parts.features],
-        parts.scaling._asdict(),
-        [_Weights([_short(m) for m in n.weights], [_short(b) for b in n.biases]) for n in parts.networks],
-        parts.record,
+        model.schema,
+        [{k: v for k, v in feature._asdict().items() if v != plain.get(k)} for feature in model.features],
+        model.scaling._asdict(),
+        list(map(_saved, model.networks, model.shares)),
+        model.record,
         _Run(state.fingerprint, state.numbers, arrays) if state else None,
+        model.derived,
+        model.ranges,
     )
     with replacing(path) as stream:
         stream.write(_laid_out(msgspec.to_builtins(contents), b"\n") + b"\n")
+
+
+def _saved(network: Network, share: float) -> _Weights:
+    functions: Any = network.activation, network.output
+    return _Weights(list(map(_short, network.weights)), list(map(_short, network.biases)), share, *functions)
 
 
 def _short(numbers: Array) -> Any:
@@ -113,40 +140,20 @@ def read_text(path: str | os.PathLike[str]) -> bytes:
         raise ModelError(f"cannot read the model {path}: {error.strerror}") from error
 
 
-def parse(text: bytes, path: str | os.PathLike[str]) -> Parts:
+def parse(text: bytes, path: str | os.PathLike[str]) -> Model:
     try:
         version = msgspec.json.decode(text, type=_Header).version
-        if version > VERSION:
-            raise ModelError(
-                f"{path} is in format {version}, newer than this deltarule's {VERSION}: upgrade it"
-            )
-        return _parts(msgspec.json.decode(text, type=_File))
-    except (msgspec.MsgspecError, ValueError, TypeError, RecursionError, FloatingPointError) as error:
+        if version <= VERSION:
+            return _model(msgspec.json.decode(text, type=_File))
+    except _DAMAGE as error:
         raise ModelError(f"{path} is damaged, or is not a deltarule model: {error}") from error
+    raise ModelError(f"{path} is in format {version}, newer than this deltarule's {VERSION}: upgrade it")
 
 
-def _parts(file: _File) -> Parts:
+def _model(file: _File) -> Model:
     schema, sizes = file.columns, file.layers
     features = Features(msgspec.convert([list(Feature(**entry)) for entry in file.features], list[Feature]))
-    scaling = Scaling(**file.scaling)
-    outputs = len(schema.classes or schema.targets) if schema.targets else 0
-    columns = schema.inputs + schema.targets
-    _require(len(features) == sizes[0], "its features do not match its first layer")
-    _require({outputs, *map(len, scaling)} == {sizes[-1]}, "its targets do not match its last layer")
-    _require((file.output == "softmax") == bool(schema.classes), "its outputs do not match its targets")
-    _require(all(0 <= column.position < schema.width for column in columns), "a column is outside its table")
-    _require(all(column.labels != () for column in columns), "a column has no labels")
-    _require(all(scaling.scale), "a target's scale is 0")
-    for feature in features:
-        _require(0 <= feature.source < len(schema.inputs), "a feature has no column")
-        _require(feature.low <= feature.high and feature.softness >= 0, "a feature's limits are reversed")
-        labels = schema.inputs[feature.source].labels or ()
-        _require(not feature.match or feature.centre in range(len(labels)), "a feature has no category")
-
-    _require(
-        all(abs(label) < 2**63 for label in schema.classes or () if isinstance(label, int)),
-        "a class is too large",
-    )
+    scaling = msgspec.convert(list(Scaling(**file.scaling)), Scaling)
     if file.training:
         _check_record(file.training)
 
@@ -155,9 +162,10 @@ def _parts(file: _File) -> Parts:
     if run := file.run:
         arrays = {name: np.frombuffer(data, stored) for name, data in run.arrays.items()}
         state = RunState(fingerprint=run.fingerprint, numbers=run.numbers, arrays=arrays)
-    return Parts(
-        schema, features, scaling, tuple(_network(file, n) for n in file.networks), file.training, state
-    )
+    networks = tuple(_network(file, saved) for saved in file.networks)
+    _require(list(networks[0].sizes) == sizes, "its weights do not match its layers")
+    shares = tuple(saved.share for saved in file.networks if saved.share is not None)
+    return Model(schema, features, scaling, networks, file.training, state, shares, file.derived, file.ranges)
 
 
 def _check_record(record: Record) -> None:
@@ -176,9 +184,14 @@ def _check_record(record: Record) -> None:
 
 def _network(file: _File, saved: _Weights) -> Network:
     matrices = [np.array([bias, *rows]) for bias, rows in zip(saved.biases, saved.weights, strict=True)]
-    shapes = [(below + 1, above) for below, above in itertools.pairwise(file.layers)]
-    _require([matrix.shape for matrix in matrices] == shapes, "its weights do not match its layers")
-    network = Network(file.layers, file.activation, file.output, file.bias, file.precision)
+    sizes = [file.layers[0], *map(len, saved.biases)]
+    shapes = [(below + 1, above) for below, above in itertools.pairwise(sizes)]
+    _require(
+        [m.shape for m in matrices] == shapes != [] and all(sizes), "its weights do not match its layers"
+    )
+    network = Network(
+        sizes, saved.activation or file.activation, saved.output or file.output, file.bias, file.precision
+    )
     with np.errstate(over="raise"):
         network.unpack(np.concatenate([matrix.ravel() for matrix in matrices]))
     return network

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from deltarule.data.schema import Block, Floats
 from deltarule.formats.atomic import replacing
-from deltarule.parts import Parts
+from deltarule.model.model import Model
 
 
 def is_table(path: str | os.PathLike[str]) -> bool:
@@ -15,7 +15,7 @@ def is_table(path: str | os.PathLike[str]) -> bool:
 
 @contextmanager
 def writing(
-    path: str | os.PathLike[str], parts: Parts, *, expected: bool = False
+    path: str | os.PathLike[str], model: Model, *, expected: bool = False
 ) -> Iterator[Callable[[Block, Floats], None]]:
     """Gives a function that adds a block's answers. The file is replaced once all are written.
 
@@ -25,11 +25,11 @@ def writing(
     if is_table(path):
         from deltarule.formats.results_table import Table  # only this layout needs Polars
 
-        render = Table(parts).render
+        render = Table(model).render
     else:
         from deltarule.formats.results_book import BookLayout
 
-        render = BookLayout(parts, expected).render
+        render = BookLayout(model, expected).render
 
     with replacing(path) as stream:
         yield lambda block, answers: stream.writelines(render(block, answers))

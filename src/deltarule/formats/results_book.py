@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.data.schema import Block, Column, Floats
-from deltarule.parts import Parts
-from deltarule.summary import printable
+from deltarule.model.model import Model
+from deltarule.settings.wording import printable
 
 Cells = NDArray[Any]  # of one width, a row of them for each pattern
 
@@ -32,14 +32,14 @@ _THOUSANDTHS, _MILLIONTHS = _lookup(b".%03d"), _lookup(b"%03d ")
 
 
 class BookLayout:
-    def __init__(self, parts: Parts, expected: bool) -> None:
-        schema, scaling = parts.schema, parts.scaling
+    def __init__(self, model: Model, expected: bool) -> None:
+        schema, scaling = model.schema, model.scaling
         self._inputs, self._targets = _runs(schema.inputs), _runs(schema.targets) if expected else []
         self._classes = None if schema.classes is None else _words(schema.classes)
         # A scaled column may be in any unit, so its small numbers keep their digits.
-        self._small = 0.0 if parts.unscaled else SMALL
-        self._small_answers = 0.0 if scaling == scaling.unchanged(parts.layers[-1]) else SMALL
-        self._width = 80 + 13 * (len(schema.inputs) + parts.layers[-1])
+        self._small = 0.0 if model.unscaled else SMALL
+        self._small_answers = 0.0 if scaling == scaling.unchanged(model.layers[-1]) else SMALL
+        self._width = 80 + 13 * (len(schema.inputs) + model.layers[-1])
         self._width += sum(words.itemsize for _, words in self._inputs if words is not None)
 
     def render(self, block: Block, answers: Floats) -> Iterator[bytes]:

@@ -7,16 +7,16 @@ import numpy as np
 import polars as pl
 
 from deltarule.data.schema import Block, Floats
-from deltarule.parts import Parts
+from deltarule.model.model import Model
 
 _FORMULA = r"^[=+\-@\t\r]"
 _NUMBER = r"^[+-]([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?$"
 
 
 class Table:
-    def __init__(self, parts: Parts) -> None:
-        labels = [str(label) for label in parts.schema.classes or ()]
-        self._names = parts.targets + [f"p({label})" for label in labels]
+    def __init__(self, model: Model) -> None:
+        labels = [str(label) for label in model.schema.classes or ()]
+        self._names = model.targets + [f"p({label})" for label in labels]
         self._labels = _as_text(pl.Series(labels, dtype=pl.String))
         self._headed = False
 

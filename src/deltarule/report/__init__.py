@@ -5,13 +5,13 @@ from typing import Any
 
 from deltarule.errors import needs_extra
 from deltarule.formats.atomic import check_writable, replacing
-from deltarule.parts import Parts
+from deltarule.model.model import Model
 from deltarule.report import evidence
 from deltarule.settings.reading import Reading
 
 
 def write_report(
-    model: Parts, data: Any, path: str | os.PathLike[str], *, reading: Reading
+    model: Model, data: Any, path: str | os.PathLike[str], *, reading: Reading
 ) -> dict[str, Any]:
     """Write the page and return its figures. With no data, look for the training file."""
     with needs_extra("report", "the report"):

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from deltarule.data.schema import Floats
-from deltarule.report.panels import BLUE, GREY, INK
+from deltarule.report.figures import BLUE, GREY, INK
 
 MOST_DOTS = 5000
 SIZES = {2: (3.3, 2.3), 3: (5.2, 3.3), 4: (6.9, 4.3), 6: (10.6, 2.9)}  # inches, by a panel's span

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from deltarule.data.dataset import read_training
+from deltarule.data.sampling import Sample, sample_of
 from deltarule.data.schema import Floats
 from deltarule.errors import DataError, Error
-from deltarule.importance import permutation_importance
-from deltarule.parts import Parts
-from deltarule.prediction import Predictor
-from deltarule.sampling import Sample, sample_of
-from deltarule.scores import scores_for
+from deltarule.inspection.importance import permutation_importance
+from deltarule.model.model import Model
+from deltarule.model.prediction import Predictor
 from deltarule.settings.reading import Reading, Roles
 
 BOOK_FILE = "training.dat"
@@ -33,19 +32,19 @@ class Evidence:
         return np.argsort(-self.importance, kind="stable")[:count].tolist()
 
 
-def usual_files(parts: Parts) -> list[str]:
+def usual_files(model: Model) -> list[str]:
     """Where to look when no data is given."""
-    names = [parts.record.data, BOOK_FILE] if parts.record else [BOOK_FILE]
+    names = [model.record.data, BOOK_FILE] if model.record else [BOOK_FILE]
     return [name for name in dict.fromkeys(names) if _is_file(name)]
 
 
-def find(parts: Parts, data: Any, reading: Reading) -> tuple[Evidence | None, list[str]]:
+def find(model: Model, data: Any, reading: Reading) -> tuple[Evidence | None, list[str]]:
     """The evidence, if there is any, and warnings."""
-    _require_drawable("the model", *parts.scaling, parts.features.array("centre"))
+    _require_drawable("the model", *model.scaling[:2], model.features.array("centre"))
     warnings: list[str] = []
-    for source in usual_files(parts) if data is None else [data]:
+    for source in usual_files(model) if data is None else [data]:
         try:
-            found = _weigh(parts, source, reading)
+            found = _weigh(model, source, reading)
         except DataError as error:
             if data is not None:
                 raise
@@ -55,23 +54,23 @@ def find(parts: Parts, data: Any, reading: Reading) -> tuple[Evidence | None, li
     return None, warnings
 
 
-def _weigh(parts: Parts, data: Any, reading: Reading) -> Evidence:
-    record, same_file = parts.record, False
+def _weigh(model: Model, data: Any, reading: Reading) -> Evidence:
+    record, same_file = model.record, False
     if record and _is_file(data) and _is_file(record.data) and Path(data).samefile(record.data):
         recorded = {f.name: record.options[f.name] for f in fields(Reading) if f.name in record.options}
         reading, same_file = Reading(**recorded | reading.given()), True
-    sample = sample_of(parts, data, reading)
-    answers = Predictor(parts)(sample.inputs)[0]
+    sample = sample_of(model.schema, data, reading)
+    answers = Predictor(model)(sample.inputs)[0]
     _require_drawable(sample.label, sample.inputs, answers, () if sample.targets is None else sample.targets)
-    scores = scores_for(parts.schema)
+    scores = model.head.scores()
     if sample.targets is not None:
         scores.add(answers, sample.targets)
     return Evidence(
         sample,
         answers,
         scores.summary(),
-        permutation_importance(parts, sample.inputs, sample.targets),
-        same_file or _holds_training_rows(parts, data, sample, reading),
+        permutation_importance(model, sample.inputs, sample.targets),
+        same_file or _holds_training_rows(model, data, sample, reading),
     )
 
 
@@ -80,16 +79,16 @@ def _require_drawable(label: str, *arrays: Any) -> None:
         raise DataError(f"{label} has numbers beyond {LARGEST:g}, which is the limit for a report")
 
 
-def _holds_training_rows(parts: Parts, data: Any, sample: Sample, reading: Reading) -> bool:
+def _holds_training_rows(model: Model, data: Any, sample: Sample, reading: Reading) -> bool:
     """Recognises the training rows under another name, or in a frame, if they can be read again."""
-    record, state = parts.record, parts.state
+    record, state = model.record, model.state
     if not (record and state) or sample.targets is None or sample.rows != record.patterns:
         return False
     if isinstance(data, str | os.PathLike) and not _is_file(data):
         return False
     roles = Roles(weight=record.options.get("weight"))
     try:
-        with read_training(data, reading=reading, roles=roles, schema=parts.schema) as rows:
+        with read_training(data, reading=reading, roles=roles, schema=model.schema) as rows:
             return rows.fingerprint == state.fingerprint
     except Error:
         return False

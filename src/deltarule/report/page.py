@@ -7,12 +7,13 @@ from typing import NamedTuple
 import jinja2
 
 from deltarule import __version__
-from deltarule.parts import Parts
-from deltarule.report import anatomy, canvas, effects, fit, surface
+from deltarule.model.description import command_line, describe
+from deltarule.model.model import Model
+from deltarule.report import canvas
 from deltarule.report.evidence import Evidence, usual_files
-from deltarule.report.panels import Panel, number
-from deltarule.summary import command_line, describe
-from deltarule.wording import counted
+from deltarule.report.figures import Panel, number
+from deltarule.report.panels import anatomy, effects, fit, surface
+from deltarule.settings.wording import counted
 
 EFFECTS = (
     "The mean answer when one input is changed and the others stay as they are. Faint lines are single"
@@ -33,9 +34,9 @@ class Tile(NamedTuple):
     note: str = ""
 
 
-def render(parts: Parts, found: Evidence | None, warnings: list[str]) -> str:
+def render(model: Model, found: Evidence | None, warnings: list[str]) -> str:
     with canvas.styled():
-        sections = [section for section in _sections(parts, found) if section.panels]
+        sections = [section for section in _sections(model, found) if section.panels]
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("deltarule.report", "."),
         autoescape=True,
@@ -49,32 +50,32 @@ def render(parts: Parts, found: Evidence | None, warnings: list[str]) -> str:
         "kind": lambda panel: type(panel).__name__,
     }
     return templates.get_template("page.html.jinja").render(
-        parts=parts,
+        model=model,
         found=found,
         warnings=warnings,
-        tiles=list(_tiles(parts, found)),
+        tiles=list(_tiles(model, found)),
         sections=sections,
-        description=describe(parts),
-        command=command_line(parts),
-        data_is_a_file=parts.record is not None and parts.record.data in usual_files(parts),
+        description=describe(model),
+        command=command_line(model),
+        data_is_a_file=model.record is not None and model.record.data in usual_files(model),
         version=__version__,
     )
 
 
-def _sections(parts: Parts, found: Evidence | None) -> Iterator[Section]:
+def _sections(model: Model, found: Evidence | None) -> Iterator[Section]:
     if found:
-        yield Section("How well it fits" if found.scores else "What it answers", [*fit.panels(parts, found)])
-    surfaces = list(surface.panels(parts, found))
+        yield Section("How well it fits" if found.scores else "What it answers", [*fit.panels(model, found)])
+    surfaces = list(surface.panels(model, found))
     room = 6 - sum(panel.span for panel in surfaces) % 6
-    ranking = [effects.importance(parts, found, room)] if found else []
+    ranking = [effects.importance(model, found, room)] if found else []
     yield Section("What it depends on", [*surfaces, *ranking])
     if found:
-        yield Section("What each main input does", [*effects.panels(parts, found)], EFFECTS)
-        yield Section("Where it goes wrong", [*fit.worst_rows(parts, found)])
-    yield Section("What it has learnt", [*anatomy.learning_curves(parts), anatomy.diagram(parts, found)])
+        yield Section("What each main input does", [*effects.panels(model, found)], EFFECTS)
+        yield Section("Where it goes wrong", [*fit.worst_rows(model, found)])
+    yield Section("What it has learnt", [*anatomy.learning_curves(model), anatomy.diagram(model, found)])
 
 
-def _tiles(parts: Parts, found: Evidence | None) -> Iterator[Tile]:
+def _tiles(model: Model, found: Evidence | None) -> Iterator[Tile]:
     scores = found.scores if found else {}
     if "accuracy" in scores:
         guess = scores.get("baseline_accuracy")
@@ -86,11 +87,11 @@ def _tiles(parts: Parts, found: Evidence | None) -> Iterator[Tile]:
         yield Tile("R²", f"{scores['r2']:z.{6 if scores['r2'] > 0.999 else 4}f}", "0 by guessing the mean")
         yield Tile("RMSE", number(scores["rmse"]), f"{number(scores['baseline_rmse'])} by guessing the mean")
 
-    if estimate := parts.record.estimate if parts.record else {}:
+    if estimate := model.record.estimate if model.record else {}:
         note = f"on {counted(int(estimate['rows']), 'held-out row')}"
         if "rmse" in estimate:
             yield Tile("Expected RMSE", number(estimate["rmse"]), note)
         else:
             yield Tile("Expected accuracy", f"{estimate['accuracy']:.1%}", note)
-    if parts.record:
-        yield Tile("Training time", f"{parts.record.seconds:,.2f} s", counted(parts.record.cycles, "cycle"))
+    if model.record:
+        yield Tile("Training time", f"{model.record.seconds:,.2f} s", counted(model.record.cycles, "cycle"))

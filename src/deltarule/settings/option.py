@@ -3,9 +3,9 @@
 import math
 import operator
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, TypeVar
 
 from deltarule.errors import UsageError
 
@@ -28,16 +28,31 @@ class Options:
 
     def __post_init__(self) -> None:
         for entry in fields(self):
-            value = getattr(self, entry.name)
-            try:
-                clean = entry.default if value is None else entry.metadata["check"](value)
-            except ValueError as error:
-                raise UsageError(f"{flag(entry.name)} must be {error}, not {value!r}") from None
-            object.__setattr__(self, entry.name, clean)
+            object.__setattr__(self, entry.name, self.checked(entry.name, getattr(self, entry.name)))
+
+    @classmethod
+    def checked(cls, name: str, value: Any) -> Any:
+        """The clean value of one option."""
+        entry = cls.__dataclass_fields__[name]
+        try:
+            return entry.default if value is None else entry.metadata["check"](value)
+        except ValueError as error:
+            raise UsageError(f"{flag(name)} must be {error}, not {value!r}") from None
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
         return {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
+
+
+Group = TypeVar("Group", bound=Options)
+
+
+def from_keywords(group: type[Group], keywords: Mapping[str, Any], *, among_others: bool = False) -> Group:
+    """A group of options. A keyword that it lacks is an error, unless other groups' are among them."""
+    own = {name: value for name, value in keywords.items() if name in group.__dataclass_fields__}
+    if len(own) < len(keywords) and not among_others:
+        raise UsageError(f"there is no option {min(keywords.keys() - own)!r}")
+    return group(**own)
 
 
 def whole(low: int, high: int = 2**53) -> Check:
@@ -73,7 +88,7 @@ def one_of(*choices: str) -> Check:
     def check(value: Any) -> str:
         if not isinstance(value, str) or value not in choices:
             raise ValueError("one of " + ", ".join(choices))
-        return value
+        return str(value)  # not NumPy's kind, which the model file cannot hold
 
     return check
 

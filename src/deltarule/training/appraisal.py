@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deltarule.data.schema import Schema
 from deltarule.engine.layout import Array
-from deltarule.network import Passes
-from deltarule.parts import Parts
-from deltarule.scores import scores_for
+from deltarule.model.heads import Head
+from deltarule.model.model import Model
+from deltarule.model.network import Passes
 from deltarule.training.chunks import Chunks
 
 MOST_ANSWERS = 2**19  # numbers
@@ -25,8 +24,8 @@ class HeldOut(NamedTuple):
     targets: Array  # for classes, their indices
     weights: Array
 
-    def scores(self, schema: Schema) -> dict[str, float]:
-        scores = scores_for(schema)
+    def scores(self, head: Head) -> dict[str, float]:
+        scores = head.scores()
         scores.add(self.answers, self.targets)
         return {name: value for name, value in scores.summary().items() if isinstance(value, int | float)}
 
@@ -70,21 +69,21 @@ def joined(pieces: Iterable[HeldOut]) -> HeldOut:
     return HeldOut(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
-def held_out_answers(parts: Parts, chunks: Chunks) -> HeldOut | None:
+def held_out_answers(model: Model, chunks: Chunks) -> HeldOut | None:
     """Those of a large table are a sample."""
-    passes = [Passes(network, SLICE) for network in parts.networks]
+    passes = [Passes(network, SLICE) for network in model.networks]
     pieces: list[HeldOut] = []
     for index in range(min(chunks.count, MOST_CHUNKS)):
         chunk = chunks.get(index, cycle=0)
         for member, through in enumerate(passes):
             held = chunk.split(member)[1]
             for rows in (held[start : start + SLICE] for start in range(0, len(held), SLICE)):
-                answers = parts.scaling.to_user(through.forward(chunk.inputs(parts.layers[0])[rows]))
-                targets = chunk.targets(len(parts.targets))[rows]
+                answers = model.scaling.to_user(through.forward(chunk.inputs(model.layers[0])[rows]))
+                targets = chunk.targets(len(model.targets))[rows]
                 weights = chunk.patterns.weights[rows] if len(chunk.patterns.weights) else np.ones(len(rows))
                 pieces.append(
                     HeldOut(
-                        answers, targets if parts.schema.classes else parts.scaling.to_user(targets), weights
+                        answers, targets if model.schema.classes else model.scaling.to_user(targets), weights
                     )
                 )
         if sum(piece.answers.size for piece in pieces) > MOST_ANSWERS:

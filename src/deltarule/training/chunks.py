@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from deltarule.data.dataset import Dataset
-from deltarule.data.features import encode_blocks
 from deltarule.data.schema import Block
 from deltarule.engine.layout import Array, Patterns, padded
-from deltarule.parts import Parts
+from deltarule.model.features import encode_blocks
+from deltarule.model.model import Model
 from deltarule.settings.training import Plan
 
 RESIDENT_BYTES = 96 * 2**20  # encoded rows up to this size are kept from cycle to cycle
@@ -56,14 +56,14 @@ class Chunk:
 class Chunks:
     """A share of 1 holds out every row, as for a validation file."""
 
-    def __init__(self, data: Dataset, parts: Parts, plan: Plan, share: float) -> None:
-        self.data, self._parts, self._plan, self._share = data, parts, plan, share
-        self._table = parts.features.for_engine(len(parts.schema.inputs))
-        self._precision = parts.networks[0].precision
-        self.unit = max(map(abs, parts.scaling.scale))  # errors come from the engine in this unit
+    def __init__(self, data: Dataset, model: Model, plan: Plan, share: float) -> None:
+        self.data, self._parts, self._plan, self._share = data, model, plan, share
+        self._table = model.features.for_engine(len(model.schema.inputs))
+        self._precision = model.networks[0].precision
+        self.unit = max(map(abs, model.scaling.scale))  # errors come from the engine in this unit
 
-        columns = len(parts.schema.inputs) + len(parts.schema.targets)
-        encoded = (len(parts.features) + len(parts.schema.targets) + 8) * np.dtype(self._precision).itemsize
+        columns = len(model.schema.inputs) + len(model.schema.targets)
+        encoded = (len(model.features) + len(model.schema.targets) + 8) * np.dtype(self._precision).itemsize
         self._length = max(1, CHUNK_BYTES // max(encoded, 8 * columns))
         self.count = 1 if data.rows * encoded <= RESIDENT_BYTES else -(-data.rows // self._length)
         self._latest: tuple[object, Chunk] | None = None

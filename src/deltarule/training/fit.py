@@ -13,12 +13,13 @@ import numpy as np
 
 from deltarule.data.dataset import Dataset
 from deltarule.engine.layout import Array
-from deltarule.engine.team import Team, usable_cores
+from deltarule.engine.simd.threads import Team, usable_cores
 from deltarule.errors import DataError, ModelError, UsageError
-from deltarule.parts import Parts, Record, RunState
-from deltarule.prediction import Predictor
+from deltarule.model.model import Model
+from deltarule.model.prediction import Predictor
+from deltarule.model.record import Record, RunState
 from deltarule.settings.training import Training
-from deltarule.training.auto import choose
+from deltarule.training.auto.choice import choose
 from deltarule.training.progress import Watcher
 from deltarule.training.run import Run
 
@@ -33,9 +34,9 @@ class Job:
     given: dict[str, Any]  # the user's keywords, for the record
     began: float  # by time.perf_counter
     validation: Dataset | None = None
-    start: Parts | None = None  # --from
+    start: Model | None = None  # --from
     watch: Watcher | None = None
-    checkpoint: Callable[[Parts], None] | None = None
+    checkpoint: Callable[[Model], None] | None = None
 
 
 class _Origin(NamedTuple):
@@ -46,19 +47,19 @@ class _Origin(NamedTuple):
     start: Array | None  # the weights that --from gave
 
 
-def fit(job: Job) -> Parts:
+def fit(job: Job) -> Model:
     """Train afresh. After Ctrl-C the parts come back all the same, and their record says so."""
     with _cores(job.options.threads) as team:
         setup = choose(job.data, job.options, job.start, team)
-        start = np.concatenate([network.packed() for network in setup.parts.networks]) if job.start else None
+        start = np.concatenate([network.packed() for network in setup.model.networks]) if job.start else None
         return _drive(
-            Run(setup.parts, setup.plan, job.data, job.validation, team),
+            Run(setup.model, setup.plan, job.data, job.validation, team),
             job,
             _Origin(job.data.notes + setup.notes, setup.estimate or {}, start),
         )
 
 
-def resume(job: Job, saved: Parts) -> Parts:
+def resume(job: Job, saved: Model) -> Model:
     """Go on with a saved run, to the weights that an unbroken run with the job's limits would give."""
     record, state, options = saved.record, saved.state, job.options
     assert record and state
@@ -84,12 +85,12 @@ def resume(job: Job, saved: Parts) -> Parts:
         if start is not None:
             for network, packed in zip(saved.networks, np.split(start, len(saved.networks)), strict=True):
                 network.unpack(packed)
-        parts = fit(replace(job, start=None if start is None else saved))
-        assert parts.record
-        parts.record.notes.append(
+        model = fit(replace(job, start=None if start is None else saved))
+        assert model.record
+        model.record.notes.append(
             "the new limit changes every step of this run, so it was repeated from cycle 1"
         )
-        return parts
+        return model
 
     with _cores(options.threads) as team:
         run = Run(saved, plan, job.data, job.validation, team)
@@ -112,7 +113,7 @@ def _cores(threads: int | None) -> Iterator[Team]:
         yield stack.enter_context(Team(threads or usable_cores()))
 
 
-def _drive(run: Run, job: Job, origin: _Origin) -> Parts:
+def _drive(run: Run, job: Job, origin: _Origin) -> Model:
     next_checkpoint = time.perf_counter() + CHECKPOINT_SECONDS
     with _deferred_interrupt() as interrupted:
         for progress in run.steps():
@@ -141,23 +142,23 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def _recorded(run: Run, job: Job, origin: _Origin, interrupted: threading.Event) -> Parts:
-    parts, plan, rows = run.result(), run.plan, job.data.rows
+def _recorded(run: Run, job: Job, origin: _Origin, interrupted: threading.Event) -> Model:
+    model, plan, rows = run.result(), run.plan, job.data.rows
     held = run.held_out_answers() if run.stopped else None
     sharpness = plan.sharpness
     if held and plan.calibrate:
         sharpness = held.best_sharpness()
         held = held.sharpened(sharpness)
     if run.stopped:
-        for network in parts.networks:
+        for network in model.networks:
             network.matrices[-1][:] *= sharpness
 
     # The last cycle's running error describes the saved weights only if those are that cycle's alone.
     average = run.error_so_far()
     if average is None or (
-        run.stopped and (run.held_out or plan.dropout or len(parts.networks) > 1 or plan.method == "lm")
+        run.stopped and (run.held_out or plan.dropout or len(model.networks) > 1 or plan.method == "lm")
     ):
-        average = _measured_error(parts, job, interrupted)
+        average = _measured_error(model, job, interrupted)
 
     full_batch_cut_short = run.stopped == "tolerance" and not run.learners[0].can_lap
     over = run.stopped and (plan.scheduled or plan.noise or full_batch_cut_short)
@@ -176,22 +177,22 @@ def _recorded(run: Run, job: Job, origin: _Origin, interrupted: threading.Event)
         seconds=time.perf_counter() - job.began,
         curves=run.curves(),
         best_cycle=run.learners[0].numbers["best_cycle"] or None,
-        estimate=held.scores(parts.schema) if held else origin.estimate,
+        estimate=held.scores(model.head) if held else origin.estimate,
         notes=list(origin.notes),
     )
-    return replace(parts, record=record, state=state)
+    return replace(model, record=record, state=state)
 
 
-def _measured_error(parts: Parts, job: Job, interrupted: threading.Event) -> float:
+def _measured_error(model: Model, job: Job, interrupted: threading.Event) -> float:
     """The average error over every row or, after Ctrl-C, over those reached."""
-    predictor, rows, total = Predictor(parts), job.data.rows, 0.0
-    unit = max(parts.scaling.scale)
-    length = max(1, MEASURED_NUMBERS // max(len(parts.inputs), parts.layers[-1]))
+    predictor, rows, total = Predictor(model), job.data.rows, 0.0
+    unit = max(model.scaling.scale)
+    length = max(1, MEASURED_NUMBERS // max(len(model.inputs), model.layers[-1]))
     for first in range(0, rows, length):
         inputs, targets, *_ = job.data.take([(first, min(rows, first + length))])
         assert targets is not None
         misses = predictor(inputs, job.options.threads)[0]
-        if parts.schema.classes:
+        if model.schema.classes:
             misses[np.arange(len(misses)), targets[:, 0].astype(int)] -= 1
         else:
             misses -= targets

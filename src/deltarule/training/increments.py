@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from deltarule.data.dataset import Dataset
-from deltarule.data.features import Feature, Features, Scaling
-from deltarule.engine.team import Team, usable_cores
+from deltarule.engine.simd.threads import Team, usable_cores
 from deltarule.errors import UsageError
-from deltarule.parts import Curves, Parts
+from deltarule.model.features import Feature, Features, Scaling
+from deltarule.model.model import Model
+from deltarule.model.record import Curves
 from deltarule.settings.training import STEPWISE, Plan, Training
 from deltarule.training.recipes import default_recipe, set_up
 from deltarule.training.run import Run
@@ -17,15 +18,15 @@ ENOUGH_TO_SCALE_BY = 20  # rows
 
 
 def learn_more(
-    parts: Parts | None, plan: Plan | None, data: Dataset, options: Training
-) -> tuple[Parts, Plan]:
+    model: Model | None, plan: Plan | None, data: Dataset, options: Training
+) -> tuple[Model, Plan]:
     """Give both None at first, or the parts of a finished run alone; after that, what this returned."""
-    carried = parts.state if parts and plan else None
-    if not (parts and plan):
-        parts, plan = _begin(parts, data, options)
+    carried = model.state if model and plan else None
+    if not (model and plan):
+        model, plan = _begin(model, data, options)
     plan = replace(plan, cycles=carried.numbers["cycle"] + 1 if carried else 1)
     with Team(options.threads or usable_cores()) as team:
-        run = Run(parts, plan, data, None, team)
+        run = Run(model, plan, data, None, team)
         if carried:
             run.restore(carried, Curves())
         for _ in run.steps():
@@ -33,7 +34,7 @@ def learn_more(
     return replace(run.result(), state=run.state()), plan
 
 
-def _begin(start: Parts | None, data: Dataset, options: Training) -> tuple[Parts, Plan]:
+def _begin(start: Model | None, data: Dataset, options: Training) -> tuple[Model, Plan]:
     """There is no last cycle to plan for, so the rate is steady and nothing is held out."""
     if options.method not in STEPWISE or options.noise:
         raise UsageError("partial_fit needs a method that updates within a cycle, and no noise")
@@ -45,17 +46,17 @@ def _begin(start: Parts | None, data: Dataset, options: Training) -> tuple[Parts
         recipe, plan=steady, constants=True, style="range" if method == "backprop" else "standard"
     )
     setup = set_up(recipe, data, options, start)
-    parts = setup.parts if start else _open_to_more(setup.parts, data)
-    return parts, replace(setup.plan, validation=0.0, tolerance=0.0)
+    model = setup.model if start else _open_to_more(setup.model, data)
+    return model, replace(setup.plan, validation=0.0, tolerance=0.0)
 
 
-def _open_to_more(parts: Parts, data: Dataset) -> Parts:
+def _open_to_more(model: Model, data: Dataset) -> Model:
     """Leave unscaled what the first rows say too little about: a column constant in them may vary later."""
     few = data.rows < ENOUGH_TO_SCALE_BY
     features = Features(
         Feature(f.source) if f.low == f.high or (few and f.scale and not f.match) else f
-        for f in parts.features
+        for f in model.features
     )
     unsure = few or np.any(data.target_extent.lowest == data.target_extent.highest)
-    scaling = Scaling.unchanged(parts.layers[-1]) if unsure else parts.scaling
-    return replace(parts, features=features, scaling=scaling)
+    scaling = Scaling.unchanged(model.layers[-1]) if unsure else model.scaling
+    return replace(model, features=features, scaling=scaling)

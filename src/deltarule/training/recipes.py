@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from deltarule.data.dataset import Dataset
-from deltarule.data.encoder import Style, learn_features, learn_scaling
-from deltarule.data.features import Features, Scaling
 from deltarule.engine.layout import Array
 from deltarule.errors import DataError, UsageError
-from deltarule.network import Network, parameter_count
-from deltarule.parts import Parts
+from deltarule.model.features import Features, Scaling
+from deltarule.model.model import Model
+from deltarule.model.network import Network, parameter_count
 from deltarule.settings.training import BOOK_RATE, MOST_PARAMETERS, Plan, Training
-from deltarule.training import marquardt
+from deltarule.training.encoder import Style, learn_features, learn_scaling
+from deltarule.training.learners import marquardt
 
 TINY = 300  # rows; a table with fewer holds none out
 MOST_HELD_OUT = 20_000  # rows
@@ -36,7 +36,7 @@ class Recipe:
 
 
 class Setup(NamedTuple):
-    parts: Parts
+    model: Model
     plan: Plan
     notes: list[str]
     estimate: dict[str, float] | None = None  # from a rehearsal
@@ -87,24 +87,24 @@ def default_recipe(method: str, data: Dataset, options: Training) -> Recipe:
     return Recipe(plan=plan, hidden=(128, 128), activation="silu", style="robust", gain=3.0)
 
 
-def set_up(recipe: Recipe, data: Dataset, options: Training, start: Parts | None = None) -> Setup:
+def set_up(recipe: Recipe, data: Dataset, options: Training, start: Model | None = None) -> Setup:
     """An option that the user gave wins over the recipe. `start` supplies sizes, weights and scaling."""
     plan = _plan(recipe.plan, options)
     notes: list[str] = []
     if start:
         _check_start(start, data, options)
-        parts = Parts(data.schema, start.features, start.scaling, start.networks)
+        model = Model(data.schema, start.features, start.scaling, start.networks)
     else:
-        parts, notes = _untrained(recipe, data, options)
-    _check_uses(parts, plan)
+        model, notes = _untrained(recipe, data, options)
+    _check_uses(model, plan)
 
     if plan.method == "lm":
-        parts = replace(parts, networks=tuple(network.copy("float64") for network in parts.networks))
+        model = replace(model, networks=tuple(network.copy("float64") for network in model.networks))
     elif start:
-        parts = replace(parts, networks=tuple(network.copy("float32") for network in parts.networks))
+        model = replace(model, networks=tuple(network.copy("float32") for network in model.networks))
     if plan.method == "backprop" and options.tolerance is None and options.cycles is None:
-        plan = replace(plan, tolerance=BOOK_TOLERANCE * min(parts.scaling.scale))
-    return Setup(parts, plan, notes)
+        plan = replace(plan, tolerance=BOOK_TOLERANCE * min(model.scaling.scale))
+    return Setup(model, plan, notes)
 
 
 def _plan(plan: Plan, options: Training) -> Plan:
@@ -116,7 +116,7 @@ def _plan(plan: Plan, options: Training) -> Plan:
     return replace(plan, hidden_rate=given.get("hidden_rate", plan.rate))
 
 
-def _untrained(recipe: Recipe, data: Dataset, options: Training) -> tuple[Parts, list[str]]:
+def _untrained(recipe: Recipe, data: Dataset, options: Training) -> tuple[Model, list[str]]:
     schema, raw = data.schema, options.scale == "none"
     if options.activation in ("sigmoid", "tanh"):  # large first sums would saturate them
         recipe = replace(recipe, gain=1.0, spread=1.0)
@@ -153,7 +153,7 @@ def _untrained(recipe: Recipe, data: Dataset, options: Training) -> tuple[Parts,
         if recipe.blank_top:
             network.matrices[-1][:] = 0
         networks.append(network)
-    return Parts(schema, features, scaling, tuple(networks)), notes
+    return Model(schema, features, scaling, tuple(networks)), notes
 
 
 def _output(recipe: Recipe, data: Dataset, options: Training) -> str:
@@ -169,8 +169,12 @@ def _output(recipe: Recipe, data: Dataset, options: Training) -> str:
 
 def _scaling_notes(data: Dataset, features: Features, scaling: Scaling) -> list[str]:
     schema = data.schema
-    inputs = [f.name(schema) for f in features if f.scale and not f.match and (f.centre, f.scale) != (0, 1)]
-    pairs = zip(schema.targets, *scaling, strict=False)
+    inputs = [
+        f.name(schema.inputs[f.source])
+        for f in features
+        if f.scale and not f.match and (f.centre, f.scale) != (0, 1)
+    ]
+    pairs = zip(schema.targets, *scaling[:2], strict=False)
     targets = [column.name for column, centre, scale in pairs if (centre, scale) != (0, 1)]
     return [
         f"{kind} scaled into {interval}: {', '.join(names[:6])}"
@@ -180,7 +184,7 @@ def _scaling_notes(data: Dataset, features: Features, scaling: Scaling) -> list[
     ]
 
 
-def _check_start(start: Parts, data: Dataset, options: Training) -> None:
+def _check_start(start: Model, data: Dataset, options: Training) -> None:
     first = start.networks[0]
     kinds = [
         [[c.labels for c in part] for part in (s.inputs, s.targets)] for s in (start.schema, data.schema)
@@ -204,8 +208,8 @@ def _check_start(start: Parts, data: Dataset, options: Training) -> None:
         raise UsageError("--scale none does not match the --from model, which scales its numbers")
 
 
-def _check_uses(parts: Parts, plan: Plan) -> None:
-    output = parts.networks[0].output
+def _check_uses(model: Model, plan: Plan) -> None:
+    output = model.networks[0].output
     if plan.balance and output != "softmax":
         raise UsageError(
             "--balance needs classes, and the targets were taken as numbers: add --task classify"
@@ -214,9 +218,9 @@ def _check_uses(parts: Parts, plan: Plan) -> None:
         raise UsageError(f"--loss squared is for logistic outputs, and this network's are {output}")
     if plan.method == "lm" and output == "softmax":
         raise UsageError("--method lm fits numbers, not classes")
-    if plan.method == "lm" and (count := parameter_count(parts.layers)) > marquardt.MOST_PARAMETERS:
+    if plan.method == "lm" and (count := parameter_count(model.layers)) > marquardt.MOST_PARAMETERS:
         raise UsageError(
-            f"layers {_listed(parts.layers)} make {count:,} weights, and --method lm takes at most"
+            f"layers {_listed(model.layers)} make {count:,} weights, and --method lm takes at most"
             f" {marquardt.MOST_PARAMETERS:,}: give smaller --hidden sizes, or use --method adam"
         )
 

@@ -10,14 +10,15 @@ import numpy as np
 
 from deltarule.data.dataset import Dataset
 from deltarule.engine.layout import Array
-from deltarule.engine.team import Team
+from deltarule.engine.simd.threads import Team
 from deltarule.errors import DataError, DivergenceError
-from deltarule.parts import Curves, Parts, RunState
+from deltarule.model.model import Model
+from deltarule.model.record import Curves, RunState
 from deltarule.settings.training import Plan
 from deltarule.training.appraisal import HeldOut, held_out_answers
 from deltarule.training.chunks import Chunk, Chunks
-from deltarule.training.learner import Learner, Rprop, Step
-from deltarule.training.marquardt import Marquardt
+from deltarule.training.learners.learner import Learner, Rprop, Step
+from deltarule.training.learners.marquardt import Marquardt
 from deltarule.training.progress import Progress
 
 Result = TypeVar("Result")
@@ -36,21 +37,21 @@ class Run:
     """The members learn in step with each other, so that they share each chunk of rows."""
 
     def __init__(
-        self, parts: Parts, plan: Plan, data: Dataset, validation: Dataset | None, team: Team
+        self, model: Model, plan: Plan, data: Dataset, validation: Dataset | None, team: Team
     ) -> None:
-        self.parts, self.plan, self._team = parts, plan, team
-        self.chunks = Chunks(data, parts, plan, plan.validation)
+        self.model, self.plan, self._team = model, plan, team
+        self.chunks = Chunks(data, model, plan, plan.validation)
         self.held_out = (
-            Chunks(validation, parts, plan, 1) if validation else self.chunks if plan.validation else None
+            Chunks(validation, model, plan, 1) if validation else self.chunks if plan.validation else None
         )
         kind = LEARNERS[plan.method]
         self._batch = min(kind.slice_rows or plan.batch, data.rows)
         self.learners = [
-            kind(network.copy(), plan, k, self._batch) for k, network in enumerate(parts.networks)
+            kind(network.copy(), plan, k, self._batch) for k, network in enumerate(model.networks)
         ]
-        weights = len(parts.networks[0].flat)
+        weights = len(model.networks[0].flat)
         if plan.method == "lm":
-            weights *= weights * parts.layers[-1] // 8
+            weights *= weights * model.layers[-1] // 8
         self._row_cost = (weights + ROW_COST) * len(self.learners)
 
         self.stopped: str | None = None
@@ -179,7 +180,7 @@ class Run:
         if not (math.isfinite(self._total) and all(max(w.max(), -w.min()) < LARGEST_WEIGHT for w in flats)):
             cures = [f"a --rate below {self.plan.rate:g}"] if self.plan.rate else []
             cures += ["less --momentum"] if self.plan.method == "backprop" and self.plan.momentum else []
-            cures += ["--scale auto"] if all(feature.scale == 1 for feature in self.parts.features) else []
+            cures += ["--scale auto"] if all(feature.scale == 1 for feature in self.model.features) else []
             raise DivergenceError(
                 f"training diverged in cycle {cycle}: try {', or '.join(cures) or '--decay'}"
             )
@@ -196,8 +197,8 @@ class Run:
             self._plot(curves, self.cycle, self.error)
         return curves
 
-    def result(self) -> Parts:
-        return replace(self.parts, networks=tuple(learner.result() for learner in self.learners))
+    def result(self) -> Model:
+        return replace(self.model, networks=tuple(learner.result() for learner in self.learners))
 
     def held_out_answers(self) -> HeldOut | None:
         return held_out_answers(self.result(), self.held_out) if self.held_out else None

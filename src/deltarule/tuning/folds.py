@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from deltarule.data.excerpt import NEVER, Excerpt
 from deltarule.engine.layout import Array
 from deltarule.errors import DataError, DivergenceError, UsageError
-from deltarule.prediction import Predictor
+from deltarule.model.prediction import Predictor
 from deltarule.settings.training import Training
 from deltarule.training import fit
 from deltarule.training.progress import Watcher
@@ -62,13 +62,13 @@ class Folds:
                 watch=watch,
             )
             with threadpool_limits(1):  # BLAS rounds differently with more threads
-                parts = fit.fit(job)
+                model = fit.fit(job)
         except (DivergenceError, UsageError) as error:  # the latter for a network past a size limit
             return Marks(seconds=time.perf_counter() - began, failure=str(error))
-        if parts.record and parts.record.stopped == "interrupted":
+        if model.record and model.record.stopped == "interrupted":
             raise KeyboardInterrupt
         test, shares = self.rows.only(held), self._shares[held]
-        losses, right = self._losses(Predictor(parts)(test.block.inputs, 1)[0], test.targets)
+        losses, right = self._losses(Predictor(model)(test.block.inputs, 1)[0], test.targets)
         loss = math.fsum(shares * losses)
         failure = None if math.isfinite(loss) else "its answers for held-out rows were not finite"
         return Marks(loss, math.fsum(shares * right), time.perf_counter() - began, failure)

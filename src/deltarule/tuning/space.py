@@ -37,7 +37,7 @@ SLIGHT_DECAY = {"adam": 0.02, "backprop": 1e-5, "rprop": 1e-5}
 
 class Space:
     def __init__(self, default: Setup, given: Training, *, sampled: bool) -> None:
-        self._plan, self._hidden = default.plan, default.parts.layers[1:-1]
+        self._plan, self._hidden = default.plan, default.model.layers[1:-1]
         fixed = set(given.given())
         if fixed & {"hidden", "layers"}:
             fixed |= {"width", "depth"}
@@ -50,7 +50,7 @@ class Space:
         self._pinned: dict[str, Any] = {}
         if given.method == "auto" and self._plan.method == "lm":
             self._pinned = {"method": "lm"}
-            if given.members is None and (members := len(default.parts.networks)) > 1:
+            if given.members is None and (members := len(default.model.networks)) > 1:
                 self._pinned["members"] = members
 
     def options(self, steps: Mapping[str, float]) -> dict[str, Any]:

@@ -12,19 +12,19 @@ from tqdm import tqdm
 from deltarule import api
 from deltarule.data.dataset import Dataset
 from deltarule.data.excerpt import Excerpt
-from deltarule.engine.team import Team, usable_cores
+from deltarule.engine.simd.threads import Team, usable_cores
 from deltarule.errors import DivergenceError, Error, Interrupted, UsageError, needs_extra
 from deltarule.formats.atomic import check_writable
-from deltarule.model import Model
-from deltarule.request import Request
+from deltarule.model.model import Model
 from deltarule.settings.training import Training
 from deltarule.settings.tuning import Tuning
+from deltarule.settings.wording import counted
 from deltarule.training import fit
-from deltarule.training.auto import choose
+from deltarule.training.auto.choice import choose
+from deltarule.training.request import Request
 from deltarule.tuning.folds import Folds
 from deltarule.tuning.space import Space
 from deltarule.tuning.trial import Trial, ranked
-from deltarule.wording import counted
 
 if TYPE_CHECKING:
     from deltarule.tuning.pool import Pool

@@ -7,7 +7,7 @@ from string import Template
 
 from deltarule import __version__
 from deltarule.engine.layout import Array
-from deltarule.parts import Parts
+from deltarule.model.model import Model
 
 PER_LINE = 6  # numbers
 
@@ -37,9 +37,9 @@ def indented(lines: Iterable[str]) -> str:
     return "\n".join(f"    {line}" for line in lines)
 
 
-def description(parts: Parts) -> str:
+def description(model: Model) -> str:
     """A sentence that holds none of the user's text."""
-    network, members = parts.networks[0], len(parts.networks)
+    network, members = model.networks[0], len(model.networks)
     subject = "A network" if members == 1 else f"The mean of {members} networks"
     hidden = f"{network.activation} hidden units and " if len(network.sizes) > 2 else ""
     layers = ",".join(map(str, network.sizes))

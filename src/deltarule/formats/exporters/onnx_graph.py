@@ -8,11 +8,11 @@ import numpy as np
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from deltarule import __version__
-from deltarule.data.cells import missing_markers, missing_numbers
 from deltarule.data.schema import OTHER, Column
 from deltarule.formats.exporters.common import Names, description
-from deltarule.network import Network
-from deltarule.parts import Parts
+from deltarule.io.cells import missing_markers, missing_numbers
+from deltarule.model.model import Model
+from deltarule.model.network import Network
 
 # Old versions on purpose: runtimes that are years old read them.
 IR_VERSION = 7
@@ -51,8 +51,8 @@ class _Graph:
         return self.constants[-1].name
 
 
-def render(parts: Parts) -> bytes:
-    graph, schema = _Graph(), parts.schema
+def render(model: Model) -> bytes:
+    graph, schema = _Graph(), model.schema
     inputs = [
         _rows(graph.names.claim(column.name), TensorProto.STRING if column.labels else TensorProto.DOUBLE)
         for column in schema.inputs
@@ -61,12 +61,12 @@ def render(parts: Parts) -> bytes:
         _raw(graph, value.name, column, schema.missing)
         for value, column in zip(inputs, schema.inputs, strict=True)
     ]
-    features = _features(graph, parts, graph.node("Concat", *columns, axis=1))
-    members = [graph.cast(_forward(graph, network, features), "float64") for network in parts.networks]
-    scaled = graph.node("Mul", graph.node("Sum", *members), np.array(parts.scaling.scale) / len(members))
+    features = _features(graph, model, graph.node("Concat", *columns, axis=1))
+    members = [graph.cast(_forward(graph, network, features), "float64") for network in model.networks]
+    scaled = graph.node("Mul", graph.node("Sum", *members), np.array(model.scaling.scale) / len(members))
     name = "probabilities" if schema.classes else "targets"
-    answers = graph.node("Add", scaled, np.array(parts.scaling.centre, float), output=name)
-    outputs = [_rows(answers, TensorProto.DOUBLE, parts.layers[-1])]
+    answers = graph.node("Add", scaled, np.array(model.scaling.centre, float), output=name)
+    outputs = [_rows(answers, TensorProto.DOUBLE, model.layers[-1])]
     if schema.classes:
         labels = np.array(schema.classes, object if isinstance(schema.classes[0], str) else None)
         likeliest = graph.node("ArgMax", graph.cast(answers, "float32"), axis=1, keepdims=0)
@@ -74,18 +74,18 @@ def render(parts: Parts) -> bytes:
         outputs.append(_rows(label, helper.np_dtype_to_tensor_dtype(labels.dtype)))
 
     domains = {node.domain for node in graph.nodes}
-    model = helper.make_model(
+    proto = helper.make_model(
         helper.make_graph(graph.nodes, "deltarule", inputs, outputs, graph.constants),
         ir_version=IR_VERSION,
         opset_imports=[helper.make_opsetid(domain, OPSETS[domain]) for domain in sorted(domains)],
         producer_name="deltarule",
         producer_version=__version__,
-        doc_string=description(parts),
+        doc_string=description(model),
     )
     categories = {column.name: column.labels for column in schema.inputs if column.labels}
-    facts = {"outputs": schema.classes or parts.targets, "categories": categories}
-    helper.set_model_props(model, {key: json.dumps(value) for key, value in facts.items()})
-    return bytes(model.SerializeToString())
+    facts = {"outputs": schema.classes or model.targets, "categories": categories}
+    helper.set_model_props(proto, {key: json.dumps(value) for key, value in facts.items()})
+    return bytes(proto.SerializeToString())
 
 
 def _rows(name: str, kind: int, *width: int) -> ValueInfoProto:
@@ -107,8 +107,8 @@ def _raw(graph: _Graph, value: str, column: Column, markers: tuple[str, ...]) ->
     return graph.node("Unsqueeze", value, np.array([1], np.int64))
 
 
-def _features(graph: _Graph, parts: Parts, raw: str) -> str:
-    field, precision = parts.features.array, parts.networks[0].precision
+def _features(graph: _Graph, model: Model, raw: str) -> str:
+    field, precision = model.features.array, model.networks[0].precision
     x = graph.node("Gather", raw, field("source").astype(np.int64), axis=1)
     z = graph.node("Sub", x, field("centre"))
     if field("match").any():

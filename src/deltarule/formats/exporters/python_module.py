@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from deltarule.data.cells import missing_markers, missing_numbers
 from deltarule.formats.exporters.common import description, fill, indented, number_lines
-from deltarule.parts import Parts
+from deltarule.io.cells import missing_markers, missing_numbers
+from deltarule.model.model import Model
 
 # Beyond 700, exp overflows.
 FUNCTIONS = {
@@ -30,29 +30,29 @@ def classify(inputs):
 '''
 
 
-def render(parts: Parts) -> str:
-    network, schema = parts.networks[0], parts.schema
+def render(model: Model) -> str:
+    network, schema = model.networks[0], model.schema
     categories = [column for column in schema.inputs if column.labels]
     return fill(
         "module.py.in",
-        description=description(parts),
+        description=description(model),
         answers="the probability of each class" if schema.classes else "a number for each target",
-        inputs=indented(f"{name!r}," for name in parts.inputs),
-        outputs=indented(f"{label!r}," for label in schema.classes or parts.targets),
+        inputs=indented(f"{name!r}," for name in model.inputs),
+        outputs=indented(f"{label!r}," for label in schema.classes or model.targets),
         categories=indented(f"{column.name!r}: {column.labels!r}," for column in categories),
         missing=sorted(missing_markers(schema.missing)),
         missing_numbers=missing_numbers(schema.missing),
-        features=indented(f"{(f.source, *map(float, f[1:]))}," for f in parts.features),
-        scaling=indented(f"{tuple(map(float, pair))}," for pair in zip(*parts.scaling, strict=True)),
-        networks=indented(_networks(parts)),
+        features=indented(f"{(f.source, *map(float, f[1:]))}," for f in model.features),
+        scaling=indented(f"{tuple(map(float, pair))}," for pair in zip(*model.scaling[:2], strict=True)),
+        networks=indented(_networks(model)),
         activation=FUNCTIONS[network.activation],
         finish=OUTPUTS[network.output],
         classify=CLASSIFY if schema.classes else "",
     )
 
 
-def _networks(parts: Parts) -> Iterator[str]:
-    for member, network in enumerate(parts.networks, 1):
+def _networks(model: Model) -> Iterator[str]:
+    for member, network in enumerate(model.networks, 1):
         yield f"(  # network {member}"
         for layer, matrix in enumerate(network.matrices, 1):
             yield f"    (  # layer {layer}"

@@ -1,0 +1,108 @@
+"""`deltarule show`."""
+
+import argparse
+import itertools
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from deltarule.cli import console, options
+from deltarule.cli.facts import model_facts
+from deltarule.errors import DataError, UsageError
+from deltarule.model.description import command_line, describe
+from deltarule.settings.option import flag, whole
+from deltarule.settings.reading import Reading
+from deltarule.settings.training import BOOK_RATE, Training
+from deltarule.settings.wording import counted
+
+if TYPE_CHECKING:
+    from deltarule.data.schema import Floats
+    from deltarule.model.model import Model
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [--weights] [--trace DATA] [options]"
+    parser.add_argument("--weights", action="store_true", help="list the weights and biases")
+    step = parser.add_argument_group(
+        "one learning step",
+        f"Settings default to the model's own if backprop trained it, else to the book's (rate {BOOK_RATE}).",
+    )
+    step.add_argument(
+        "--trace", metavar="DATA", help="work a step on DATA out in full; the model is not changed"
+    )
+    step.add_argument("--row", metavar="N", help="the pattern to learn, from 1 (default: the first)")
+    options.add(step, Training, ("rate", "hidden_rate", "momentum", "loss"))
+    options.add_reading(parser)
+
+
+def run(args: argparse.Namespace) -> console.Outcome:
+    for_trace = [*options.given(args, Training, Reading), *([] if args.row is None else ["row"])]
+    if args.trace is None and for_trace:
+        raise UsageError(f"{flag(for_trace[0])} goes with --trace DATA")
+    from deltarule.api import load
+
+    model = load(args.model)
+    facts = model_facts(model)
+    if args.trace is None:
+        lines = console.headed([*describe(model), ("Command", command_line(model))])
+    else:
+        facts["trace"], lines = _traced(model, args)
+    if args.weights:
+        facts["networks"] = [{"weights": n.weights, "biases": n.biases} for n in model.networks]
+    return console.Outcome(facts, itertools.chain(lines, _weights(model) if args.weights else ()))
+
+
+def _weights(model: "Model") -> Iterator[str]:
+    from deltarule.cli.working import unit_names
+
+    names = unit_names(model.layers)
+    names[0] = model.feature_names
+    for member, network in enumerate(model.networks, 1):
+        whose = f"Member {member}, " if model.networks[1:] else ""
+        for index, matrix in enumerate(network.matrices, 1):
+            biases, *weights = ([f"{weight:.6f}" for weight in row] for row in matrix.tolist())
+            rows = [[name, *row] for name, row in zip(names[index - 1], weights, strict=True)]
+            yield from ["", f"{whose}M{index}: from each row's unit to each column's"]
+            yield from console.table([["", *names[index]], *rows, *([["bias", *biases]] * network.bias)])
+
+
+def _traced(model: "Model", args: argparse.Namespace) -> tuple[dict[str, object], list[str]]:
+    from deltarule.cli.working import working
+    from deltarule.inspection.trace import plan_for, trace
+
+    try:
+        row = whole(1)(1 if args.row is None else args.row)
+    except ValueError as error:
+        raise UsageError(f"--row must be {error}, not {args.row!r}") from None
+    plan = plan_for(model, Training(**options.given(args, Training)))
+    inputs, targets = _pattern(model, args.trace, row, options.reading(args))
+    with console.announcing_compilation():
+        step = trace(model, inputs, targets, plan)
+    facts = {name: getattr(plan, name) for name in ("rate", "hidden_rate", "momentum", "loss")}
+    facts |= {"row": row, "targets": step.targets, "layers": [asdict(layer) for layer in step.layers]}
+    title = f"One learning step on pattern {row:,} of {args.trace}, from the weights in {args.model}"
+    return facts, [title, *working(model, step, inputs, targets)]
+
+
+def _pattern(model: "Model", data: str, row: int, reading: Reading) -> tuple["Floats", "Floats"]:
+    import numpy as np
+
+    from deltarule.data.matching import read_like
+    from deltarule.data.schema import OTHER
+
+    passed = 0
+    with read_like(data, model.schema, reading=reading) as blocks:
+        for block in blocks:
+            if block.targets is None:
+                raise DataError(
+                    f"{data} has no targets, and a learning step needs them: give the training file"
+                )
+            if row <= passed + len(block.inputs):
+                targets = block.targets[row - 1 - passed]
+                if np.isnan(targets).any() or (model.task == "classify" and targets[0] == OTHER):
+                    raise DataError(
+                        f"pattern {row:,} of {data} has no target that the model knows: try --row"
+                    )
+                return block.inputs[row - 1 - passed], targets
+            passed += len(block.inputs)
+    raise UsageError(f"--row {row} is past the end of {data}, which has {counted(passed, 'pattern')}")

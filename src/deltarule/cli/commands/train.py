@@ -1,0 +1,110 @@
+"""`deltarule train`."""
+
+import argparse
+import sys
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from deltarule.cli import console, options
+from deltarule.cli.facts import model_facts
+from deltarule.errors import Interrupted, UsageError
+from deltarule.model.description import describe
+from deltarule.settings.command import train_command
+from deltarule.settings.reading import Reading, Roles
+from deltarule.settings.training import MODEL_FILE, Training
+
+if TYPE_CHECKING:
+    from deltarule.data.schema import Block
+    from deltarule.model.model import Model
+
+TRAINING_FILE = "training.dat"
+
+_GROUPS = {
+    "the network": ("layers", "hidden", "activation", "no_bias", "members", "scale"),
+    "when to stop": ("tolerance", "cycles", "validation"),
+}
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [DATA] [options]"
+    parser.add_argument(
+        "data", nargs="?", metavar="DATA", help=f"a file, or - for standard input (default: {TRAINING_FILE})"
+    )
+    options.add_output(parser, "for the last pattern's result")
+    parser.add_argument(
+        "--from", dest="from_", metavar="MODEL", help="start from these weights: ours, or the book's file"
+    )
+    parser.add_argument(
+        "--resume", action="store_true", help="go on with the run saved in --model; --cycles is the total"
+    )
+    add_training_options(parser)
+
+
+def add_training_options(parser: argparse.ArgumentParser) -> None:
+    options.add(parser.add_argument_group("the columns"), Roles)
+    rest = {entry.name for entry in fields(Training)}.difference(*_GROUPS.values())
+    for title, names in (_GROUPS | {"learning": tuple(rest)}).items():
+        options.add(parser.add_argument_group(title), Training, names)
+    options.add_reading(parser)
+
+
+def run(args: argparse.Namespace) -> console.Outcome:
+    Training(**options.given(args, Training))  # wrong usage need not wait for the imports
+    from deltarule import api
+
+    data = TRAINING_FILE if args.data is None and not args.resume else args.data
+    _check_output(args, data)
+    last: list[Block] = []
+    interrupted = False
+    saved = f"the model in {args.model}"
+    try:
+        with console.announcing_compilation():
+            model = api.train(
+                data,
+                model=args.model,
+                from_=args.from_,
+                resume=args.resume,
+                progress=console.is_terminal(sys.stderr),
+                last_pattern=last.append,
+                **options.given(args, Reading, Roles, Training),
+            )
+            saved += f", {_write_result(model, last[0], args.output)} in {args.output}"
+    except Interrupted as stop:
+        model, interrupted = stop.model, True
+        elsewhere = {} if args.model == MODEL_FILE else {"model": args.model}
+        resume = train_command("-" if data == "-" else None, {"resume": True, **elsewhere})
+        console.tell(f"deltarule: interrupted, and saved in {args.model}. To go on: {resume}")
+
+    facts = model_facts(model) | {"model": args.model, "output": None if interrupted else args.output}
+    return console.Outcome(facts, console.headed([*describe(model), ("Saved", saved)]), interrupted)
+
+
+def _check_output(args: argparse.Namespace, data: str | None) -> None:
+    from deltarule import api
+    from deltarule.formats.atomic import check_writable
+    from deltarule.formats.results import is_table
+
+    validation = args.validation
+    if args.resume and (record := api.saved_run(args.model).record):
+        data, validation = data or record.data, record.options.get("validation")
+    check_writable(args.output, [data, validation, args.from_, args.model, api.checkpoint_path(args.model)])
+    if is_table(args.output) and data and (data == "-" or Path(data).is_fifo()):
+        raise UsageError("a .csv --output reads DATA a second time, which a pipe does not allow")
+
+
+def _write_result(model: "Model", last: "Block", path: str) -> str:
+    """Returns what was written, in words."""
+    from deltarule.cli.answers import write_answers
+    from deltarule.formats import results
+
+    if results.is_table(path) and model.record:
+        given = model.record.options
+        reading = Reading(
+            **{entry.name: given[entry.name] for entry in fields(Reading) if entry.name in given}
+        )
+        write_answers(model, model.record.data, path, reading=reading, threads=given.get("threads"))
+        return "every row's answer"
+    with results.writing(path, model, expected=True) as add:
+        add(last, model.answer(last.inputs))
+    return "the last pattern's result"

@@ -1,0 +1,84 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import caching, event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+BOUNDS_CHECKED = bool(numba.config.BOUNDSCHECK)
+
+# Numba's cache misses edits to a callee in another file, so every cached name carries this digest.
+_SOURCES = b"".join(source.read_bytes() for source in sorted(Path(__file__).parents[1].rglob("*.py")))
+_DIGEST = hashlib.sha256(_SOURCES + bytes([BOUNDS_CHECKED])).hexdigest()[:12]
+
+# Kernels never allocate, so reference counting (_nrt) would only cost time.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own first imports all of its compiler, and SciPy: a third of a short run, for nothing.
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep it on disk."""
+    function.__qualname__ += "_" + _DIGEST
+    compiled = _compiled(function)
+    with suppress(RuntimeError):  # raised where no folder is writable
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)
+
+
+def direct(compiled: Function, *example: Any) -> Function:
+    """A kernel without the microsecond spent choosing by type. Calls must have the example's types."""
+    return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, example))))
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return cast(Function, _compiled(function, no_cpython_wrapper=True))
+
+
+def inline(function: Function) -> Function:
+    """A small routine that is copied into its callers."""
+    return cast(Function, _compiled(function, no_cpython_wrapper=True, forceinline=True))
+
+
+def spliced(function: Function) -> Function:
+    """For a large function with few callers: Numba pastes its text in, and LLVM sees it only there."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def _compiled(function: Callable[..., Any], **options: bool) -> Any:
+    compiled = numba.njit(**options, **_OPTIONS)(function)
+    # Numba would compile it again for each constant that a caller passes.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda kinds, named: template(
+        tuple(map(numba.types.unliteral, kinds)), named
+    )
+    return compiled
+
+
+@contextmanager
+def on_compiling(announce: Callable[[], None]) -> Iterator[Callable[[], bool]]:
+    """Call announce once, if anything within has to be compiled. Gives a test of whether it was."""
+    waiting = [announce]
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _event: object) -> None:
+            if waiting:
+                waiting.pop()()
+
+        def on_end(self, _event: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield lambda: not waiting

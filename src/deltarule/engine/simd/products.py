@@ -1,0 +1,124 @@
+"""The matrix product: small tiles of the result are summed in registers."""
+
+import itertools
+from typing import Any, NamedTuple
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from deltarule.engine.simd.compiler import routine
+from deltarule.engine.simd.lanes import INT32, INT64, LANES, Lanes, multiply_add, primitive, spread
+from deltarule.engine.simd.memory import Memory
+
+# The tallest and widest tile fills three quarters of the registers: 32 with AVX-512, 16 with AVX2.
+TALL, WIDE = (8, 3) if LANES == 16 else (6, 2)
+SHORT = 4
+LONG = 8  # vectors in the tile for a single row, which has only its own sums to keep the processor busy
+DEPTH = 256  # rows of b that a column of tiles shares while they are in cache
+
+
+class Matrix(NamedTuple):
+    """Element [i][j] is data[start + i * down + j * across]."""
+
+    data: Any
+    start: int
+    down: int
+    across: int
+
+
+def _write_tile(builder: Any, matrices: Any, depth: Any, resume: Any, rows: int, vectors: int) -> None:
+    def index(matrix: Any, i: Any, j: Any) -> Any:
+        _, start, down, across = matrix
+        return builder.add(builder.add(start, builder.mul(j, across)), builder.mul(i, down))
+
+    c, a, b = matrices
+    cells = [(r, v) for r in range(rows) for v in range(vectors)]
+    places = {(r, v): index(c, INT64(r), INT64(v * LANES)) for r, v in cells}
+    zero = ir.VectorType(c[0].element, LANES)(None)
+    sums = {cell: cgutils.alloca_once_value(builder, zero) for cell in cells}
+    with builder.if_then(resume):
+        for cell in cells:
+            builder.store(c[0].load(places[cell]), sums[cell])
+    with cgutils.for_range(builder, depth) as loop:
+        right = [Lanes(builder, b[0].load(index(b, loop.index, INT64(v * LANES)))) for v in range(vectors)]
+        for r in range(rows):
+            left = Lanes(builder, spread(builder, a[0].scalar(index(a, INT64(r), loop.index)), LANES))
+            for v in range(vectors):
+                total = multiply_add(left, right[v], Lanes(builder, builder.load(sums[r, v])))
+                builder.store(total.value, sums[r, v])
+    for cell in cells:
+        c[0].store(places[cell], builder.load(sums[cell]))
+
+
+@primitive(lambda *_: types.none)
+def _tile(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    """_tile(c, a, b, rows, depth, vectors, resume): c = a @ b, or c += a @ b, for one tile."""
+    matrices = []
+    for kind, value in zip(kinds[:3], values[:3], strict=True):
+        data, *steps = cgutils.unpack_tuple(builder, value)
+        matrices.append((Memory(context, builder, kind[0], data), *steps))
+    rows, depth, vectors, resume = values[3:]
+    done = builder.append_basic_block()
+    choice = builder.switch(builder.add(builder.mul(rows, INT64(LONG)), vectors), done)
+    shapes = [*itertools.product((TALL, SHORT, 2, 1), range(1, WIDE + 1)), (1, LONG)]
+    for height, width in shapes if kinds[0][0].dtype.bitwidth == 32 else shapes[:-1:WIDE]:
+        choice.add_case(INT64(height * LONG + width), case := builder.append_basic_block())
+        builder.position_at_end(case)
+        _write_tile(builder, matrices, depth, resume, height, width)
+        builder.branch(done)
+    builder.position_at_end(done)
+    return context.get_dummy_value()
+
+
+@routine
+def multiply(c: Matrix, a: Matrix, b: Matrix, rows: int, depth: int, width: int) -> None:
+    """c[rows, width] = a[rows, depth] @ b[depth, width]. Rows of b and c are whole vectors, side by side."""
+    column = 0
+    while column < width:
+        left = (width - column) // LANES
+        vectors = 2 if left == 4 else min(left, WIDE)  # 2 + 2 runs faster than 3 + 1
+        if rows == 1 and left >= LONG:
+            vectors = LONG
+        if c.data.itemsize == 8:  # a vector of doubles takes two registers
+            vectors = 1
+        k = 0
+        while k < depth:
+            span = depth - k if depth - k < DEPTH + DEPTH // 2 else DEPTH
+            row = 0
+            while row < rows:
+                height = TALL if rows - row >= TALL else SHORT if rows - row >= SHORT else min(2, rows - row)
+                _tile(
+                    Matrix(c.data, c.start + row * c.down + column, c.down, 1),
+                    Matrix(a.data, a.start + row * a.down + k * a.across, a.down, a.across),
+                    Matrix(b.data, b.start + k * b.down + column, b.down, 1),
+                    height,
+                    span,
+                    vectors,
+                    k > 0,
+                )
+                row += height
+            k += span
+        column += vectors * LANES
+
+
+@primitive(lambda *_: types.none)
+def transpose_square(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    """transpose_square(to, at, down, source, at, down, rows): a square of LANES, zero past its rows."""
+    target, source = (Memory(context, builder, kinds[i], values[i]) for i in (0, 3))
+    last = builder.sub(values[6], INT64(1))
+    square = []
+    for i in map(INT64, range(LANES)):
+        inside = builder.icmp_signed("<=", i, last)
+        row = source.load(builder.add(values[4], builder.mul(builder.select(inside, i, last), values[5])))
+        square.append(builder.select(inside, row, row.type(None)))
+    half = LANES // 2
+    zips = [
+        ir.VectorType(INT32, LANES)([start + lane // 2 + lane % 2 * LANES for lane in range(LANES)])
+        for start in (0, half)
+    ]
+    for _ in range(half.bit_length()):  # log2(LANES) perfect shuffles make a transpose
+        square = [builder.shuffle_vector(square[i], square[i + half], z) for i in range(half) for z in zips]
+    for i, row in enumerate(square):
+        target.store(builder.add(values[1], builder.mul(INT64(i), values[2])), row)
+    return context.get_dummy_value()

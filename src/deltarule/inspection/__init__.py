@@ -1,0 +1,1 @@
+"""Questions put to a trained model: what matters to it, and why it answers as it does."""

@@ -1,0 +1,1 @@
+"""From bytes to cells: text, pattern files, frames and workbooks. Nothing here knows of models."""

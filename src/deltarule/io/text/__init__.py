@@ -1,0 +1,1 @@
+"""Delimited tables and pattern files."""

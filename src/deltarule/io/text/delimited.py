@@ -1,0 +1,194 @@
+"""Tables with a row to a line. Polars parses regular chunks, and Python the small and the odd ones."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deltarule.errors import DataError
+from deltarule.io import limits
+from deltarule.io.table import Batch, Lines, Table, side_by_side
+from deltarule.io.text import lines as text
+from deltarule.io.text.dialect import (
+    SPACE,
+    BrokenQuote,
+    Record,
+    filled_count,
+    filled_width,
+    leading_records,
+    records,
+)
+from deltarule.io.text.gap import after_gap, written_lines
+from deltarule.io.text.layout import Layout
+from deltarule.io.text.lines import Chunk, Text, count_byte
+from deltarule.io.text.tokens import Tokens
+from deltarule.settings.reading import Reading
+from deltarule.settings.wording import counted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class DelimitedTable(Table):
+    unit = "line"
+    may_have_totals = True
+
+    def __init__(self, source: Text, layout: Layout, reading: Reading) -> None:
+        super().__init__(source.label, layout.width, layout.names, reading)
+        self.decimal = layout.dialect.decimal
+        self.notes += layout.notes
+        self._source, self._dialect = source, layout.dialect
+        if self._dialect.separator == SPACE and not layout.has_text:
+            source.skip_to(layout.header_line or layout.rows[0].line)
+            head = source.head()[0]
+            header = written_lines(head)[0] if layout.names else b""
+            self.outputs = after_gap(written_lines(head.from_line(layout.rows[0].line)), header)
+        source.skip_to(layout.rows[0].line)
+        self._plain = set(layout.numeric)  # the columns that Polars has so far parsed as numbers
+
+    def parse(self, columns: Sequence[int], keep: Sequence[int]) -> Iterator[Batch]:
+        self._plain &= set(columns) - set(keep)
+        unfinished: Chunk | None = None
+        for chunk in self._source:
+            if unfinished:
+                chunk = unfinished.joined(chunk)
+            large = len(chunk.data) >= text.POLARS_FROM_BYTES
+            batch = self._parse_regular(chunk, columns, keep) if large else None
+            unfinished = None
+            if batch is None:
+                batch, unfinished = self._parse_any(chunk, columns, keep)
+            yield batch
+        if unfinished:
+            raise BrokenQuote(unfinished.line, at_end=True).error(self.label)
+
+    def _parse_any(
+        self, chunk: Chunk, columns: Sequence[int], keep: Sequence[int]
+    ) -> tuple[Batch, Chunk | None]:
+        """Line by line. Also returns the end of the chunk, if that is inside quotes."""
+        written = chunk.data.decode().split("\n")[:-1]
+        rows, numbers, unfinished = [], [], None
+        try:
+            for record in records(written, self._dialect.separator, chunk.line):
+                if cells := self._fitted(record):
+                    rows.append(cells)
+                    numbers.append(record.line)
+        except BrokenQuote as broken:
+            unfinished = chunk.from_line(broken.line)
+            if not broken.at_end or len(unfinished.data) > limits.LINE_BYTES:
+                raise broken.error(self.label) from None
+        lines = np.array(numbers, np.int64)
+        texts = list(zip(*rows, strict=True)) or [()] * self.width
+        matrix = side_by_side((self.from_texts(j, texts[j], lines) for j in columns), len(rows))
+        return Batch(matrix, lines, [list(texts[j]) for j in keep]), unfinished
+
+    def _fitted(self, record: Record) -> list[str] | None:
+        """A record's cells, one for each column, or None for a comment."""
+        cells, width, fields = record.cells, self.width, self._dialect.fields
+        if self._dialect.skips(cells):
+            return None
+        if len(cells) == width == fields:
+            return cells
+        if self._dialect.separator == "\t" and filled_count(cells) == width:
+            return list(filter(str.strip, cells))
+        # A row with too few separators is whole only if it reaches the last column.
+        filled = filled_width(cells)
+        if filled == width or (filled < width and len(cells) >= fields):
+            return cells[:width]
+        found, expected = (filled, width) if filled > width else (len(cells), fields)
+        raise DataError(
+            f"{self.place(record.line)}: {counted(found, 'value')} where the table has {expected}"
+        )
+
+    def _parse_regular(self, chunk: Chunk, columns: Sequence[int], keep: Sequence[int]) -> Batch | None:
+        """The same batch many times as fast, or None unless every line is a whole row or empty."""
+        data, separator = self._without_comments(chunk.data), self._dialect.separator
+        if separator == SPACE:
+            tokens = Tokens(chunk._replace(data=data))
+            regular = b'"' not in data and data.isascii() and (tokens.lengths == self.width).all()
+            return tokens.batch(self, tokens.count, columns, keep) if regular else None
+        frame = self._frame(data, keep_markers=bool(keep))
+        if frame is None or frame.height != chunk.lines:
+            return None
+        lines = np.arange(chunk.line, chunk.line + frame.height)
+        series = frame.get_columns()
+        texts = [column for column in series if not column.dtype.is_float()] if b'"' in data else []
+        if any(column.str.contains('^ +"').any() for column in texts):  # Polars sees no quote after a space
+            return None
+        if _blanks(series[-1]).any():  # which is also how Polars shows a row that is short or empty
+            if (rows := self._whole_rows(data, series)) is None:
+                return None
+            if len(rows) < len(lines):
+                lines, frame = lines[rows], frame[rows]
+                series = frame.get_columns()
+        if any(extra.null_count() < len(extra) for extra in series[self.width :]):
+            return None
+        if all(series[j].dtype.is_float() for j in columns):
+            matrix = (
+                frame if list(columns) == list(range(frame.width)) else frame[:, list(columns)]
+            ).to_numpy()
+        else:
+            matrix = side_by_side((self.from_series(j, series[j], lines) for j in columns), len(lines))
+        return (
+            None if np.isinf(matrix).any() else Batch(matrix, lines, [series[j].fill_null("") for j in keep])
+        )
+
+    def _without_comments(self, data: bytes) -> bytes:
+        """With comment lines emptied. One inside a quoted cell does no harm, as that chunk is not regular."""
+
+        def emptied(line: re.Match[bytes]) -> bytes:
+            found, _ = leading_records([line[1].decode()], self._dialect.separator)
+            return b"\n" if found and self._dialect.skips(found[0].cells) else line[0]
+
+        if not any(mark in data for mark in b"#/%`"):
+            return data
+        return re.sub(rb'\n([ \t"]*[#/%`].*)', emptied, b"\n" + data)[1:]
+
+    def _whole_rows(self, data: bytes, series: Sequence["pl.Series"]) -> Lines | None:
+        """The indices of the lines that are not empty, or None if any has too few separators."""
+        separator = self._dialect.separator
+        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+        starts = np.concatenate([[0], ends[:-1] + 1])
+        suspects = _blanks(series[0]) & _blanks(series[-1]) & _blanks(series[len(series) // 2])
+        filled, found = starts < ends, count_byte(data, separator.encode())
+        for i in np.flatnonzero(suspects & filled):
+            if not (line := data[starts[i] : ends[i]]).strip(separator.encode() + b' \t"'):
+                filled[i], found = False, found - line.count(ord(separator))
+        for column in series if b'"' in data else ():
+            if not column.dtype.is_float():
+                found -= int(column.str.count_matches(separator, literal=True).sum())
+        return np.flatnonzero(filled) if found == np.count_nonzero(filled) * (len(series) - 1) else None
+
+    def _frame(self, data: bytes, *, keep_markers: bool) -> "pl.DataFrame | None":
+        import polars as pl
+
+        def read(numbers: set[int]) -> pl.DataFrame | None:
+            try:
+                return pl.read_csv(
+                    headed,
+                    separator=self._dialect.separator,
+                    schema={str(j): pl.Float64 if j in numbers else pl.String for j in range(fields)},
+                    null_values=None if keep_markers else ["NA", "?"],
+                    decimal_comma=self.decimal == ",",
+                )
+            except pl.exceptions.PolarsError:
+                return None
+
+        fields = self._dialect.fields
+        # Without a header Polars would judge the width, and any compression, from the first line.
+        headed = self._dialect.separator.join(map(str, range(fields))).encode() + b"\n" + data
+        # With decimal commas Polars still takes a point for decimals, where we take it for thousands.
+        unsafe = self.decimal == "," and (b"." in data or self._dialect.separator == ",")
+        if not unsafe and (frame := read(self._plain)) is not None:
+            return frame
+        frame = read(set())
+        if frame is not None and self.decimal == ".":
+            failures = frame.cast(pl.Float64, strict=False).null_count() - frame.null_count()
+            self._plain -= set(np.flatnonzero(failures.row(0)).tolist())
+        return frame
+
+
+def _blanks(series: "pl.Series") -> NDArray[np.bool_]:
+    blank = series.is_null() if series.dtype.is_float() else (series.str.strip_chars() == "").fill_null(True)
+    return blank.to_numpy()

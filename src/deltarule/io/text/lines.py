@@ -1,0 +1,185 @@
+"""From a stream of bytes to chunks of whole lines, in UTF-8 with Unix line ends."""
+
+import codecs
+import gzip
+import zlib
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import IO, NamedTuple
+
+import numpy as np
+
+from deltarule.errors import DataError
+from deltarule.io import limits
+
+CHUNK_BYTES = 3 * 2**20
+HEAD_BYTES = 2**20  # what the layout is inferred from
+POLARS_FROM_BYTES = 2**19  # Python parses less than this sooner than Polars is imported
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+
+
+class Chunk(NamedTuple):
+    data: bytes  # ends with a line end
+    line: int  # the number of its first line
+    lines: int
+
+    @classmethod
+    def of(cls, data: bytes, line: int) -> "Chunk":
+        return cls(data, line, count_byte(data, b"\n"))
+
+    def joined(self, following: "Chunk") -> "Chunk":
+        return Chunk(self.data + following.data, self.line, self.lines + following.lines)
+
+    def from_line(self, line: int) -> "Chunk":
+        skipped = min(max(0, line - self.line), self.lines)
+        return Chunk(self.data.split(b"\n", skipped)[-1], self.line + skipped, self.lines - skipped)
+
+
+class Text:
+    """A text whose head can be looked at before the whole is read."""
+
+    def __init__(self, label: str, pieces: Iterator[bytes]) -> None:
+        self.label = label
+        self._chunks = _whole_lines(pieces, label)
+        self._ahead: list[Chunk] = []
+
+    def skip_to(self, line: int) -> None:
+        """Drop everything before this line."""
+        ahead, self._ahead = iter(self._ahead), []
+        for chunk in chain(ahead, self._chunks):
+            if line < chunk.line + chunk.lines:
+                self._ahead = [chunk.from_line(line), *ahead]
+                return
+
+    def head(self) -> tuple[Chunk, bool]:
+        """The next megabyte or so, and whether that is all there is."""
+        size = sum(len(chunk.data) for chunk in self._ahead)
+        while size < 2 * HEAD_BYTES and (chunk := next(self._chunks, None)):
+            self._ahead.append(chunk)
+            size += len(chunk.data)
+        data = b"".join(chunk.data for chunk in self._ahead)
+        end = data.find(b"\n", HEAD_BYTES) + 1 or size
+        whole = end == size < 2 * HEAD_BYTES
+        return Chunk.of(data[:end], self._ahead[0].line if self._ahead else 1), whole
+
+    def __iter__(self) -> Iterator[Chunk]:
+        while self._ahead:
+            yield self._ahead.pop(0)
+        yield from self._chunks
+
+
+def count_byte(data: bytes, byte: bytes) -> int:
+    """As bytes.count, ten times as fast. Small pieces keep the comparisons in the cache."""
+    codes, piece = np.frombuffer(data, np.uint8), 2**16
+    return sum(int(np.count_nonzero(codes[at : at + piece] == byte[0])) for at in range(0, len(codes), piece))
+
+
+class Bytes:
+    """A stream, perhaps a pipe, whose first bytes have been read to learn its format."""
+
+    def __init__(self, label: str, stream: IO[bytes]) -> None:
+        self.label = label
+        self._stream = stream
+        self.magic = self._unread = stream.read(8)
+        self._taken = 0
+
+    def read(self, size: int) -> bytes:
+        first, self._unread = self._unread[:size], self._unread[size:]
+        data = first + self._stream.read(size - len(first))
+        self._taken += len(data)
+        return data
+
+    def seek(self, offset: int) -> int:
+        return self._stream.seek(offset)
+
+    def unpacked(self) -> Callable[[int], bytes]:
+        """A read function that undoes gzip, if need be, and reports failures as data errors."""
+        stream = gzip.GzipFile(fileobj=self, mode="rb") if self.magic.startswith(b"\x1f\x8b") else self
+        given = 0
+
+        def read(size: int) -> bytes:
+            nonlocal given
+            try:
+                data = stream.read(size)
+            except (OSError, EOFError, zlib.error) as error:
+                raise DataError(f"{self.label} is damaged or cut short: {error}") from None
+            given += len(data)
+            if given > max(limits.GZIP_GRACE_BYTES, limits.GZIP_RATIO * self._taken):
+                raise DataError(
+                    f"{self.label} unpacks to over {limits.GZIP_RATIO} times its size, which is the limit; "
+                    "unpack it first if it really is a table"
+                )
+            return data
+
+        return read
+
+
+def decoded(source: Bytes, encoding: str | None) -> Iterator[bytes]:
+    """The stream as pieces of UTF-8. Its encoding is judged at the first piece that is not plain ASCII."""
+    read = source.unpacked()
+    decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
+    while piece := read(CHUNK_BYTES):
+        if decoder is None:
+            if piece.isascii() and b"\0" not in piece:
+                yield piece
+                continue
+            piece += read(HEAD_BYTES)
+            while piece[-1] > 127 and len(piece) < limits.LINE_BYTES and (more := read(2)):
+                piece += more  # so as not to judge half a character
+            encoding = _encoding_of(piece, source.label)
+            decoder = codecs.getincrementaldecoder(encoding)()
+        try:
+            yield decoder.decode(piece).replace("\ufeff", "").encode()
+        except UnicodeError:
+            raise DataError(f"{source.label} is not all {encoding} text; give its --encoding") from None
+    if decoder and decoder.getstate()[0]:
+        raise DataError(f"{source.label} ends in the middle of a {encoding} character")
+
+
+def _encoding_of(sample: bytes, label: str) -> str:
+    from charset_normalizer import from_bytes
+
+    # Tables are not prose, so the first encoding that fits is taken, however odd the text looks.
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    fitting = [
+        name for match in matches if _is_lines(str(match), sample) for name in match.could_be_from_charset
+    ]
+    if not fitting:
+        raise DataError(f"{label} is not text, xlsx or Parquet; if it is text, give its --encoding")
+    return min(fitting, key=_ENCODINGS.index)
+
+
+def _is_lines(text: str, sample: bytes) -> bool:
+    """Whether a decoding kept the sample's line ends, and is not strewn with NULs."""
+    return 8 * text.count("\0") < len(text) and any(end in text for end in "\r\n") == any(
+        end in sample for end in b"\r\n"
+    )
+
+
+def _whole_lines(pieces: Iterator[bytes], label: str) -> Iterator[Chunk]:
+    rest, line, after_return = b"", 1, False
+    for piece in filter(None, pieces):
+        if after_return:
+            piece = piece.removeprefix(b"\n")
+        after_return = piece.endswith(b"\r")
+        if b"\r" in piece:
+            piece = _unix_line_ends(piece)
+        end = piece.rfind(b"\n") + 1
+        if len(rest) + (piece.find(b"\n") if end else len(piece)) > limits.LINE_BYTES:
+            raise DataError(f"{label}, line {line}: longer than the limit of {limits.LINE_BYTES >> 20} MB")
+        if not end:
+            rest += piece
+            continue
+        chunk, rest = Chunk.of(rest + memoryview(piece)[:end], line), piece[end:]
+        line += chunk.lines
+        yield chunk
+    if rest := rest.rstrip(b"\x1a"):  # DOS editors end a file with Ctrl-Z
+        yield Chunk(rest + b"\n", line, 1)
+
+
+def _unix_line_ends(piece: bytes) -> bytes:
+    codes = np.frombuffer(piece, np.uint8)
+    returns = np.flatnonzero(codes[:-1] == ord("\r"))
+    if (codes[returns + 1] == ord("\n")).all() and not piece.endswith(b"\r"):
+        return piece.replace(b"\r", b"")  # several times as fast as replacing the pair
+    return piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n")

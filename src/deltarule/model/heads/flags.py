@@ -1,0 +1,11 @@
+"""The book's outputs: each lies between 0 and 1, whatever the others do."""
+
+from deltarule.data.schema import Floats
+from deltarule.model.heads.head import Head
+
+
+class Flags(Head):
+    link = "logistic"
+
+    def through_link(self, outputs: Floats, errors: Floats) -> Floats:
+        return errors * outputs * (1 - outputs)

@@ -1,0 +1,49 @@
+"""What every head has. The defaults are for an output to each target column."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deltarule.data.schema import Floats, Schema
+from deltarule.model.scores import ClassScores, NumberScores
+
+
+@dataclass(frozen=True)
+class Head(ABC):
+    """Answers are [rows, width]. Targets are [rows, target columns], as a reader gives them."""
+
+    schema: Schema
+    link: ClassVar[str]  # the engine's name for the last layer's function
+    metric: ClassVar[str] = "rmse"  # the score that `loss` adds up to
+
+    @property
+    def names(self) -> list[str]:
+        """Of the outputs."""
+        return [column.name for column in self.schema.targets]
+
+    @property
+    def width(self) -> int:
+        return len(self.names)
+
+    def expected(self, targets: Floats) -> Floats:
+        """The answers of a perfect model."""
+        return targets
+
+    def decide(self, answers: Floats) -> NDArray[Any]:
+        """What `predict` gives."""
+        return answers[:, 0] if answers.shape[1] == 1 else answers
+
+    def loss(self, answers: Floats, expected: Floats, unit: Floats | float = 1.0) -> Floats:
+        """Each row's loss, with each target measured in its unit. A missing target costs nothing."""
+        misses = np.where(np.isnan(expected), 0.0, (answers - expected) / unit)
+        return np.square(misses).mean(axis=1)
+
+    @abstractmethod
+    def through_link(self, outputs: Floats, errors: Floats) -> Floats:
+        """Errors in the last layer's outputs as errors in its sums: the link's slope."""
+
+    def scores(self) -> ClassScores | NumberScores:
+        return NumberScores(self.schema)

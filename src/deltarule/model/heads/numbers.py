@@ -1,0 +1,11 @@
+"""Numbers of any size, by least squares."""
+
+from deltarule.data.schema import Floats
+from deltarule.model.heads.head import Head
+
+
+class Numbers(Head):
+    link = "linear"
+
+    def through_link(self, outputs: Floats, errors: Floats) -> Floats:
+        return errors

@@ -1,0 +1,29 @@
+"""Counts, lists and users' text, as sentences give them."""
+
+import unicodedata
+from collections.abc import Sequence
+
+LIST_ROOM = 240  # characters; a longer list of names ends with a count of the rest
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def printable(value: object) -> str:
+    """Text on one line, with its control characters spelt out."""
+    if (text := str(value)).isprintable():
+        return text
+    return "".join(c if c.isprintable() or unicodedata.category(c) == "Zs" else ascii(c)[1:-1] for c in text)
+
+
+def listed(items: Sequence[object]) -> str:
+    """With commas between, as many as there is room for."""
+    shown, length = [], 0
+    for item in map(str, items):
+        length += len(item) + 2
+        if length > LIST_ROOM and length > len(item) + 2:
+            break
+        shown.append(item)
+    rest = len(items) - len(shown)
+    return ", ".join(shown) + (f" and {rest:,} more" if rest else "")

@@ -1,0 +1,1 @@
+"""One network while it learns, by each method."""

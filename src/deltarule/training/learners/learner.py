@@ -1,0 +1,224 @@
+"""One network while it learns, and the methods that the engine's update rules give."""
+
+import math
+import time
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from deltarule.engine import layout, rules
+from deltarule.engine.layout import STRIP, Array
+from deltarule.engine.learning import Stretch, learn, score
+from deltarule.engine.simd.threads import Team, releasing_on_failure
+from deltarule.engine.workers import Worker, borrowing, workers_for
+from deltarule.model.network import Network
+from deltarule.settings.training import Plan
+from deltarule.training.chunks import Chunk, Chunks
+
+WORTH_SHARING = 100_000  # multiplications in a batch's forward pass, for each thread that shares it
+
+
+class Step(NamedTuple):
+    """Rows start to stop of a chunk, gone over `laps` times."""
+
+    chunk: Chunk
+    start: int
+    stop: int
+    laps: int
+    number: int  # of the chunk, counted over all cycles
+    of: int
+    enough: float  # a mean squared difference at which to stop
+
+
+class _Sharing:
+    """How many threads share each batch. The weights are the same either way, so the clock may decide.
+
+    What it costs to pass numbers between cores differs tenfold among machines, and with their load.
+    """
+
+    def __init__(self, multiplications: int) -> None:
+        self.most = max(1, multiplications // WORTH_SHARING)
+        self._seconds: dict[int, float] = {}  # for a row, lately, by the number of threads
+        self._calls = 0
+
+    def next(self, threads: int) -> int:
+        several = min(threads, self.most)
+        self._calls += 1
+        # Until it is timed, one thread is taken to be slower; the larger the batch, the later it is tried.
+        order = sorted((several, 1), key=lambda count: self._seconds.get(count, math.inf))
+        return order[self._calls % 32 == min(2 + self.most // 4, 31)]
+
+    def took(self, threads: int, seconds: float) -> None:
+        self._seconds[threads] = min(
+            seconds, 1.2 * self._seconds.get(threads, math.inf)
+        )  # a hiccup is no trend
+
+
+class Learner:
+    """Backpropagation with momentum, or Adam. `arrays` and `numbers` are all that it remembers."""
+
+    can_lap = True
+    slice_rows: int | None = None  # what a full-batch method takes at a time
+
+    def __init__(self, network: Network, plan: Plan, member: int, batch: int) -> None:
+        self.network, self.plan, self.member = network, plan, member
+        self.rule = self._rule(batch)
+        self._slots = max(self.rule.batch, STRIP)
+        self._net = network.for_engine(self._slots)
+        self._work = layout.workspace(self._net.layers, self._slots, network.precision, bias=network.bias)
+        self._seed = int(np.random.SeedSequence([plan.seed, member]).generate_state(1)[0])
+        self._workers: dict[int, list[Worker]] = {}
+        self._sharing = _Sharing(batch * len(network.flat) if batch >= 16 else 0)
+        self.numbers: dict[str, Any] = {"steps": 0, "best_loss": None, "best_cycle": 0}
+        self.arrays = {name: self._blank() for name in self._memories()}
+
+    @property
+    def converged(self) -> bool:
+        return False
+
+    def _rule(self, batch: int) -> rules.Rule:
+        plan = self.plan
+        floats = (
+            "rate",
+            "hidden_rate",
+            "momentum",
+            "square_memory",
+            "decay",
+            "dropout",
+            "noise",
+            "smoothing",
+        )
+        amounts: dict[str, Any] = {name: float(getattr(plan, name)) for name in floats}
+        return rules.Rule(
+            kind=rules.ADAM if plan.method == "adam" else rules.MOMENTUM,
+            batch=batch,
+            squared=plan.loss == "squared",
+            scheduled=plan.scheduled,
+            shuffle=plan.shuffle,
+            **amounts,
+        )
+
+    def _memories(self) -> tuple[str, ...]:
+        names = ("first", "second") if self.plan.method == "adam" else ("first",)
+        return (*names, "mean") if self.plan.averaging else names
+
+    def _blank(self) -> Array:
+        return layout.aligned_zeros(len(self.network.flat), self.network.precision)
+
+    def learn(self, step: Step, team: Team | None) -> tuple[Array, int]:
+        """Each lap's sum of squared differences, and the rows in a lap. A team shares each batch."""
+        rows = step.chunk.split(self.member)[0]
+        stop, batch = min(step.stop, len(rows)), self.rule.batch
+        if step.start >= stop:
+            return np.zeros(step.laps), 0
+        sharers = self._sharing.next(team.size) if team else 1
+        moments = rules.Moments(self.arrays["first"], self.arrays.get("second", self.arrays["first"][:0]))
+        if sharers not in self._workers:
+            self._workers[sharers] = workers_for(
+                self._net,
+                moments,
+                self._work,
+                batch,
+                sharers,
+                ever_shared=bool(team) and self._sharing.most > 1,
+            )
+
+        # A worker sees only its own share of the error, so it cannot judge the tolerance.
+        laps, enough = step.laps if sharers == 1 or step.enough < 0 else 1, step.enough * len(rows)
+        stretch = Stretch(
+            rows, step.start, stop, step.number, step.of, self.numbers["steps"], self._seed, enough
+        )
+
+        def work(me: Worker) -> Array:
+            totals = np.zeros(laps)
+            with releasing_on_failure(me.counter), borrowing(me.columns, self._net, moments):
+                made = learn(self._net, me.work, self.rule, moments, step.chunk.patterns, stretch, me, totals)
+            return totals[:made]
+
+        began, workers = time.perf_counter(), self._workers[sharers]
+        with releasing_on_failure(workers[0].counter):
+            totals = np.sum(team.map(work, workers), axis=0) if team and sharers > 1 else work(workers[0])
+        self._sharing.took(sharers, (time.perf_counter() - began) / len(totals) / (stop - step.start))
+        self.numbers["steps"] += len(totals) * -(-(stop - step.start) // batch)
+        return totals, stop - step.start
+
+    def end_cycle(self, rows: int, chunks: Chunks) -> Iterator[None]:
+        """Where a full-batch method changes the weights. Left at a pause, it can be called again."""
+        yield from ()
+
+    def score(self, chunk: Chunk, rows: Array) -> Array:
+        """The engine's four sums for these rows, then their number."""
+        sums = np.array([0.0, 0.0, 0.0, 0.0, len(rows)])
+        score(
+            self._net._replace(weights=self._candidate),
+            self._work,
+            self.rule,
+            chunk.patterns,
+            rows,
+            STRIP,
+            sums,
+        )
+        return sums
+
+    @property
+    def _candidate(self) -> Array:
+        """The weights that are validated, and kept if they are the best."""
+        return self.arrays.get("mean", self.network.flat)
+
+    def follow(self, cycle: int) -> None:
+        """Move the running mean towards this cycle's weights. It forgets the earliest cycles fastest."""
+        mean = self.arrays["mean"]
+        mean += min(1.0, max(3 / (2 + cycle), 1 / (self.plan.averaging * self.plan.cycles))) * (
+            self.network.flat - mean
+        )
+
+    def keep_if_best(self, loss: float, cycle: int) -> None:
+        loss = max(float(loss), 0.0)
+        if self.numbers["best_loss"] is None or loss < self.numbers["best_loss"]:
+            self.numbers.update(best_loss=loss, best_cycle=cycle)
+            self.arrays["best"] = self._candidate.copy()
+
+    def result(self) -> Network:
+        network = self.network.copy()
+        network.flat[:] = self.arrays.get("best", network.flat)
+        return network
+
+    def state(self) -> dict[str, Array]:
+        """The arrays, free of this processor's layout. The weights, too, unless `result` has them."""
+        arrays = self.arrays | ({"weights": self.network.flat} if "best" in self.arrays else {})
+        return {name: self.network.packed(flat) for name, flat in arrays.items()}
+
+    def restore(self, arrays: dict[str, Array]) -> None:
+        """Go on from `state`, having been given the network from `result`."""
+        if "best" in arrays:
+            self.arrays["best"] = self._blank()
+            self.network.unpack(arrays["weights"])
+        for name, flat in self.arrays.items():
+            self.network.unpack(arrays[name], flat)
+
+
+class Rprop(Learner):
+    """iRPROP−: one step a cycle, by the sign of the whole gradient."""
+
+    can_lap = False
+    slice_rows = 240
+
+    def __init__(self, network: Network, plan: Plan, member: int, batch: int) -> None:
+        super().__init__(network, plan, member, batch)
+        self.arrays["sizes"][:] = plan.rate
+
+    def _rule(self, batch: int) -> rules.Rule:
+        return super()._rule(batch)._replace(kind=rules.SUM, decay=0.0)
+
+    def _memories(self) -> tuple[str, ...]:
+        return "first", "directions", "sizes"
+
+    def end_cycle(self, rows: int, chunks: Chunks) -> Iterator[None]:
+        downhill = self.arrays["first"]
+        if self.plan.decay:
+            for slope, weights in zip(self.network.matrices_of(downhill), self.network.weights, strict=True):
+                slope[1:] -= self.plan.decay * rows * weights
+        rules.rprop_step(self.network.flat, downhill, self.arrays["directions"], self.arrays["sizes"])
+        downhill[:] = 0
+        yield from ()

@@ -1,0 +1,186 @@
+"""Levenberg–Marquardt: Gauss–Newton steps, damped until they lower the error. All in float64."""
+
+from collections.abc import Generator, Iterator
+
+import numpy as np
+
+from deltarule.engine.layout import Array
+from deltarule.engine.simd.threads import Team
+from deltarule.model.network import Network, Passes
+from deltarule.settings.training import Plan
+from deltarule.training.chunks import Chunk, Chunks
+from deltarule.training.learners.learner import Learner, Step
+
+MOST_PARAMETERS = 2000  # a step's time grows with the cube of these, and its memory with the square
+FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 1e-2, 1e-14, 1e6  # beside JᵀJ over the number of rows
+FIRST_DECAY = 1e-9
+CORRECTIONS = 2  # to each step, for the bend of the valley
+REVIEW_EVERY = 10  # steps
+STALLED = 0.995  # of the error at the last review
+STARTS = 4
+
+
+class Marquardt(Learner):
+    """Minimises the mean squared error plus decay times the squared weights.
+
+    Unless the plan fixes the decay, it is estimated from the data (MacKay 1992, "Bayesian
+    interpolation"): near 0 for exact data, and enough to stop noisy data being fitted too closely.
+    A descent that stalls is put by, and another starts from new weights; the best is kept.
+    """
+
+    can_lap = False
+    slice_rows = 1024
+
+    def __init__(self, network: Network, plan: Plan, member: int, batch: int) -> None:
+        super().__init__(network, plan, member, batch)
+        self.numbers.update(self._fresh(), starts=1, loss=0.0)
+        self._trial = network.copy()
+        self._passes, self._trial_passes = Passes(network, batch), Passes(self._trial, batch)
+        count = len(network.packed())
+        self._jacobian = np.empty((count, batch))  # transposed: d output / d weight, a column per row
+        self._curvature, self._downhill = np.zeros((count, count)), np.zeros(count)
+
+    def _fresh(self) -> dict[str, float | None]:
+        decay = FIRST_DECAY if self.plan.evidence else self.plan.decay
+        return {"damping": FIRST_DAMPING, "decay": decay, "steps": 0, "reviewed": None, "reached": None}
+
+    @property
+    def converged(self) -> bool:
+        return self.numbers["starts"] > STARTS
+
+    def _memories(self) -> tuple[str, ...]:
+        return ()
+
+    def _slices(self, chunk: Chunk, rows: Array) -> Iterator[tuple[Array, Array, Array]]:
+        """Inputs, targets, and the square roots of the rows' weights."""
+        sizes, weights = self.network.sizes, chunk.patterns.weights
+        for start in range(0, len(rows), self.rule.batch):
+            some = rows[start : start + self.rule.batch]
+            roots = np.sqrt(weights[some, None]) if len(weights) else np.ones((len(some), 1))
+            yield chunk.inputs(sizes[0])[some], chunk.targets(sizes[-1])[some], roots
+
+    def _output_slopes(self, z: Array) -> Array | float:
+        return z * (1 - z) if self.network.output == "logistic" else 1.0
+
+    def learn(self, step: Step, team: Team | None) -> tuple[Array, int]:
+        """Add these rows to JᵀJ and Jᵀe, a slice at a time."""
+        rows, outputs = step.chunk.split(self.member)[0][step.start : step.stop], self.network.sizes[-1]
+        total = 0.0
+        for inputs, targets, roots in self._slices(step.chunk, rows):
+            z = self._passes.forward(inputs)
+            total += float(np.square((targets - z) * step.chunk.patterns.unit[:outputs]).sum())
+            misses, slopes = (targets - z) * roots, self._output_slopes(z) * roots
+            self.numbers["loss"] += float(np.square(misses).sum())
+            for only, miss in zip(np.eye(outputs), misses.T, strict=True):
+                self._passes.backward(only * slopes)
+                jacobian = self._fill_jacobian(len(inputs))
+                self._curvature += jacobian @ jacobian.T
+                self._downhill += jacobian @ miss
+        return np.array([total]), len(rows)
+
+    def _factors(self) -> Iterator[tuple[Array, Array]]:
+        """The inputs and errors [rows, units] whose products, in equation 7.5, go with each matrix."""
+        for index in range(len(self.network.matrices)):
+            yield self._passes.outputs(index, constant=True), self._passes.errors(index + 1)
+
+    def _fill_jacobian(self, rows: int) -> Array:
+        start = 0
+        for inputs, errors in self._factors():
+            shape = inputs.shape[1], errors.shape[1]
+            block = self._jacobian[start : start + shape[0] * shape[1]].reshape(*shape, -1)
+            np.multiply(inputs.T.copy()[:, None], errors.T.copy(), out=block[:, :, :rows])
+            start += shape[0] * shape[1]
+        return self._jacobian[:, :rows]
+
+    def _try(self, trial: Array, chunks: Chunks, correct: bool) -> Generator[None, None, tuple[float, Array]]:
+        """The squared error of other weights and, to correct them by, the present Jᵀ times their errors."""
+        self._trial.unpack(trial)
+        loss, pull = 0.0, np.zeros(len(trial))
+        for chunk in chunks:
+            for inputs, targets, roots in self._slices(chunk, chunk.split(self.member)[0]):
+                misses = (targets - self._trial_passes.forward(inputs)) * roots
+                loss += float(np.square(misses).sum())
+                if correct:
+                    self._passes.backward(misses * roots * self._output_slopes(self._passes.forward(inputs)))
+                    pull += np.concatenate(
+                        [(inputs.T @ errors).ravel() for inputs, errors in self._factors()]
+                    )
+            yield
+        return loss, pull
+
+    def end_cycle(self, rows: int, chunks: Chunks) -> Iterator[None]:
+        """Take one step. The damping changes as in Madsen, Nielsen and Tingleff 2004.
+
+        The corrections reuse J, in the manner of geodesic acceleration (Transtrum and Sethna 2012).
+        """
+        if self.converged or not self._curvature.any():  # or its step was taken before an interruption
+            self._curvature[:] = self._downhill[:] = self.numbers["loss"] = 0.0
+            return
+        weights, curvature = self.network.packed(), self._curvature / rows
+        damping, decay, reached = self.numbers["damping"], self.numbers["decay"], self.numbers["loss"] / rows
+        downhill, cost = self._downhill / rows - decay * weights, reached + decay * weights @ weights
+        diagonal, growth, best, least = curvature.diagonal().copy(), 2.0, weights, cost
+        while least == cost and damping < MOST_DAMPING:
+            np.fill_diagonal(curvature, diagonal + decay + damping)
+            change = np.linalg.solve(curvature, downhill)
+            trial, last = weights + change, np.inf
+            for left in range(CORRECTIONS, -1, -1):
+                loss, pull = yield from self._try(trial, chunks, correct=left > 0)
+                if not (trial_cost := loss / rows + decay * trial @ trial) < last:
+                    break
+                if (last := trial_cost) < least:
+                    best, least, reached = trial, trial_cost, loss / rows
+                if left:
+                    pull = pull / rows - decay * trial - damping * (trial - weights)
+                    trial = trial + np.linalg.solve(curvature, pull)
+            if least < cost:
+                ratio = min(1.0, (cost - least) / (change @ (downhill + damping * change) + 1e-300))
+                damping = max(LEAST_DAMPING, damping * float(max(1 / 3, 1 - (2 * ratio - 1) ** 3)))
+            else:
+                damping, growth = damping * growth, growth * 2
+
+        self.network.unpack(best)
+        self.numbers.update(
+            damping=float(damping), loss=0.0, reached=float(reached), steps=self.numbers["steps"] + 1
+        )
+        self._curvature[:] = self._downhill[:] = 0.0
+        if least == cost or self.numbers["steps"] % REVIEW_EVERY == 0:
+            self._review(curvature, diagonal, rows, stuck=least == cost)
+
+    def _review(self, damped: Array, diagonal: Array, rows: int, stuck: bool) -> None:
+        numbers, weights = self.numbers, self.network.packed()
+        reached, before = numbers["reached"], numbers["reviewed"]
+        numbers["reviewed"] = reached
+        if stuck or (before is not None and STALLED * before < reached < before / STALLED):
+            self._start_again()
+        elif self.plan.evidence:
+            determined = len(weights) - (damped.diagonal() - diagonal) @ np.linalg.inv(damped).diagonal()
+            freedom = max(rows * self.network.sizes[-1] - determined, 1.0)
+            numbers["decay"] = float(max(determined, 0) * reached / freedom / (weights @ weights))
+
+    def _start_again(self) -> None:
+        if not self.numbers["best_cycle"]:  # otherwise validation rows are choosing
+            self.keep_if_best(self.numbers["reached"], 0)
+        self.numbers["starts"] += 1
+        if not self.converged:
+            self.network.randomise(
+                np.random.default_rng([self.plan.seed, self.member, self.numbers["starts"]])
+            )
+            self.numbers.update(self._fresh())
+
+    def result(self) -> Network:
+        numbers = self.numbers
+        put_by, reached = numbers["best_loss"], numbers["reached"]
+        if not numbers["best_cycle"] and put_by is not None and reached is not None and reached < put_by:
+            return self.network.copy()
+        return super().result()
+
+    def state(self) -> dict[str, Array]:
+        sums = {"curvature": self._curvature.ravel(), "downhill": self._downhill}
+        return super().state() | (sums if self._curvature.any() else {})
+
+    def restore(self, arrays: dict[str, Array]) -> None:
+        super().restore(arrays)
+        if "downhill" in arrays:
+            self._curvature[:] = arrays["curvature"].reshape(self._curvature.shape)
+            self._downhill[:] = arrays["downhill"]

@@ -1,5 +1,6 @@
 """One target column that holds each row's class, and a probability for each class."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,9 +12,13 @@ from deltarule.model.heads.head import Head
 from deltarule.model.scores import ClassScores, log_loss
 
 
+@dataclass(frozen=True)
 class Classes(Head):
     link = "softmax"
     metric = "log_loss"
+
+    rarer: int | None = None  # of two classes, the one with fewer training rows, if that is known
+    threshold: float | None = None  # the probability from which that class is the answer
 
     @cached_property
     def labels(self) -> NDArray[Any]:
@@ -26,8 +31,14 @@ class Classes(Head):
     def expected(self, targets: Floats) -> Floats:
         return np.where(np.isnan(targets), np.nan, targets == np.arange(len(self.labels)))
 
+    def choose(self, answers: Floats) -> NDArray[np.intp]:
+        """The index of each row's class."""
+        if self.threshold is None or self.rarer is None:
+            return answers.argmax(axis=1)
+        return np.where(answers[:, self.rarer] >= self.threshold, self.rarer, 1 - self.rarer)
+
     def decide(self, answers: Floats) -> NDArray[Any]:
-        return self.labels.take(answers.argmax(axis=1))
+        return self.labels.take(self.choose(answers))
 
     def loss(self, answers: Floats, expected: Floats, unit: Floats | float = 1.0) -> Floats:
         return np.nansum(expected * log_loss(answers), axis=1)
@@ -36,4 +47,4 @@ class Classes(Head):
         return outputs * (errors - (outputs * errors).sum(axis=1, keepdims=True))
 
     def scores(self) -> ClassScores:
-        return ClassScores(self.schema)
+        return ClassScores(self)

@@ -46,4 +46,4 @@ class Head(ABC):
         """Errors in the last layer's outputs as errors in its sums: the link's slope."""
 
     def scores(self) -> ClassScores | NumberScores:
-        return NumberScores(self.schema)
+        return NumberScores(self.names)

@@ -1,0 +1,11 @@
+"""Counts and amounts, which are never negative, by Poisson's likelihood."""
+
+from deltarule.data.schema import Floats
+from deltarule.model.heads.head import Head
+
+
+class Counts(Head):
+    link = "exp"
+
+    def through_link(self, outputs: Floats, errors: Floats) -> Floats:
+        return errors * outputs

@@ -20,7 +20,9 @@ FUNCTIONS = {
     "tanh": np.tanh,
     "relu": lambda x: np.maximum(x, 0),
     "silu": lambda x: x * logistic(x),
+    "identity": lambda x: x,
     "linear": lambda x: x,
+    "exp": np.exp,
     "logistic": logistic,
     "softmax": softmax,
 }
@@ -29,6 +31,7 @@ SLOPES = {
     "tanh": lambda x: 1 - np.tanh(x) ** 2,
     "relu": lambda x: (x > 0) * 1.0,
     "silu": lambda x: logistic(x) * (1 + x * (1 - logistic(x))),
+    "identity": np.ones_like,
 }
 
 
@@ -96,7 +99,7 @@ def adam(layers, x, y, *, cycles, rate, batch, decay, **kinds):
             for k, slope in enumerate(slopes):
                 means[i][k] = 0.9 * means[i][k] + 0.1 * slope
                 squares[i][k] = 0.999 * squares[i][k] + 0.001 * slope**2
-                size = np.sqrt(squares[i][k] / (1 - 0.999**step)) + 1e-8
+                size = (np.sqrt(squares[i][k]) + 1e-8) / np.sqrt(1 - 0.999**step)
                 layers[i][k] += pace * means[i][k] / (1 - 0.9**step) / size
     return layers
 

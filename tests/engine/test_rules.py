@@ -40,7 +40,7 @@ def test_backprop_with_biases_momentum_and_two_rates(seed):
     np.testing.assert_allclose(reference.flat(end), reference.flat(expected), atol=2e-5)
 
 
-@pytest.mark.parametrize("activation", reference.SLOPES)
+@pytest.mark.parametrize("activation", ["sigmoid", "tanh", "relu", "silu"])
 @pytest.mark.parametrize("kind", ["linear", "logistic", "squared", "softmax"])
 def test_steps_go_down_the_gradient_by_central_differences(activation, kind):
     """Batches of 13 and 10 rows, at so small a rate that both see the same weights."""

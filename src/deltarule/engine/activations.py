@@ -8,8 +8,8 @@ from llvmlite import ir
 from deltarule.engine.simd.compiler import inline
 from deltarule.engine.simd.lanes import Lanes, clamp, formula, larger, multiply_add, times, where
 
-ACTIVATIONS = ("sigmoid", "tanh", "relu", "silu")
-SIGMOID, TANH, RELU, SILU = range(4)
+ACTIVATIONS = ("sigmoid", "tanh", "relu", "silu", "identity")
+SIGMOID, TANH, RELU, SILU, IDENTITY = range(5)
 
 _REACH = 36.0  # e^-36 is lost beside 1 even in float64, and its square is still no subnormal in float32
 
@@ -61,6 +61,11 @@ def silu(x: Lanes) -> tuple[Lanes, Lanes]:
     return x * gate, multiply_add(x, gate_slope, gate)
 
 
+@formula
+def identity(x: Lanes) -> tuple[Lanes, Lanes]:
+    return x, x.like(1.0)
+
+
 @inline
 def activate(activation: int, x: Any) -> Any:
     if activation == SIGMOID:
@@ -69,4 +74,6 @@ def activate(activation: int, x: Any) -> Any:
         return tanh(x)
     if activation == RELU:
         return relu(x)
-    return silu(x)
+    if activation == SILU:
+        return silu(x)
+    return identity(x)

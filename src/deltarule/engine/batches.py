@@ -1,14 +1,15 @@
 """Learning a batch at a time. `workers` says how threads share it."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from deltarule.engine.layout import STRIP, Array, Net, Patterns, Workspace, layer_at
-from deltarule.engine.losses import output_errors
+from deltarule.engine.losses import loss, output_errors
 from deltarule.engine.passes import backward, forward, weighted_sums
 from deltarule.engine.rules import ADAM, MOMENTUM, Moments, Rule, adam, schedule, with_momentum
 from deltarule.engine.simd.compiler import inline, spliced
-from deltarule.engine.simd.lanes import LANES, multiply_add, plus, times
+from deltarule.engine.simd.lanes import LANES, lane_sum, multiply_add, plus, times
+from deltarule.engine.simd.memory import first as first_lane
 from deltarule.engine.simd.memory import item, load, prefetch, store, zeros
 from deltarule.engine.simd.products import SHORT, TALL, Matrix, multiply
 from deltarule.engine.simd.random import mix
@@ -30,37 +31,58 @@ def _ask_for(array: Array, start: int, stop: int, to_write: bool) -> None:
             prefetch(array, at, 0)
 
 
+class Region(NamedTuple):
+    """Part of a matrix in a flat array."""
+
+    start: int
+    down: int  # from one row to the next
+    rows: int
+    width: int
+    biases: bool  # are its first row
+
+
 @inline
 def _apply(
     weights: Array,
     rule: Rule,
     moments: Moments,
     downhill: Array,
-    block: tuple[int, ...],
-    amounts: tuple[float, ...],
-) -> None:
-    """Change a block of weights by equations 7.5 to 7.8, or by another rule.
+    region: Region,
+    rate: float,
+    correction: float,
+    count: int,
+) -> float:
+    """Change weights by equations 7.5 to 7.8, or by another rule, given downhill summed over count rows.
 
-    A block is its start, the step between its rows, their number and their width. Decay leaves `keep`.
+    Return their L2 penalty. Biases have none, and do not decay.
     """
-    rate, per_row, floor, first_keep, later_keep = amounts
-    at, down, rows, width = block
-    source, end, keep = 0, at + width, plus(zeros(weights), first_keep)
-    while source < rows * width:
-        first, slope = load(moments.first, at), times(load(downhill, source), per_row)
-        if rule.kind == ADAM:
-            second = load(moments.second, at)
-            change, first, second = adam(slope, first, second, rule.momentum, rule.square_memory, rate, floor)
-            store(moments.second, at, second)
-        elif rule.kind == MOMENTUM:
-            change, first = with_momentum(slope, rate, first, rule.momentum)
-        else:
-            change, first = zeros(weights), plus(first, load(downhill, source))
-        store(moments.first, at, first)
-        store(weights, at, multiply_add(load(weights, at), keep, change))
-        source, at = source + LANES, at + LANES
-        if at == end:
-            at, end, keep = end - width + down, end + down, plus(zeros(weights), later_keep)
+    at, source, penalty = region.start, 0, zeros(weights)
+    for row in range(region.rows):
+        shrinks = row > 0 or not region.biases
+        keep, l2 = (1.0 - rate * rule.decay, rule.l2) if shrinks else (1.0, 0.0)
+        end = at + region.width
+        while at < end:
+            weight, first = load(weights, at), load(moments.first, at)
+            pull = times(weight, -l2)
+            slope = times(plus(load(downhill, source), pull), 1.0 / count)
+            if rule.kind == ADAM:
+                second = load(moments.second, at)
+                change, first, second = adam(
+                    slope, first, second, rule.momentum, rule.square_memory, rate * correction, rule.epsilon
+                )
+                store(moments.second, at, second)
+            elif rule.kind == MOMENTUM:
+                change, first = with_momentum(slope, rate, first, rule.momentum)
+                if rule.nesterov:
+                    change = with_momentum(slope, rate, first, rule.momentum)[0]
+            else:
+                change, first = zeros(weights), multiply_add(slope, count, first)
+            store(moments.first, at, first)
+            store(weights, at, multiply_add(weight, keep, change))
+            penalty = multiply_add(pull, weight, penalty)
+            source, at = source + LANES, at + LANES
+        at += region.down - region.width
+    return -0.5 * first_lane(lane_sum(penalty))
 
 
 @spliced
@@ -81,9 +103,9 @@ def _downhill(
 
 
 @inline
-def _add_portions(me: Worker, portions: int, block: tuple[int, ...]) -> None:
-    """Sum a block of the portions' gradients into the worker's scratch."""
-    at, down, rows, width = block
+def _add_portions(me: Worker, portions: int, region: Region) -> None:
+    """Sum a region of the portions' gradients into the worker's scratch."""
+    at, down, rows, width, _ = region
     length = len(me.gradients) // me.portions
     for i in range(rows):
         j = 0
@@ -98,14 +120,13 @@ def _add_portions(me: Worker, portions: int, block: tuple[int, ...]) -> None:
 @spliced
 def _update(
     net: Net, work: Workspace, rule: Rule, moments: Moments, me: Worker, count: int, step: int, pace: float
-) -> None:
-    """Change this worker's share of every matrix."""
+) -> float:
+    """Change this worker's share of every matrix, and return its L2 penalty."""
     top = len(net.layers) - 1
     portions = min(me.portions, (count + SHORT - 1) // SHORT)
-    correction = floor = 1.0
+    correction, penalty = 1.0, 0.0
     if rule.kind == ADAM:
         correction = math.sqrt(1.0 - math.pow(rule.square_memory, step + 1.0))
-        floor = 1e-8 * correction
         correction /= 1.0 - math.pow(rule.momentum, step + 1.0)
     for index in range(1, top + 1):
         below, layer = layer_at(net.layers, index - 1), layer_at(net.layers, index)
@@ -117,31 +138,24 @@ def _update(
             left, right, down, weights, memory = me.columns
         for strip in range(start, stop, STRIP):
             end, width = min(strip + STRIP, stop), right - left
-            block = layer.weights + strip * down, down, end - strip, width
+            region = Region(layer.weights + strip * down, down, end - strip, width, strip == 0)
             if portions:
                 if me.of > 1:
-                    _ask_for(weights, block[0], block[0] + block[2] * down, True)
-                _add_portions(me, portions, block)
+                    _ask_for(weights, region.start, region.start + region.rows * down, True)
+                _add_portions(me, portions, region)
             else:
                 to = Matrix(me.scratch, 0, width, 1)
                 _downhill(to, net, work, me, index, (0, count), (strip, end), (left, right))
-            keep = 1.0 - rate * rule.decay
-            amounts = (
-                rate * correction,
-                1.0 / count,
-                floor,
-                keep if strip else 1.0,
-                keep,
-            )  # biases do not decay
-            _apply(weights, rule, memory, me.scratch, block, amounts)
+            penalty += _apply(weights, rule, memory, me.scratch, region, rate, correction, count)
+    return penalty
 
 
 @spliced
 def learn_batches(
     net: Net, work: Workspace, rule: Rule, moments: Moments, data: Patterns, lap: Lap, me: Worker
-) -> float:
-    """Learn the lap's rows, and return the sum of squared differences over this worker's share."""
-    total, step, own = 0.0, lap.steps, me.columns
+) -> tuple[float, float]:
+    """Learn the lap's rows. Return this worker's share of the squared differences and the tracked loss."""
+    total, cost, step, own = 0.0, 0.0, lap.steps, me.columns
     features, length = layer_at(net.layers, 0).count, len(net.weights)
     claims = me.of > 1 and me.portions > 0 and length < CLAIM
     for position in range(lap.start, lap.stop, rule.batch):
@@ -155,7 +169,7 @@ def learn_batches(
             me.rows[slot] = row_at(lap, position + slot)
         for slot in range(slots[0], slots[1]):
             if lap.shuffle_bits and slot + AHEAD < slots[1]:
-                ahead = item(me.rows, slot + AHEAD) * features
+                ahead = item(me.rows, slot + AHEAD) * (data.width or features)
                 _ask_for(data.inputs, ahead, ahead + features, False)
             present(net, me.inputs, data, item(me.rows, slot), slot, rule.noise * (1.0 - done), lap.key)
         weights = Matrix(own.weights, 0, own.down, 1)
@@ -168,6 +182,8 @@ def learn_batches(
         forward(net, work, start, stop, 1, rule.dropout, mix(lap.key, ~position))
         for slot in range(start, stop):
             total += output_errors(net, work, rule, data, item(me.rows, slot), slot)
+            if rule.track_loss:
+                cost += loss(net, work, rule, data, item(me.rows, slot), slot)
         backward(net, work, me.scratch, start, stop, 1)
         for portion in range(first, last if portions else first):
             slots = share_of(count, portion, portions, SHORT)
@@ -176,9 +192,9 @@ def learn_batches(
                 to = Matrix(me.gradients, portion * length + layer.weights, layer.weights_down, 1)
                 _downhill(to, net, work, me, index, slots, (0, below.count + 1), (0, layer.width))
         meet(me.counter, me.of)
-        _update(net, work, rule, moments, me, count, step, schedule(done) if rule.scheduled else 1.0)
+        cost += _update(net, work, rule, moments, me, count, step, schedule(done) if rule.scheduled else 1.0)
         meet(me.counter, me.of)
         if claims:
             _ask_for(net.weights, 0, length, False)
         step += 1
-    return total
+    return total, cost

@@ -1,20 +1,30 @@
-"""From raw numbers to the network's inputs. `data.features` explains the formula."""
+"""From raw numbers to the network's inputs. `model.features` explains the formula."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from deltarule.engine.layout import Array, aligned_zeros, padded
-from deltarule.engine.simd.compiler import kernel
-from deltarule.engine.simd.lanes import LANES, Lanes, clamp, formula, lane_sum, multiply_add, where
+from deltarule.engine.simd.compiler import inline, kernel
+from deltarule.engine.simd.lanes import (
+    LANES,
+    Lanes,
+    clamp,
+    first_lanes,
+    formula,
+    lane_sum,
+    multiply_add,
+    plus,
+    where,
+)
 from deltarule.engine.simd.memory import convert, first, gather, item, load, load_first, store, zeros
 
 CENTRE, SCALE, MATCH, FILL, LOW, HIGH, SOFTNESS, STEP = range(0, 8 * LANES, LANES)
 _NO_DOUBLES, _NO_SINGLES = np.frombuffer(b"", np.float64), np.frombuffer(b"", np.float32)
 
 
-class Table(NamedTuple):
+class Encoding(NamedTuple):
     """The features' numbers, a vector of features at a time."""
 
     features: int
@@ -24,7 +34,10 @@ class Table(NamedTuple):
     soft: bool
 
 
-def pack(columns: int, sources: Array, numbers: Sequence[Array]) -> Table:
+Table = Encoding
+
+
+def pack(columns: int, sources: Array, numbers: Sequence[Array]) -> Encoding:
     """numbers holds an array for each of CENTRE to SOFTNESS, in that order."""
     count = len(sources)
     table = np.zeros((len(numbers), padded(count)))
@@ -34,7 +47,7 @@ def pack(columns: int, sources: Array, numbers: Sequence[Array]) -> Table:
     every = np.pad(sources.astype(np.int64), (0, padded(count) - count), mode="edge")
     groups = [sources[start : start + LANES] for start in range(0, count, LANES)]
     neighbours = [len(group) * (np.diff(group) == 1).all() for group in groups]
-    return Table(count, columns, flat, np.concatenate([every, neighbours]), bool(numbers[-1].any()))
+    return Encoding(count, columns, flat, np.concatenate([every, neighbours]), bool(numbers[-1].any()))
 
 
 def either_precision(raw: Array) -> tuple[Array, Array]:
@@ -59,12 +72,11 @@ def _soften(z: Lanes, softness: Lanes) -> Lanes:
 
 @kernel
 def encode(
-    table: Table, doubles: Array, singles: Array, start: int, stop: int, out: Array, at: int, down: int
-) -> bool:
-    """Write these rows' features to out, in whole vectors. Return whether every number was finite."""
+    table: Encoding, doubles: Array, singles: Array, start: int, stop: int, out: Array, at: int, down: int
+) -> None:
+    """Write these rows' features to out, in whole vectors."""
     numbers, sources = table.numbers, table.sources
     vectors = len(numbers) // STEP
-    poison: Any = zeros(numbers)
     for row in range(start, stop):
         source = row * table.columns
         for vector in range(vectors):
@@ -78,7 +90,6 @@ def encode(
                 x = convert(gather(singles, source, sources, j), numbers)
             else:
                 x = gather(doubles, source, sources, j)
-            poison = multiply_add(x, 0.0, poison)
             z = _feature(
                 x,
                 load(numbers, k + CENTRE),
@@ -93,4 +104,31 @@ def encode(
                 narrow = _soften(narrow, convert(load(numbers, k + SOFTNESS), out))
             store(out, at + j, narrow)
         at += down
-    return first(lane_sum(poison)) == 0.0
+
+
+def bounds_of(lows: Array, highs: Array) -> Array:
+    """Each column's limits, repeated so that a vector may start at any column and run into the next rows."""
+    largest = np.finfo(float).max
+    return np.concatenate([np.resize(side, len(side) + LANES) for side in (lows, highs)]).clip(
+        -largest, largest
+    )
+
+
+@formula
+def _outside(x: Lanes, low: Lanes, high: Lanes) -> Lanes:
+    return where(clamp(x, low, high).equals(x), 0.0, x.like(1.0))
+
+
+@inline
+def within(bounds: Array, doubles: Array, singles: Array, start: int, stop: int) -> bool:
+    """Whether these numbers, which make whole rows, are all finite and within their columns' bounds."""
+    highs = len(bounds) // 2
+    columns, column, outside = highs - LANES, 0, zeros(bounds)
+    step = LANES % columns
+    for at in range(start, stop, LANES):
+        left = stop - at
+        x = convert(load_first(singles, at, left), bounds) if len(singles) else load_first(doubles, at, left)
+        marks = _outside(x, load(bounds, column), load(bounds, highs + column))
+        outside = plus(outside, first_lanes(marks, left, 0.0))
+        column += step if column + step < columns else step - columns
+    return first(lane_sum(outside)) == 0.0

@@ -50,9 +50,10 @@ class Patterns(NamedTuple):
     """Encoded rows, flat and unpadded, with a vector's slack after the last."""
 
     inputs: Array
-    targets: Array  # a number per output; for softmax, the class's index
+    targets: Array  # a number per output; for softmax, the class's index. NaN teaches nothing
     weights: Array  # one per row, or none
     unit: Array  # per output: one of the network's units in the user's, over the largest such
+    width: int = 0  # of a row of inputs, of which a network takes the first; 0 for just the network's
 
 
 def padded(count: int) -> int:
@@ -66,8 +67,8 @@ def aligned_zeros(count: int, dtype: DTypeLike = np.float32) -> Array:
     return spare[start : start + count]
 
 
-def lay_out(sizes: Sequence[int], slots: int = 1) -> Array:
-    """The table of layers. Only the places of the units depend on the number of slots."""
+def lay_out(sizes: Sequence[int], slots: int = 1, taken: int = 0) -> Array:
+    """The table of layers. In a workspace, those after the inputs keep clear of the first `taken` numbers."""
     layers = np.zeros((len(sizes), len(Layer._fields)), np.int64)
     weights = units = 0
     for index, count in enumerate(sizes):
@@ -77,7 +78,7 @@ def lay_out(sizes: Sequence[int], slots: int = 1) -> Array:
         units_down = (width + LANES) | LANES
         layers[index] = count, width, weights, weights_down, units + LANES, units_down
         weights += (sizes[index - 1] + 1) * weights_down if index else 0
-        units += slots * units_down
+        units = max(taken, units + slots * units_down)
     return layers
 
 
@@ -105,18 +106,26 @@ def matrices(layers: Array, flat: Array) -> list[Array]:
     ]
 
 
-def units(layers: Array, flat: Array, index: int, *, constant: bool = False) -> Array:
+def unit_count(layers: Array, slots: int) -> int:
+    """The length of a workspace's arrays."""
+    top = _listed(layers)[-1]
+    return top.units - LANES + slots * top.units_down
+
+
+def units(layers: Array, flat: Array, index: int, slots: int, *, constant: bool = False) -> Array:
     """A view [slots, units] of one layer in a workspace's array, with its constant unit if asked."""
     count, _, _, _, start, down = layers[index].tolist()
-    slots = len(flat) // sum(layer.units_down for layer in _listed(layers))
     rows = flat[start - LANES :][: slots * down].reshape(slots, down)
     return rows[:, LANES - constant : LANES + count]
 
 
-def workspace(layers: Array, slots: int, dtype: DTypeLike, *, bias: bool, learning: bool = True) -> Workspace:
-    """Room for a table laid out with as many slots. Prediction needs no slopes or errors."""
-    length = slots * sum(layer.units_down for layer in _listed(layers))
-    work = Workspace(*(aligned_zeros(length * needed, dtype) for needed in (True, learning, learning)))
+def set_constants(layers: Array, outputs: Array, slots: int, bias: bool) -> None:
     for index in range(len(layers)):
-        units(layers, work.outputs, index, constant=True)[:, 0] = bias
+        units(layers, outputs, index, slots, constant=True)[:, 0] = bias
+
+
+def workspace(layers: Array, slots: int, dtype: DTypeLike, *, bias: bool) -> Workspace:
+    """Room for a table laid out with as many slots."""
+    work = Workspace(*(aligned_zeros(unit_count(layers, slots), dtype) for _ in Workspace._fields))
+    set_constants(layers, work.outputs, slots, bias)
     return work

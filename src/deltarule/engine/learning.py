@@ -40,10 +40,12 @@ def learn(
     me: Worker,
     totals: Array,
 ) -> int:
-    """Pass over the stretch once for each of the totals, fill them in, and return how many were made.
+    """Pass over the stretch once for each row of totals, and return how many passes were made.
 
+    A row gets the pass's sum of squared differences, then its summed loss if the rule tracks that.
     Several passes are for tables so small that a call for each cycle would be most of the cost.
     """
+    plain = rule.kind == MOMENTUM and not (rule.decay or rule.l2 or rule.nesterov or rule.track_loss)
     count, bits = len(stretch.rows), 0
     while rule.shuffle and count > 1 << bits:
         bits += 1
@@ -58,11 +60,11 @@ def learn(
             (stretch.chunk + turn) / stretch.chunks,
             1.0 / stretch.chunks / count,
         )
-        if rule.kind == MOMENTUM and rule.batch == 1 and not rule.decay:
-            totals[turn] = learn_patterns(net, work, rule, moments.first, data, lap)
+        if plain and rule.batch == 1:
+            totals[turn, 0] = learn_patterns(net, work, rule, moments.first, data, lap)
         else:
-            totals[turn] = learn_batches(net, work, rule, moments, data, lap, me)
-        if me.of == 1 and not stretch.enough < totals[turn] < math.inf:  # workers must leave together
+            totals[turn, 0], totals[turn, 1] = learn_batches(net, work, rule, moments, data, lap, me)
+        if me.of == 1 and not stretch.enough < totals[turn, 0] < math.inf:  # workers must leave together
             return turn + 1
     return len(totals)
 
@@ -80,7 +82,7 @@ def score(
         for slot in range(count):
             row = item(rows, start + slot)
             weight = item(data.weights, row) if len(data.weights) else 1.0
-            sums[0] += weight * loss(net, work, rule, data, row, slot)
+            sums[0] += loss(net, work, rule, data, row, slot)
             sums[1] += weight
             squares = output_errors(net, work, rule, data, row, slot)
             sums[2] += squares

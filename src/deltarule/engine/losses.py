@@ -1,7 +1,7 @@
 """The output layer's functions and their errors.
 
 Each function is paired with the loss whose gradient is simply target minus output: linear with
-squared error, logistic and softmax with cross-entropy.
+squared error, logistic and softmax with cross-entropy, exp with Poisson's deviance.
 """
 
 import math
@@ -16,18 +16,19 @@ from deltarule.engine.simd.lanes import (
     first_lanes,
     formula,
     lane_max,
+    lane_numbers,
     lane_sum,
     larger,
     multiply_add,
     over,
     plus,
     times,
-    with_lane,
+    where,
 )
 from deltarule.engine.simd.memory import first, item, load, store, zeros
 
-OUTPUTS = ("linear", "logistic", "softmax")
-LINEAR, LOGISTIC, SOFTMAX = range(3)
+OUTPUTS = ("linear", "logistic", "softmax", "exp")
+LINEAR, LOGISTIC, SOFTMAX, EXP = range(4)
 
 
 @formula
@@ -41,6 +42,9 @@ def finish_outputs(output: int, sums: Array, at: int, count: int) -> None:
     if output == LOGISTIC:
         for j in range(0, count, LANES):
             store(sums, at + j, sigmoid(load(sums, at + j))[0])
+    elif output == EXP:
+        for j in range(0, count, LANES):
+            store(sums, at + j, exp(load(sums, at + j)))
     elif output == SOFTMAX:
         peak, whole, j = first_lanes(load(sums, at), count, -math.inf), zeros(sums), LANES
         while j < count:
@@ -59,7 +63,12 @@ def finish_outputs(output: int, sums: Array, at: int, count: int) -> None:
 
 @formula
 def _miss(target: Lanes, z: Lanes, count: Lanes) -> Lanes:
-    return first_lanes(target - z, count, 0.0)  # equation 7.3
+    return first_lanes(where(target.equals(target), target - z, 0.0), count, 0.0)  # equation 7.3
+
+
+@formula
+def _one_hot(zero: Lanes, lane: Lanes) -> Lanes:
+    return where(lane_numbers(zero).equals(lane), 1.0, zero * lane)  # all NaN for a missing class
 
 
 @formula
@@ -77,7 +86,7 @@ def output_errors(net: Net, work: Workspace, rule: Rule, data: Patterns, row: in
     while j < top.count:  # a range with a step costs as much to set up as a small layer does to work
         z = load(work.outputs, at + j)
         if net.output == SOFTMAX:
-            target = with_lane(zero, item(data.targets, row) - j, 1.0)
+            target = _one_hot(zero, item(data.targets, row) - j)
             miss = _miss(target, z, top.count - j)
             smoothed = multiply_add(target, 1.0 - rule.smoothing, rule.smoothing / top.count)
             error = _miss(smoothed, z, top.count - j)
@@ -93,16 +102,22 @@ def output_errors(net: Net, work: Workspace, rule: Rule, data: Patterns, row: in
 
 @inline
 def loss(net: Net, work: Workspace, rule: Rule, data: Patterns, row: int, slot: int) -> float:
-    """The loss of the row in this slot."""
+    """The loss of the row in this slot, times its weight."""
     top = layer_at(net.layers, len(net.layers) - 1)
     at = top.units + slot * top.units_down
+    weight = item(data.weights, row) if len(data.weights) else 1.0
     if net.output == SOFTMAX:
-        return -math.log(item(work.outputs, at + int(item(data.targets, row))))
+        label = item(data.targets, row)
+        return -weight * math.log(item(work.outputs, at + int(label))) if label == label else 0.0
     total = 0.0
     for j in range(top.count):
         target, z = item(data.targets, row * top.count + j), item(work.outputs, at + j)
+        if target != target:
+            continue
         if net.output == LINEAR or rule.squared:
             total += 0.5 * (target - z) * (target - z)
+        elif net.output == EXP:
+            total += z - target + (target * math.log(target / z) if target > 0 else 0.0)
         else:  # float32 rounds a logistic output within 6e-8 of 1 to 1
             total -= target * math.log(z) + (1.0 - target) * math.log(max(1.0 - z, 3e-8))
-    return total
+    return weight * total

@@ -114,7 +114,7 @@ def learn_patterns(net: Net, work: Workspace, rule: Rule, changes: Array, data: 
                 j += 2 * LANES
             if j < layer.width:
                 _sweep(zeros(changes), net, work, changes, index, j, slot, step)
-            if index == top and net.output == SOFTMAX:
+            if index == top and net.output >= SOFTMAX:
                 finish_outputs(net.output, work.outputs, layer.units + slot * layer.units_down, layer.count)
 
         if position < lap.stop:

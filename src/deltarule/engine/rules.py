@@ -23,14 +23,18 @@ class Rule(NamedTuple):
     rate: float = 0.0  # β_o
     hidden_rate: float = 0.0  # β_h
     momentum: float = 0.0  # α; for Adam, β1
+    nesterov: bool = False
     square_memory: float = 0.999  # Adam's β2
-    decay: float = 0.0
+    epsilon: float = 1e-8  # Adam's
+    decay: float = 0.0  # shrinks the weights apart from the gradient, as in AdamW
+    l2: float = 0.0  # adds l2 / 2 times the squared weights to each batch's summed loss
     dropout: float = 0.0
     noise: float = 0.0
     smoothing: float = 0.0  # the share of a class's target that is spread over all classes
     squared: bool = False  # multiply a logistic output's error by its slope
     scheduled: bool = False
     shuffle: bool = False
+    track_loss: bool = False
 
 
 class Moments(NamedTuple):
@@ -54,12 +58,12 @@ def with_momentum(downhill: Lanes, rate: Lanes, last_change: Lanes, momentum: La
 
 @formula
 def adam(
-    downhill: Lanes, mean: Lanes, square: Lanes, beta1: Lanes, beta2: Lanes, rate: Lanes, floor: Lanes
+    downhill: Lanes, mean: Lanes, square: Lanes, beta1: Lanes, beta2: Lanes, rate: Lanes, epsilon: Lanes
 ) -> tuple[Lanes, Lanes, Lanes]:
-    """The change and the new moments (Kingma and Ba 2015). rate and floor hold the bias corrections."""
+    """The change and the new moments (Kingma and Ba 2015). The rate holds the bias corrections."""
     mean = _flush(multiply_add(beta1, mean, (1.0 - beta1) * downhill))
     square = multiply_add(beta2, square, multiply_add((1.0 - beta2) * downhill, downhill, _NEGLIGIBLE))
-    return rate * mean / (square.call("sqrt") + floor), mean, square
+    return rate * mean / (square.call("sqrt") + epsilon), mean, square
 
 
 @formula

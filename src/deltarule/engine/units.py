@@ -34,7 +34,7 @@ def row_at(lap: Lap, position: int) -> int:
 def present(net: Net, outputs: Array, data: Patterns, row: int, slot: int, noise: float, key: int) -> None:
     """Copy a row to the input layer."""
     inputs = layer_at(net.layers, 0)
-    source, at = row * inputs.count, inputs.units + slot * inputs.units_down
+    source, at = row * (data.width or inputs.count), inputs.units + slot * inputs.units_down
     j = 0
     while j < inputs.count:
         x = load(data.inputs, source + j)

@@ -75,9 +75,13 @@ class Network:
         if self.activation == "tanh":  # a nearly linear start halves the steps that smooth data needs
             self.weights[0][:] *= 0.5
 
+    @property
+    def codes(self) -> tuple[int, int]:
+        """The engine's numbers for the activation and the output's function."""
+        return ACTIVATIONS.index(self.activation), OUTPUTS.index(self.output)
+
     def for_engine(self, slots: int) -> layout.Net:
-        codes = ACTIVATIONS.index(self.activation), OUTPUTS.index(self.output)
-        return layout.Net(layout.lay_out(self.sizes, slots), self.flat, *codes)
+        return layout.Net(layout.lay_out(self.sizes, slots), self.flat, *self.codes)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return (
@@ -103,7 +107,7 @@ class Passes:
         self._rows = 0
 
     def _view(self, flat: Array, layer: int, constant: bool = False) -> Array:
-        return layout.units(self._net.layers, flat, layer, constant=constant)[: self._rows]
+        return layout.units(self._net.layers, flat, layer, self._rows, constant=constant)
 
     def forward(self, inputs: Array) -> Array:
         """The outputs [rows, units] for encoded inputs [rows, features]."""

@@ -1,18 +1,19 @@
 """Running raw rows through a model's networks."""
 
 import itertools
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from deltarule.data.schema import Floats
 from deltarule.engine import layout
-from deltarule.engine.answering import Ensemble, answer
-from deltarule.engine.encoding import either_precision
+from deltarule.engine.answering import Ensemble, Member, answer
+from deltarule.engine.encoding import bounds_of, either_precision
 from deltarule.engine.layout import STRIP, Array
 from deltarule.engine.simd.compiler import direct
-from deltarule.engine.simd.lanes import LANES
 from deltarule.engine.simd.threads import Team, usable_cores
+from deltarule.model.network import Network
 
 if TYPE_CHECKING:
     from deltarule.model.model import Model
@@ -26,53 +27,75 @@ class Predictor:
     """Safe to call from several threads: each call borrows a workspace of its own."""
 
     def __init__(self, model: "Model") -> None:
-        self._network, members = model.networks[0], len(model.networks)
-        weights = layout.aligned_zeros(members * len(self._network.flat), self._network.precision)
-        np.concatenate([network.flat for network in model.networks], out=weights)
-        centre, scale = model.scaling[:2]
+        self._networks, self._width = model.networks, model.layers[-1]
+        self._weights = [network.flat for network in model.networks]  # the kernel has only their addresses
+        self._tables, self._room = _layer_tables(model.networks)
+        ends = dict(zip(self._tables, np.cumsum([len(sizes) for sizes in self._tables]), strict=True))
+        members = [
+            Member(n.flat.ctypes.data, len(n.flat), ends[n.sizes] - len(n.sizes), ends[n.sizes], *n.codes)
+            for n in model.networks
+        ]
+        scaling = np.zeros((3, layout.padded(self._width)))
+        scaling[:, : self._width] = *model.scaling[:2], np.full(self._width, -np.inf)
+        scaling[2, list(model.scaling.nonnegative)] = 0.0
+        bounds = np.tile([-np.inf, np.inf], (len(model.owners), 1))
+        for column, usual in enumerate(model.ranges):
+            if usual:
+                bounds[column] = usual.low, usual.high
         self._model = Ensemble(
-            self._network.for_engine(STRIP)._replace(weights=weights),
-            members,
+            np.array(members, np.int64),
+            np.concatenate(list(self._tables.values())),
+            np.array(model.shares, float),
             model.features.for_engine(len(model.owners)),
-            np.pad([centre, np.divide(scale, members)], [(0, 0), (0, -len(scale) % LANES)]).ravel(),
+            bounds_of(*bounds.T),
+            scaling.ravel(),
         )
-        self._cost = len(weights) + ROW_COST
+        self._cost = sum(map(len, self._weights)) + ROW_COST
         self._spare = [self._workspace()]
         self._answer = direct(
             answer, self._model, *self._spare[0], *either_precision(np.zeros(0)), 0, 0, np.zeros((0, 0))
         )
 
     def __call__(self, raw: Floats, threads: int | None = None) -> tuple[Floats, bool]:
-        """Answers [rows, outputs] for raw [rows, inputs], and whether those were all finite."""
+        """Answers [rows, outputs] for raw [rows, inputs], and whether those were all finite and in range."""
         rows = len(raw)
-        answers = np.empty((rows, self._network.sizes[-1]))
+        answers = np.empty((rows, self._width))
         doubles, singles = either_precision(raw)
         if rows * self._cost < 2 * WORTH_A_THREAD:
             return answers, self._fill(doubles, singles, 0, rows, answers)
 
         workers = min(threads or usable_cores(), rows * self._cost // WORTH_A_THREAD)
         step = max(STRIP, min(PER_CALL // self._cost, -(-rows // workers)))
-        finite = True
+        usual = True
         with Team(workers) as team:
             for first in range(0, rows, step * workers):
                 last = min(rows, first + step * workers)
                 cuts = [first + (last - first) * worker // workers for worker in range(workers + 1)]
                 spans = list(itertools.pairwise(cuts))
-                finite &= all(team.map(lambda span: self._fill(doubles, singles, *span, answers), spans))
-        return answers, finite
+                usual &= all(team.map(lambda span: self._fill(doubles, singles, *span, answers), spans))
+        return answers, usual
 
     def _fill(self, doubles: Array, singles: Array, start: int, stop: int, answers: Array) -> bool:
         try:
             room = self._spare.pop()
         except IndexError:
             room = self._workspace()
-        finite = self._answer(self._model, room[0], room[1], doubles, singles, start, stop, answers)
+        usual = self._answer(self._model, room[0], room[1], doubles, singles, start, stop, answers)
         self._spare.append(room)
-        return finite
+        return usual
 
     def _workspace(self) -> tuple[Array, Array]:
-        network = self._network
-        work = layout.workspace(
-            self._model.net.layers, STRIP, network.precision, bias=network.bias, learning=False
-        )
-        return work.outputs, layout.aligned_zeros(STRIP * layout.padded(network.sizes[-1]), np.float64)
+        network = self._networks[0]
+        outputs = layout.aligned_zeros(self._room, network.precision)
+        for layers in self._tables.values():
+            layout.set_constants(layers, outputs, STRIP, network.bias)
+        return outputs, layout.aligned_zeros(STRIP * layout.padded(self._width), np.float64)
+
+
+def _layer_tables(networks: Sequence[Network]) -> tuple[dict[tuple[int, ...], Array], int]:
+    """A table for each shape of network, and the length of a workspace in which only their inputs overlap."""
+    tables, room = {}, 0
+    for sizes in dict.fromkeys(network.sizes for network in networks):
+        tables[sizes] = layout.lay_out(sizes, STRIP, room)
+        room = layout.unit_count(tables[sizes], STRIP)
+    return tables, room

@@ -92,6 +92,15 @@ def store_first(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     return context.get_dummy_value()
 
 
+@primitive(lambda address, length, like: like)
+def array_at(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    """array_at(address, length, like): a flat array that the caller keeps alive."""
+    array = context.make_array(kinds[2])(context, builder, values[2])
+    array.data, array.nitems = builder.inttoptr(values[0], array.data.type), values[1]
+    array.shape = cgutils.pack_array(builder, [values[1]])
+    return array._getvalue()
+
+
 @primitive(lambda array, at, offsets, first: Vector(array.dtype))
 def gather(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     """gather(array, at, offsets, first): array[at + offsets[first + lane]] in each lane."""

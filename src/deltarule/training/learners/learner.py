@@ -64,6 +64,8 @@ class Learner:
     def __init__(self, network: Network, plan: Plan, member: int, batch: int) -> None:
         self.network, self.plan, self.member = network, plan, member
         self.rule = self._rule(batch)
+        self.pace = 1.0  # a factor on the rates, which the loop may change between cycles
+        self.loss = 0.0  # `learn` adds each row's loss and each batch's L2 penalty, if the rule tracks them
         self._slots = max(self.rule.batch, STRIP)
         self._net = network.for_engine(self._slots)
         self._work = layout.workspace(self._net.layers, self._slots, network.precision, bias=network.bias)
@@ -78,26 +80,11 @@ class Learner:
         return False
 
     def _rule(self, batch: int) -> rules.Rule:
-        plan = self.plan
-        floats = (
-            "rate",
-            "hidden_rate",
-            "momentum",
-            "square_memory",
-            "decay",
-            "dropout",
-            "noise",
-            "smoothing",
-        )
-        amounts: dict[str, Any] = {name: float(getattr(plan, name)) for name in floats}
-        return rules.Rule(
-            kind=rules.ADAM if plan.method == "adam" else rules.MOMENTUM,
-            batch=batch,
-            squared=plan.loss == "squared",
-            scheduled=plan.scheduled,
-            shuffle=plan.shuffle,
-            **amounts,
-        )
+        """Whatever the plan and the rule both name passes from one to the other."""
+        plan, defaults = self.plan, rules.Rule._field_defaults
+        named = {name: type(default)(getattr(plan, name, default)) for name, default in defaults.items()}
+        kind = rules.ADAM if plan.method == "adam" else rules.MOMENTUM
+        return rules.Rule(**named)._replace(kind=kind, batch=batch, squared=plan.loss == "squared")
 
     def _memories(self) -> tuple[str, ...]:
         names = ("first", "second") if self.plan.method == "adam" else ("first",)
@@ -130,10 +117,14 @@ class Learner:
             rows, step.start, stop, step.number, step.of, self.numbers["steps"], self._seed, enough
         )
 
+        rule = self.rule
+        if self.pace != 1:
+            rule = rule._replace(rate=rule.rate * self.pace, hidden_rate=rule.hidden_rate * self.pace)
+
         def work(me: Worker) -> Array:
-            totals = np.zeros(laps)
+            totals = np.zeros((laps, 2))
             with releasing_on_failure(me.counter), borrowing(me.columns, self._net, moments):
-                made = learn(self._net, me.work, self.rule, moments, step.chunk.patterns, stretch, me, totals)
+                made = learn(self._net, me.work, rule, moments, step.chunk.patterns, stretch, me, totals)
             return totals[:made]
 
         began, workers = time.perf_counter(), self._workers[sharers]
@@ -141,7 +132,8 @@ class Learner:
             totals = np.sum(team.map(work, workers), axis=0) if team and sharers > 1 else work(workers[0])
         self._sharing.took(sharers, (time.perf_counter() - began) / len(totals) / (stop - step.start))
         self.numbers["steps"] += len(totals) * -(-(stop - step.start) // batch)
-        return totals, stop - step.start
+        self.loss += float(totals[:, 1].sum())
+        return totals[:, 0], stop - step.start
 
     def end_cycle(self, rows: int, chunks: Chunks) -> Iterator[None]:
         """Where a full-batch method changes the weights. Left at a pause, it can be called again."""

@@ -52,15 +52,18 @@ class Marquardt(Learner):
         return ()
 
     def _slices(self, chunk: Chunk, rows: Array) -> Iterator[tuple[Array, Array, Array]]:
-        """Inputs, targets, and the square roots of the rows' weights."""
+        """Inputs, targets, and the square root of each target's weight. A missing target has none."""
         sizes, weights = self.network.sizes, chunk.patterns.weights
         for start in range(0, len(rows), self.rule.batch):
             some = rows[start : start + self.rule.batch]
             roots = np.sqrt(weights[some, None]) if len(weights) else np.ones((len(some), 1))
-            yield chunk.inputs(sizes[0])[some], chunk.targets(sizes[-1])[some], roots
+            inputs = chunk.inputs(chunk.patterns.width or sizes[0])[some, : sizes[0]]
+            targets = chunk.targets(sizes[-1])[some]
+            missing = np.isnan(targets)
+            yield inputs, np.where(missing, 0.0, targets), np.where(missing, 0.0, roots)
 
     def _output_slopes(self, z: Array) -> Array | float:
-        return z * (1 - z) if self.network.output == "logistic" else 1.0
+        return {"logistic": z * (1 - z), "exp": z}.get(self.network.output, 1.0)
 
     def learn(self, step: Step, team: Team | None) -> tuple[Array, int]:
         """Add these rows to JᵀJ and Jᵀe, a slice at a time."""
@@ -68,7 +71,7 @@ class Marquardt(Learner):
         total = 0.0
         for inputs, targets, roots in self._slices(step.chunk, rows):
             z = self._passes.forward(inputs)
-            total += float(np.square((targets - z) * step.chunk.patterns.unit[:outputs]).sum())
+            total += float(np.square((targets - z) * (roots > 0) * step.chunk.patterns.unit[:outputs]).sum())
             misses, slopes = (targets - z) * roots, self._output_slopes(z) * roots
             self.numbers["loss"] += float(np.square(misses).sum())
             for only, miss in zip(np.eye(outputs), misses.T, strict=True):

@@ -1,0 +1,114 @@
+"""Learners on encoded rows, for what `train` has no option."""
+
+from dataclasses import asdict
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import reference
+
+from deltarule.engine.layout import Patterns, padded
+from deltarule.model.network import Network
+from deltarule.settings.training import Plan
+from deltarule.training.learners.learner import Learner, Rprop, Step
+from deltarule.training.learners.marquardt import Marquardt
+
+KINDS = {"backprop": Learner, "adam": Learner, "rprop": Rprop, "lm": Marquardt}
+
+
+class Rows:
+    """A chunk in which every row is learnt from."""
+
+    def __init__(self, x, y, precision):
+        inputs, targets, unit = (
+            np.pad(a.ravel(), (0, padded(1))).astype(precision) for a in (x, y, np.ones(99))
+        )
+        self.patterns = Patterns(inputs, targets, np.zeros(0, precision), unit, x.shape[1])
+        self.rows, self.inputs, self.targets = len(x), lambda _: x, lambda _: y
+
+    def split(self, _member):
+        return np.arange(self.rows), np.arange(0)
+
+
+def start(sizes, activation="tanh", output="linear", precision="float32"):
+    network = Network(sizes, activation, output, precision=precision)
+    network.randomise(np.random.default_rng(0))
+    return network
+
+
+def learnt(network, x, y, *, method, batch, cycles=3, pace=1.0, **rule):
+    plan = asdict(Plan(method=method, cycles=cycles, rate=0.02, hidden_rate=0.02, momentum=0.9)) | rule
+    learner = KINDS[method](network.copy(), SimpleNamespace(**plan), 0, batch)
+    learner.pace, chunk = pace, Rows(x, y, network.precision)
+    for cycle in range(cycles):
+        learner.learn(Step(chunk, 0, len(x), 1, cycle, cycles, -1.0), None)
+        list(learner.end_cycle(len(x), [chunk]))
+    return learner
+
+
+EVERY_METHOD = pytest.mark.parametrize(
+    ("method", "batch"), [("backprop", 1), ("backprop", 5), ("adam", 5), ("rprop", 5), ("lm", 5)]
+)
+
+
+@EVERY_METHOD
+def test_a_network_reads_the_first_columns_of_wider_rows(method, batch):
+    x, y = np.random.default_rng(0).normal(size=(2, 23, 21))
+    network = start((4, 6, 21), precision="float64" if method == "lm" else "float32")
+    wide, narrow = (learnt(network, rows, y, method=method, batch=batch) for rows in (x, x[:, :4]))
+    np.testing.assert_array_equal(wide.network.packed(), narrow.network.packed())
+
+
+@EVERY_METHOD
+def test_a_missing_target_teaches_nothing_and_the_others_teach_as_before(method, batch):
+    x, y = np.random.default_rng(0).normal(size=(2, 23, 2))
+    y[:, 1] = np.nan
+    both = start((2, 6, 2), precision="float64" if method == "lm" else "float32")
+    one = start((2, 6, 1), precision=both.precision)
+    one.matrices[0][:], one.matrices[1][:] = both.matrices[0], both.matrices[1][:, :1]
+    with_gap = learnt(both, x, y, method=method, batch=batch).network
+    without = learnt(one, x, y[:, :1], method=method, batch=batch).network
+    np.testing.assert_allclose(with_gap.matrices[0], without.matrices[0], atol=1e-5)
+    np.testing.assert_allclose(with_gap.matrices[1][:, 1], both.matrices[1][:, 1], atol=1e-5)
+
+
+@pytest.mark.parametrize("output", ["linear", "logistic", "softmax", "exp"])
+def test_rows_with_no_target_have_no_error_and_no_loss(output):
+    network, x = start((2, 3, 3), output=output), np.ones((4, 2))
+    y = np.full((4, 1 if output == "softmax" else 3), np.nan)
+    learner = learnt(network, x, y, method="adam", batch=2, track_loss=True)
+    np.testing.assert_array_equal(learner.network.packed(), network.packed())
+    assert learner.loss == 0
+    assert learner.score(Rows(x, y, "float32"), np.arange(4)).tolist() == [0, 4, 0, 0, 4]
+
+
+@pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
+@pytest.mark.parametrize("batch", [1, 7])
+@pytest.mark.parametrize("output", ["linear", "exp", "softmax", "logistic"])
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ({"method": "backprop"}, {"solver": "sgd", "nesterovs_momentum": False}),
+        ({"method": "backprop", "nesterov": True}, {"solver": "sgd"}),
+        ({"method": "adam", "epsilon": 0.01}, {"epsilon": 0.01}),
+    ],
+)
+def test_steps_and_losses_are_scikit_learns(ours, theirs, output, batch):
+    networks = pytest.importorskip("sklearn.neural_network")
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(23, 5)), np.arange(23) % (2 if output == "logistic" else 3)
+    activation = "identity" if output == "linear" else "tanh"
+    network = start((5, 20, 3 if output == "softmax" else 1), activation, output)
+    kind = networks.MLPRegressor if output in ("linear", "exp") else networks.MLPClassifier
+    theirs = theirs | ({"loss": "poisson"} if output == "exp" else {})
+    shared = {"hidden_layer_sizes": (20,), "activation": activation, "batch_size": batch, "shuffle": False}
+    peer = kind(**shared, **theirs, alpha=0.3, learning_rate_init=0.002, max_iter=3, warm_start=True).fit(
+        x, y
+    )
+    peer.coefs_, peer.intercepts_ = map(list, zip(*reference.layers_of(network), strict=True))
+    peer.fit(x, y)
+
+    learner = learnt(network, x, y[:, None], batch=batch, pace=0.1, l2=0.3, track_loss=True, **ours)
+    expected = reference.flat(zip(peer.coefs_, peer.intercepts_, strict=True))
+    np.testing.assert_allclose(reference.flat(reference.layers_of(learner.network)), expected, atol=1e-5)
+    assert learner.loss / len(x) == pytest.approx(sum(peer.loss_curve_[3:]), rel=1e-5)

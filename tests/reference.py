@@ -1,38 +1,12 @@
-"""The equations in plain float64 NumPy: slow and obvious, for the engine to be checked against.
+"""Whole runs in float64, built on `equations.step`: slow and obvious, for the engine to be checked against.
 
 A network here is a list of [weights, biases] pairs.
 """
 
 import numpy as np
 
-
-def logistic(x):
-    return 0.5 + 0.5 * np.tanh(x / 2)
-
-
-def softmax(x):
-    odds = np.exp(x - x.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
-
-
-FUNCTIONS = {
-    "sigmoid": logistic,
-    "tanh": np.tanh,
-    "relu": lambda x: np.maximum(x, 0),
-    "silu": lambda x: x * logistic(x),
-    "identity": lambda x: x,
-    "linear": lambda x: x,
-    "exp": np.exp,
-    "logistic": logistic,
-    "softmax": softmax,
-}
-SLOPES = {
-    "sigmoid": lambda x: logistic(x) * (1 - logistic(x)),
-    "tanh": lambda x: 1 - np.tanh(x) ** 2,
-    "relu": lambda x: (x > 0) * 1.0,
-    "silu": lambda x: logistic(x) * (1 + x * (1 - logistic(x))),
-    "identity": np.ones_like,
-}
+from deltarule import equations
+from deltarule.inspection.trace import FUNCTIONS
 
 
 def layers_of(network):
@@ -43,33 +17,42 @@ def flat(layers):
     return np.concatenate([array.ravel() for layer in layers for array in layer])
 
 
-def forward(layers, x, activation="sigmoid", output="logistic"):
-    """Every layer's outputs, the inputs first, and every later layer's sums."""
-    outputs, sums = [x], []
-    for index, (weights, biases) in enumerate(layers):
-        sums.append(outputs[-1] @ weights + biases)
-        outputs.append(FUNCTIONS[output if index == len(layers) - 1 else activation](sums[-1]))
-    return outputs, sums
+def step(layers, x, y, rates=(1, 1), activation="sigmoid", output="logistic", **options):
+    functions = {"f": FUNCTIONS[activation].value, "f_slope": FUNCTIONS[activation].slope}
+    return equations.step(
+        x,
+        y,
+        *map(list, zip(*layers, strict=True)),
+        *rates,
+        f_out=FUNCTIONS[output].value,
+        **functions,
+        **options,
+    )
 
 
-def loss(layers, x, y, activation, output, squared=False):
-    z = forward(layers, x, activation, output)[0][-1]
-    if squared or output == "linear":
-        return 0.5 * ((y - z) ** 2).sum() / len(x)
-    return -(y * np.log(z) + (output == "logistic") * (1 - y) * np.log1p(-z)).sum() / len(x)
+def outputs(layers, x, activation="sigmoid", output="logistic"):
+    return np.array([step(layers, row, 0, (0, 0), activation, output).outputs[-1] for row in x])
 
 
-def downhill(layers, x, y, activation="sigmoid", output="logistic", squared=False, weights=1.0):
-    """Minus the gradient, averaged over the rows."""
-    outputs, sums = forward(layers, x, activation, output)
-    z = outputs[-1]
-    errors = (y - z) * (z * (1 - z) if squared else 1) * weights / len(x)
-    result = []
-    for index in reversed(range(len(layers))):
-        result.insert(0, [outputs[index].T @ errors, errors.sum(axis=0)])
-        if index:
-            errors = errors @ layers[index][0].T * SLOPES[activation](sums[index - 1])
-    return result
+def downhill(layers, x, y, weights=None, **kinds):
+    """Minus the gradient: the mean over the rows of their changes at a rate of 1."""
+    sums = [[0, 0] for _ in layers]
+    for row, target, weight in zip(x, y, np.ones(len(x)) if weights is None else weights, strict=True):
+        changes = step(layers, row, target, **kinds)
+        for total, dM, dtheta in zip(sums, changes.dM, changes.dtheta, strict=True):
+            total[:] = total[0] + weight * dM / len(x), total[1] + weight * dtheta / len(x)
+    return sums
+
+
+def patterns(layers, x, y, *, cycles, rate, hidden_rate, momentum, bias=True, **kinds):
+    """The book's program."""
+    last = None
+    for row, target in list(zip(x, y, strict=True)) * cycles:
+        last = step(layers, row, target, (rate, hidden_rate), alpha=momentum, previous=last, **kinds)
+        for layer, dM, dtheta in zip(layers, last.dM, last.dtheta, strict=True):
+            layer[0] += dM
+            layer[1] += dtheta * bias
+    return layers
 
 
 def batches(x, y, batch, cycles):

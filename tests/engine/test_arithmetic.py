@@ -3,8 +3,10 @@ import numpy as np
 import pytest
 import reference
 
+from deltarule.engine.activations import ACTIVATIONS
 from deltarule.engine.simd.compiler import BOUNDS_CHECKED
 from deltarule.engine.simd.random import mix, shuffled
+from deltarule.inspection.trace import FUNCTIONS
 from deltarule.model.network import Network, Passes
 
 
@@ -15,22 +17,25 @@ def identity_network(activation, output="linear", width=1, precision="float32"):
     return network
 
 
-@pytest.mark.parametrize("activation", reference.SLOPES)
+@pytest.mark.parametrize("activation", ACTIVATIONS)
 @pytest.mark.parametrize(("precision", "bound"), [("float32", 5e-7), ("float64", 1e-13)])
 def test_activations_and_slopes_are_good_to_their_precision(activation, precision, bound):
     x = np.concatenate([np.linspace(-50, 50, 20001), [-1e6, 1e6]]).astype(precision)[:, None]
     passes = Passes(identity_network(activation, precision=precision), len(x))
     passes.forward(x)
     exact, size = x.astype(float), np.maximum(1, np.abs(x)) if activation == "silu" else 1
-    assert (np.abs(passes.outputs(1) - reference.FUNCTIONS[activation](exact)) / size).max() < bound
-    assert (np.abs(passes.slopes(1) - reference.SLOPES[activation](exact)) / size).max() < bound
+    _, value, slope = FUNCTIONS[activation]
+    y = value(exact)
+    assert (np.abs(passes.outputs(1) - y) / size).max() < bound
+    assert (np.abs(passes.slopes(1) - (slope(exact) if slope else y * (1 - y))) / size).max() < bound
 
 
 @pytest.mark.parametrize("output", ["logistic", "softmax"])
 def test_outputs_are_stable_at_extreme_values(output):
     x = np.random.default_rng(0).choice([0, 1e-20, 80, 1e4, 1e30], (200, 19))
     z = Passes(identity_network("relu", output, 19), len(x)).forward(x)
-    np.testing.assert_allclose(z, reference.FUNCTIONS[output](x), atol=1e-6)
+    shift = x.max(axis=1, keepdims=True) if output == "softmax" else 0
+    np.testing.assert_allclose(z, FUNCTIONS[output].value(x - shift), atol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -39,14 +44,13 @@ def test_passes_agree_with_the_reference_on_any_shape(seed):
     sizes = rng.choice([1, 2, 7, 16, 17, 33, 64, 100, 129, 450], rng.integers(2, 5))
     network = Network(sizes, "tanh", "linear")
     network.randomise(rng)
-    x, errors = rng.normal(size=(seed * 5 + 1, sizes[0])), rng.normal(size=(seed * 5 + 1, sizes[-1]))
+    x, y = rng.normal(size=(seed * 5 + 1, sizes[0])), rng.normal(size=(seed * 5 + 1, sizes[-1]))
     passes, layers = Passes(network, len(x)), reference.layers_of(network)
-    outputs, _ = reference.forward(layers, x, "tanh", "linear")
-    np.testing.assert_allclose(passes.forward(x), outputs[-1], atol=2e-5)
-    passes.backward(errors, lowest=0)
-    for index in reversed(range(len(layers))):
-        errors = errors @ layers[index][0].T * (1 - outputs[index] ** 2 if index else 1)
-    np.testing.assert_allclose(passes.errors(0), errors, atol=2e-4)
+    steps = [reference.step(layers, *row, (1, 1), "tanh", "linear") for row in zip(x, y, strict=True)]
+    z = passes.forward(x)
+    np.testing.assert_allclose(z, [step.outputs[-1] for step in steps], atol=2e-5)
+    passes.backward(y - z, lowest=0)
+    np.testing.assert_allclose(passes.errors(0), [layers[0][0] @ step.errors[0] for step in steps], atol=2e-4)
 
 
 def test_every_key_gives_a_permutation_and_no_place_is_favoured():

@@ -1,54 +1,37 @@
 """Learners on encoded rows, for what `train` has no option."""
 
-from dataclasses import asdict
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 import reference
+from engine.runs import Rows, learnt, start
 
-from deltarule.engine.layout import Patterns, padded
-from deltarule.model.network import Network
-from deltarule.settings.training import Plan
-from deltarule.training.learners.learner import Learner, Rprop, Step
-from deltarule.training.learners.marquardt import Marquardt
-
-KINDS = {"backprop": Learner, "adam": Learner, "rprop": Rprop, "lm": Marquardt}
-
-
-class Rows:
-    """A chunk in which every row is learnt from."""
-
-    def __init__(self, x, y, precision):
-        inputs, targets, unit = (
-            np.pad(a.ravel(), (0, padded(1))).astype(precision) for a in (x, y, np.ones(99))
-        )
-        self.patterns = Patterns(inputs, targets, np.zeros(0, precision), unit, x.shape[1])
-        self.rows, self.inputs, self.targets = len(x), lambda _: x, lambda _: y
-
-    def split(self, _member):
-        return np.arange(self.rows), np.arange(0)
-
-
-def start(sizes, activation="tanh", output="linear", precision="float32"):
-    network = Network(sizes, activation, output, precision=precision)
-    network.randomise(np.random.default_rng(0))
-    return network
-
-
-def learnt(network, x, y, *, method, batch, cycles=3, pace=1.0, **rule):
-    plan = asdict(Plan(method=method, cycles=cycles, rate=0.02, hidden_rate=0.02, momentum=0.9)) | rule
-    learner = KINDS[method](network.copy(), SimpleNamespace(**plan), 0, batch)
-    learner.pace, chunk = pace, Rows(x, y, network.precision)
-    for cycle in range(cycles):
-        learner.learn(Step(chunk, 0, len(x), 1, cycle, cycles, -1.0), None)
-        list(learner.end_cycle(len(x), [chunk]))
-    return learner
-
+from deltarule.engine.activations import ACTIVATIONS
+from deltarule.engine.losses import OUTPUTS
 
 EVERY_METHOD = pytest.mark.parametrize(
     ("method", "batch"), [("backprop", 1), ("backprop", 5), ("adam", 5), ("rprop", 5), ("lm", 5)]
 )
+
+
+@pytest.mark.parametrize("batch", [1, 13])
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize("kind", [*OUTPUTS, "squared"])
+def test_every_function_learns_as_the_equations_say(activation, kind, batch):
+    rng, output = np.random.default_rng(1), kind.replace("squared", "logistic")
+    x, labels = rng.normal(size=(23, 5)), np.arange(23)[:, None] % 3
+    y = np.eye(3)[labels[:, 0]] if kind == "softmax" else rng.random((23, 3))
+    network, rule = (
+        start((5, 19, 7, 3), activation, output),
+        {"rate": 0.01, "hidden_rate": 0.003, "momentum": 0.5},
+    )
+    learner = learnt(
+        network, x, labels if kind == "softmax" else y, method="backprop", batch=batch, loss=kind, **rule
+    )
+    kinds = {"activation": activation, "output": output, "squared": kind == "squared"}
+    expected = reference.backprop(reference.layers_of(network), x, y, cycles=3, batch=batch, **rule, **kinds)
+    np.testing.assert_allclose(
+        reference.flat(reference.layers_of(learner.network)), reference.flat(expected), atol=3e-6
+    )
 
 
 @EVERY_METHOD

@@ -34,9 +34,7 @@ def ensemble(inputs, links, outputs=3, **options):
 
 
 def by_hand(model, x):
-    outputs = [
-        reference.forward(reference.layers_of(n), x, n.activation, n.output)[0][-1] for n in model.networks
-    ]
+    outputs = [reference.outputs(reference.layers_of(n), x, n.activation, n.output) for n in model.networks]
     return model.scaling.to_user(np.tensordot(model.shares, outputs, 1))
 
 

@@ -4,21 +4,11 @@ import math
 from collections.abc import Iterator, Sequence
 
 from deltarule.data.schema import Floats
-from deltarule.inspection.trace import Layer, Trace
+from deltarule.inspection.trace import FUNCTIONS, Layer, Trace
 from deltarule.model.model import Model
 
 WHOLE = 10  # a layer of up to this many units is written out in full
 FIRST = 4  # and a larger one by this many
-
-_FUNCTIONS = {
-    "sigmoid": "1 / (1 + exp(-s))",
-    "logistic": "1 / (1 + exp(-s))",
-    "tanh": "tanh(s)",
-    "relu": "max(s, 0)",
-    "silu": "s / (1 + exp(-s))",
-    "linear": "s",
-    "softmax": "exp(s) / (the sum of exp(s) over the outputs)",
-}
 
 
 def unit_names(sizes: Sequence[int]) -> list[list[str]]:
@@ -28,7 +18,7 @@ def unit_names(sizes: Sequence[int]) -> list[list[str]]:
     return [[f"{letter}[{k + 1}]" for k in range(size)] for letter, size in zip(letters, sizes, strict=True)]
 
 
-def working(model: Model, step: Trace, raw_inputs: Floats, raw_targets: Floats) -> Iterator[str]:
+def working(model: Model, step: Trace, sources: Floats, raw_targets: Floats) -> Iterator[str]:
     names, plan, top = unit_names(model.layers), step.plan, len(step.layers)
     rates = f"beta_o = {plan.rate:g}, beta_h = {plan.hidden_rate:g}, alpha = {plan.momentum:g}"
     yield rates + (", squared loss" if plan.loss == "squared" else "")
@@ -39,7 +29,7 @@ def working(model: Model, step: Trace, raw_inputs: Floats, raw_targets: Floats) 
     if max(model.layers) > WHOLE:
         yield f"A layer of more than {WHOLE} units is shown by its first {FIRST}; --json has every number."
 
-    yield from _pattern(model, step, raw_inputs, raw_targets)
+    yield from _pattern(model, step, sources, raw_targets)
     for index, layer in enumerate(step.layers, 1):
         yield from _forward(layer, names[index], index == top, step.bias)
     yield from _output_errors(step)
@@ -80,7 +70,7 @@ def _error_name(unit: str) -> str:
     return ("e" if unit[0] == "z" else "t") + unit[1:]
 
 
-def _pattern(model: Model, step: Trace, raw_inputs: Floats, raw_targets: Floats) -> Iterator[str]:
+def _pattern(model: Model, step: Trace, sources: Floats, raw_targets: Floats) -> Iterator[str]:
     schema, inputs = model.schema, step.layers[0].inputs
 
     def origin(name: str, raw: float, encoded: float) -> str:
@@ -91,11 +81,11 @@ def _pattern(model: Model, step: Trace, raw_inputs: Floats, raw_targets: Floats)
     def input_origin(i: int) -> str:
         feature = model.features[i]
         name = model.feature_names[i]
-        return f"   ({name})" if feature.match else origin(name, raw_inputs[feature.source], inputs[i])
+        return f"   ({name})" if feature.match else origin(name, sources[feature.source], inputs[i])
 
     def target_origin(j: int) -> str:
-        if schema.classes:
-            return f"   ({model.targets[0]} = {schema.classes[j]})"
+        if len(step.targets) > len(raw_targets):  # a unit for each of one column's labels
+            return f"   ({model.targets[0]} = {model.head.names[j]})"
         return origin(model.targets[j], raw_targets[j], step.targets[j])
 
     yield from ["", "Inputs"]
@@ -122,7 +112,7 @@ def _forward(layer: Layer, names: list[str], top: bool, bias: bool) -> Iterator[
     equation, title = ("(7.2)", "Outputs") if top else ("(7.1)", "Hidden outputs")
     yield from [
         "",
-        f"{title}: f(sum of input * weight{', + bias' * bias}), with f(s) = {_FUNCTIONS[layer.function]}",
+        f"{title}: f(sum of input * weight{', + bias' * bias}), with f(s) = {FUNCTIONS[layer.function].text}",
     ]
     yield from _units(len(names), [unit(j) for j in _shown(len(names))])
 

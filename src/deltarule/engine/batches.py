@@ -14,7 +14,7 @@ from deltarule.engine.simd.memory import item, load, prefetch, store, zeros
 from deltarule.engine.simd.products import SHORT, TALL, Matrix, multiply
 from deltarule.engine.simd.random import mix
 from deltarule.engine.simd.threads import cut, meet, share_of
-from deltarule.engine.units import Lap, present, row_at
+from deltarule.engine.units import Cycle, load_inputs, row_at
 from deltarule.engine.workers import Worker
 
 LINE = 16  # floats in a cache line
@@ -152,26 +152,26 @@ def _update(
 
 @spliced
 def learn_batches(
-    net: Net, work: Workspace, rule: Rule, moments: Moments, data: Patterns, lap: Lap, me: Worker
+    net: Net, work: Workspace, rule: Rule, moments: Moments, data: Patterns, cycle: Cycle, me: Worker
 ) -> tuple[float, float]:
-    """Learn the lap's rows. Return this worker's share of the squared differences and the tracked loss."""
-    total, cost, step, own = 0.0, 0.0, lap.steps, me.columns
+    """Learn the cycle's rows. Return this worker's share of the squared differences and the tracked loss."""
+    total, cost, step, own = 0.0, 0.0, cycle.steps, me.columns
     features, length = layer_at(net.layers, 0).count, len(net.weights)
     claims = me.of > 1 and me.portions > 0 and length < CLAIM
-    for position in range(lap.start, lap.stop, rule.batch):
-        count = min(rule.batch, lap.stop - position)
-        done = lap.done + (position + 0.5 * count) * lap.per_row
+    for position in range(cycle.start, cycle.stop, rule.batch):
+        count = min(rule.batch, cycle.stop - position)
+        done = cycle.done + (position + 0.5 * count) * cycle.per_row
         portions = min(me.portions, (count + SHORT - 1) // SHORT)  # so that none is empty
         first, last = share_of(portions or me.of, me.number, me.of, 1)
         start, stop = cut(count, first, portions or me.of, SHORT), cut(count, last, portions or me.of, SHORT)
         slots = (start, stop) if portions else (0, count)
         for slot in range(slots[0], slots[1]):
-            me.rows[slot] = row_at(lap, position + slot)
+            me.rows[slot] = row_at(cycle, position + slot)
         for slot in range(slots[0], slots[1]):
-            if lap.shuffle_bits and slot + AHEAD < slots[1]:
+            if cycle.shuffle_bits and slot + AHEAD < slots[1]:
                 ahead = item(me.rows, slot + AHEAD) * (data.width or features)
                 _ask_for(data.inputs, ahead, ahead + features, False)
-            present(net, me.inputs, data, item(me.rows, slot), slot, rule.noise * (1.0 - done), lap.key)
+            load_inputs(net, me.inputs, data, item(me.rows, slot), slot, rule.noise * (1.0 - done), cycle.key)
         weights = Matrix(own.weights, 0, own.down, 1)
         weighted_sums(net, me.inputs, weights, work.outputs, 1, slots, (own.left, own.right))
         if not portions:
@@ -179,7 +179,7 @@ def learn_batches(
 
         if claims:
             _ask_for(me.gradients, first * length, last * length, True)
-        forward(net, work, start, stop, 1, rule.dropout, mix(lap.key, ~position))
+        forward(net, work, start, stop, 1, rule.dropout, mix(cycle.key, ~position))
         for slot in range(start, stop):
             total += output_errors(net, work, rule, data, item(me.rows, slot), slot)
             if rule.track_loss:

@@ -12,11 +12,11 @@ from deltarule.engine.rules import MOMENTUM, Moments, Rule
 from deltarule.engine.simd.compiler import kernel
 from deltarule.engine.simd.memory import item
 from deltarule.engine.simd.random import mix
-from deltarule.engine.units import Lap, present
+from deltarule.engine.units import Cycle, load_inputs
 from deltarule.engine.workers import Worker
 
 
-class Stretch(NamedTuple):
+class Task(NamedTuple):
     """The part of a run that one call works through."""
 
     rows: Array  # of this chunk, to learn from
@@ -36,35 +36,35 @@ def learn(
     rule: Rule,
     moments: Moments,
     data: Patterns,
-    stretch: Stretch,
+    task: Task,
     me: Worker,
     totals: Array,
 ) -> int:
-    """Pass over the stretch once for each row of totals, and return how many passes were made.
+    """Pass over the task once for each row of totals, and return how many passes were made.
 
     A row gets the pass's sum of squared differences, then its summed loss if the rule tracks that.
     Several passes are for tables so small that a call for each cycle would be most of the cost.
     """
     plain = rule.kind == MOMENTUM and not (rule.decay or rule.l2 or rule.nesterov or rule.track_loss)
-    count, bits = len(stretch.rows), 0
+    count, bits = len(task.rows), 0
     while rule.shuffle and count > 1 << bits:
         bits += 1
     for turn in range(len(totals)):
-        lap = Lap(
-            stretch.rows,
-            stretch.start,
-            stretch.stop,
+        cycle = Cycle(
+            task.rows,
+            task.start,
+            task.stop,
             bits,
-            mix(stretch.seed, stretch.chunk + turn),
-            stretch.steps + turn * ((count + rule.batch - 1) // rule.batch),
-            (stretch.chunk + turn) / stretch.chunks,
-            1.0 / stretch.chunks / count,
+            mix(task.seed, task.chunk + turn),
+            task.steps + turn * ((count + rule.batch - 1) // rule.batch),
+            (task.chunk + turn) / task.chunks,
+            1.0 / task.chunks / count,
         )
         if plain and rule.batch == 1:
-            totals[turn, 0] = learn_patterns(net, work, rule, moments.first, data, lap)
+            totals[turn, 0] = learn_patterns(net, work, rule, moments.first, data, cycle)
         else:
-            totals[turn, 0], totals[turn, 1] = learn_batches(net, work, rule, moments, data, lap, me)
-        if me.of == 1 and not stretch.enough < totals[turn, 0] < math.inf:  # workers must leave together
+            totals[turn, 0], totals[turn, 1] = learn_batches(net, work, rule, moments, data, cycle, me)
+        if me.of == 1 and not task.enough < totals[turn, 0] < math.inf:  # workers must leave together
             return turn + 1
     return len(totals)
 
@@ -77,7 +77,7 @@ def score(
     for start in range(0, len(rows), slots):
         count = min(slots, len(rows) - start)
         for slot in range(count):
-            present(net, work.outputs, data, item(rows, start + slot), slot, 0.0, start)
+            load_inputs(net, work.outputs, data, item(rows, start + slot), slot, 0.0, start)
         forward(net, work, 0, count, 0, 0.0, 0)
         for slot in range(count):
             row = item(rows, start + slot)

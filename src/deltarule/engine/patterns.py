@@ -5,7 +5,7 @@ last pattern's changes and sums the next pattern's inputs. The result is the sam
 Patterns take the workspace's slots 0 and 1 in turn; the errors are always the last pattern's.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,18 +17,25 @@ from deltarule.engine.simd.compiler import inline, routine
 from deltarule.engine.simd.lanes import LANES, lane_sum, multiply_add, plus, times, with_lane
 from deltarule.engine.simd.memory import item, load, store, zeros
 from deltarule.engine.simd.random import mix
-from deltarule.engine.units import Lap, fire, present, row_at
+from deltarule.engine.units import Cycle, fire, load_inputs, row_at
 
 BROAD = LANES // 2  # vectors swept together: their sums and errors fill half the registers
 FEW = 2
 
 
+class Step(NamedTuple):
+    rate: np.float32
+    momentum: np.float32
+    dropout: float
+    key: int
+
+
 @inline
 def _sweep(
-    sums: Any, net: Net, work: Workspace, changes: Array, index: int, j: int, slot: int, step: Any
+    sums: Any, net: Net, work: Workspace, changes: Array, index: int, j: int, slot: int, step: Step
 ) -> None:
     """Update, sum and fire the units from j on, as many as `sums` has lanes. A rate of 0 changes nothing."""
-    rate, momentum, dropout, key = step
+    rate, momentum = step.rate, step.momentum
     below, layer = layer_at(net.layers, index - 1), layer_at(net.layers, index)
     new = below.units - 1 + slot * below.units_down
     old = below.units - 1 + (1 - slot) * below.units_down
@@ -50,7 +57,7 @@ def _sweep(
 
     at = layer.units + slot * layer.units_down + j
     if index < len(net.layers) - 1:
-        fire(net.activation, work, at, sums, dropout, mix(key, index) + j)
+        fire(net.activation, work, at, sums, step.dropout, mix(step.key, index) + j)
     else:
         store(work.outputs, at, sigmoid(sums)[0] if net.output == LOGISTIC else sums)
 
@@ -85,8 +92,10 @@ def _pass_errors_down(net: Net, work: Workspace, index: int, slot: int) -> None:
 
 
 @routine
-def learn_patterns(net: Net, work: Workspace, rule: Rule, changes: Array, data: Patterns, lap: Lap) -> float:
-    """Learn the lap's patterns, and return their sum of squared differences."""
+def learn_patterns(
+    net: Net, work: Workspace, rule: Rule, changes: Array, data: Patterns, cycle: Cycle
+) -> float:
+    """Learn the cycle's patterns, and return their sum of squared differences."""
     top = len(net.layers) - 1
     total, row = 0.0, 0
     top_rate, hidden_rate, momentum = (
@@ -94,17 +103,17 @@ def learn_patterns(net: Net, work: Workspace, rule: Rule, changes: Array, data: 
         np.float32(rule.hidden_rate),
         np.float32(rule.momentum),
     )
-    for position in range(lap.start, lap.stop + 1):  # the extra turn applies the last pattern's changes
+    for position in range(cycle.start, cycle.stop + 1):  # the extra turn applies the last pattern's changes
         slot = position & 1
-        if position < lap.stop:
-            row = row_at(lap, position)
-            noise = rule.noise * (1.0 - lap.done - position * lap.per_row) if rule.noise > 0 else 0.0
-            present(net, work.outputs, data, row, slot, noise, lap.key)
+        if position < cycle.stop:
+            row = row_at(cycle, position)
+            noise = rule.noise * (1.0 - cycle.done - position * cycle.per_row) if rule.noise > 0 else 0.0
+            load_inputs(net, work.outputs, data, row, slot, noise, cycle.key)
 
         for index in range(1, top + 1):
             layer = layer_at(net.layers, index)
-            rate = np.float32(0) if position == lap.start else top_rate if index == top else hidden_rate
-            step = rate, momentum, rule.dropout, lap.key + row
+            rate = np.float32(0) if position == cycle.start else top_rate if index == top else hidden_rate
+            step = Step(rate, momentum, rule.dropout, cycle.key + row)
             j = 0
             while layer.width - j >= BROAD * LANES:
                 _sweep(zeros(changes, BROAD), net, work, changes, index, j, slot, step)
@@ -117,7 +126,7 @@ def learn_patterns(net: Net, work: Workspace, rule: Rule, changes: Array, data: 
             if index == top and net.output >= SOFTMAX:
                 finish_outputs(net.output, work.outputs, layer.units + slot * layer.units_down, layer.count)
 
-        if position < lap.stop:
+        if position < cycle.stop:
             total += output_errors(net, work, rule, data, row, slot)
             for index in range(top - 1, 0, -1):
                 _pass_errors_down(net, work, index, slot)

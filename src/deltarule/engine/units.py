@@ -10,8 +10,8 @@ from deltarule.engine.simd.memory import item, load, store
 from deltarule.engine.simd.random import add_noise, drop, mix, shuffled, uniform
 
 
-class Lap(NamedTuple):
-    """One pass over part of a list of rows."""
+class Cycle(NamedTuple):
+    """One pass over a list of rows, or the part of it from start to stop."""
 
     rows: Array  # indices into the Patterns
     start: int
@@ -24,14 +24,16 @@ class Lap(NamedTuple):
 
 
 @inline
-def row_at(lap: Lap, position: int) -> int:
-    if lap.shuffle_bits:
-        position = shuffled(position, len(lap.rows), lap.shuffle_bits, lap.key)
-    return item(lap.rows, position)
+def row_at(cycle: Cycle, position: int) -> int:
+    if cycle.shuffle_bits:
+        position = shuffled(position, len(cycle.rows), cycle.shuffle_bits, cycle.key)
+    return item(cycle.rows, position)
 
 
 @inline
-def present(net: Net, outputs: Array, data: Patterns, row: int, slot: int, noise: float, key: int) -> None:
+def load_inputs(
+    net: Net, outputs: Array, data: Patterns, row: int, slot: int, noise: float, key: int
+) -> None:
     """Copy a row to the input layer."""
     inputs = layer_at(net.layers, 0)
     source, at = row * (data.width or inputs.count), inputs.units + slot * inputs.units_down

@@ -1,17 +1,42 @@
-"""One step of the book's rule on one pattern, with every number that the engine works out on the way."""
+"""One step of the book's rule on one pattern, with every number that is worked out on the way."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from deltarule import equations
 from deltarule.data.schema import Floats
-from deltarule.engine.layout import Patterns, padded
+from deltarule.equations import logistic
 from deltarule.errors import DivergenceError, UsageError
 from deltarule.model.model import Model
-from deltarule.model.network import Network, Passes
 from deltarule.settings.training import BOOK_RATE, Plan, Training
-from deltarule.training.chunks import Chunk
-from deltarule.training.learners.learner import Learner, Step
+
+
+class Function(NamedTuple):
+    text: str
+    value: Callable[[Floats], Floats]
+    slope: Callable[[Floats], Floats] | None = None  # the equations know the logistic's, and need no output's
+
+
+FUNCTIONS = {
+    "sigmoid": Function("1 / (1 + exp(-s))", logistic),
+    "tanh": Function("tanh(s)", np.tanh, lambda s: 1 - np.tanh(s) ** 2),
+    "relu": Function("max(s, 0)", lambda s: np.maximum(s, 0), lambda s: np.heaviside(s, 0)),
+    "silu": Function(
+        "s / (1 + exp(-s))", lambda s: s * logistic(s), lambda s: logistic(s) * (1 + s * logistic(-s))
+    ),
+    "identity": Function("s", np.positive, np.ones_like),
+    "linear": Function("s", np.positive),
+    "logistic": Function("1 / (1 + exp(-s))", logistic),
+    "softmax": Function(
+        "exp(s) / (the sum of exp(s) over the outputs)",
+        lambda s: np.exp(s - np.logaddexp.reduce(s, axis=-1, keepdims=True)),
+    ),
+    "exp": Function("exp(s)", np.exp),
+}
 
 
 @dataclass(frozen=True)
@@ -58,60 +83,51 @@ def plan_for(model: Model, options: Training) -> Plan:
     )
 
 
-def trace(model: Model, raw_inputs: Floats, raw_targets: Floats, plan: Plan) -> Trace:
-    """A first step from the first member's weights, which stay as they are. Takes one row of a Block."""
-    network, squared = model.networks[0].copy("float32"), plan.loss == "squared"
+def trace(model: Model, sources: Floats, raw_targets: Floats, plan: Plan) -> Trace:
+    """A first step from the first member's weights, which stay as they are. Takes one row."""
+    network, squared = model.networks[0].copy("float64"), plan.loss == "squared"
     if squared and network.output != "logistic":
         raise UsageError(f"--loss squared is for logistic outputs, and this network's are {network.output}")
 
+    hidden, weights, biases = FUNCTIONS[network.activation], network.weights, network.biases
     with np.errstate(all="ignore"):  # an overflow is reported below
-        inputs = model.features.encode(raw_inputs[None])
-        targets = taught = model.scaling.to_network(raw_targets) if model.task == "regress" else raw_targets
-        if model.task == "classify":
-            targets = (np.arange(network.sizes[-1]) == raw_targets[0]).astype(float)
-        passes = Passes(network, 1)
-        z = passes.forward(inputs)[0]
-        top_slopes = z * (1 - z) if squared else None
-        passes.backward((targets - z) * (1 if top_slopes is None else top_slopes))
-        learner = _after_one_step(network, plan, inputs, taught)
-    if not np.isfinite(learner.network.packed()).all():
+        inputs = model.features.encode(sources[None], "float64")[0]
+        targets = model.scaling.to_network(model.head.expected(raw_targets[None]))[0]
+        step = equations.step(
+            inputs,
+            targets,
+            weights,
+            biases,
+            plan.rate,
+            plan.hidden_rate,
+            f=hidden.value,
+            f_slope=hidden.slope,
+            f_out=FUNCTIONS[network.output].value,
+            squared=squared,
+        )
+    if not all((np.abs(change) < np.finfo(np.float32).max).all() for change in step.dM + step.dtheta):
         raise DivergenceError("this step overflows the weights: try a smaller --rate")
 
-    # The rule remembers its last changes, so these have all their digits, unlike new minus old.
-    changes = network.matrices_of(learner.arrays["first"])
     layers = []
-    for index, (old, change, new) in enumerate(
-        zip(network.matrices, changes, learner.network.matrices, strict=True), 1
-    ):
-        top, below = index == len(changes), passes.outputs(index - 1)[0]
+    for k, (below, y) in enumerate(pairwise([inputs, *step.outputs])):
+        top, sums = k == len(weights) - 1, below @ weights[k] + biases[k]
+        slopes = hidden.slope(sums) if hidden.slope and not top else y * (1 - y)
+        bias_changes = step.dtheta[k] if network.bias else np.zeros(len(y))
         layers.append(
             Layer(
                 function=network.output if top else network.activation,
                 rate=plan.rate if top else plan.hidden_rate,
                 inputs=below,
-                weights=old[1:],
-                biases=old[0],
-                sums=below.astype(float) @ old[1:] + old[0],  # the engine writes outputs over its sums
-                outputs=passes.outputs(index)[0],
-                slopes=top_slopes if top else passes.slopes(index)[0],
-                errors=passes.errors(index)[0],
-                weight_changes=change[1:],
-                bias_changes=change[0],
-                new_weights=new[1:],
-                new_biases=new[0],
+                weights=weights[k],
+                biases=biases[k],
+                sums=sums,
+                outputs=y,
+                slopes=None if top and not squared else slopes,
+                errors=step.errors[k],
+                weight_changes=step.dM[k],
+                bias_changes=bias_changes,
+                new_weights=weights[k] + step.dM[k],
+                new_biases=biases[k] + bias_changes,
             )
         )
     return Trace(plan, network.bias, targets, layers)
-
-
-def _after_one_step(network: Network, plan: Plan, inputs: Floats, targets: Floats) -> Learner:
-    def flat(numbers: Floats) -> Floats:
-        return np.pad(numbers.astype(np.float32).ravel(), (0, padded(1)))
-
-    patterns = Patterns(
-        flat(inputs), flat(targets), np.zeros(0, np.float32), flat(np.ones(network.sizes[-1]))
-    )
-    # Changes are remembered only with momentum, which has no earlier change to act on in a first step.
-    learner = Learner(network.copy(), replace(plan, momentum=0.5), member=0, batch=1)
-    learner.learn(Step(Chunk(patterns, 1, np.zeros(1), 0), 0, 1, laps=1, number=0, of=1, enough=-1.0), None)
-    return learner

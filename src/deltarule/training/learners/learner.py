@@ -9,7 +9,7 @@ import numpy as np
 
 from deltarule.engine import layout, rules
 from deltarule.engine.layout import STRIP, Array
-from deltarule.engine.learning import Stretch, learn, score
+from deltarule.engine.learning import Task, learn, score
 from deltarule.engine.simd.threads import Team, releasing_on_failure
 from deltarule.engine.workers import Worker, borrowing, workers_for
 from deltarule.model.network import Network
@@ -20,12 +20,12 @@ WORTH_SHARING = 100_000  # multiplications in a batch's forward pass, for each t
 
 
 class Step(NamedTuple):
-    """Rows start to stop of a chunk, gone over `laps` times."""
+    """Rows start to stop of a chunk, gone over `cycles` times."""
 
     chunk: Chunk
     start: int
     stop: int
-    laps: int
+    cycles: int
     number: int  # of the chunk, counted over all cycles
     of: int
     enough: float  # a mean squared difference at which to stop
@@ -94,11 +94,11 @@ class Learner:
         return layout.aligned_zeros(len(self.network.flat), self.network.precision)
 
     def learn(self, step: Step, team: Team | None) -> tuple[Array, int]:
-        """Each lap's sum of squared differences, and the rows in a lap. A team shares each batch."""
+        """Each cycle's sum of squared differences, and the rows in each. A team shares each batch."""
         rows = step.chunk.split(self.member)[0]
         stop, batch = min(step.stop, len(rows)), self.rule.batch
         if step.start >= stop:
-            return np.zeros(step.laps), 0
+            return np.zeros(step.cycles), 0
         sharers = self._sharing.next(team.size) if team else 1
         moments = rules.Moments(self.arrays["first"], self.arrays.get("second", self.arrays["first"][:0]))
         if sharers not in self._workers:
@@ -112,19 +112,17 @@ class Learner:
             )
 
         # A worker sees only its own share of the error, so it cannot judge the tolerance.
-        laps, enough = step.laps if sharers == 1 or step.enough < 0 else 1, step.enough * len(rows)
-        stretch = Stretch(
-            rows, step.start, stop, step.number, step.of, self.numbers["steps"], self._seed, enough
-        )
+        cycles, enough = step.cycles if sharers == 1 or step.enough < 0 else 1, step.enough * len(rows)
+        task = Task(rows, step.start, stop, step.number, step.of, self.numbers["steps"], self._seed, enough)
 
         rule = self.rule
         if self.pace != 1:
             rule = rule._replace(rate=rule.rate * self.pace, hidden_rate=rule.hidden_rate * self.pace)
 
         def work(me: Worker) -> Array:
-            totals = np.zeros((laps, 2))
+            totals = np.zeros((cycles, 2))
             with releasing_on_failure(me.counter), borrowing(me.columns, self._net, moments):
-                made = learn(self._net, me.work, rule, moments, step.chunk.patterns, stretch, me, totals)
+                made = learn(self._net, me.work, rule, moments, step.chunk.patterns, task, me, totals)
             return totals[:made]
 
         began, workers = time.perf_counter(), self._workers[sharers]

@@ -51,7 +51,9 @@ def test_the_suggested_threshold_gives_what_it_promises():
     answers, actual, _ = chances(2)
     found = summary(classes(2), answers, actual[:, None] * 1.0)
     assert found["rarer_class"] == "b" and found["threshold"] < 0.5
-    taken = summary(classes(2, rarer=1, threshold=found["threshold"]), answers, actual[:, None] * 1.0)
+    taken = summary(
+        classes(2, class_counts=(9, 1), threshold=found["threshold"]), answers, actual[:, None] * 1.0
+    )
     assert taken["precision"][1] == pytest.approx(found["threshold_precision"])
     assert taken["recall"][1] == pytest.approx(found["threshold_recall"])
     assert taken["recall"][1] > found["recall"][1]

@@ -17,8 +17,12 @@ class Classes(Head):
     link = "softmax"
     metric = "log_loss"
 
-    rarer: int | None = None  # of two classes, the one with fewer training rows, if that is known
-    threshold: float | None = None  # the probability from which that class is the answer
+    threshold: float | None = None  # of two classes, the rarer is the answer from this probability up
+
+    @property
+    def rarer(self) -> int | None:
+        """Of two classes, the one with fewer training rows, or the second if they tie."""
+        return int(self.class_counts[1] <= self.class_counts[0]) if len(self.class_counts) == 2 else None
 
     @cached_property
     def labels(self) -> NDArray[Any]:
@@ -43,7 +47,8 @@ class Classes(Head):
     def loss(self, answers: Floats, expected: Floats, unit: Floats | float = 1.0) -> Floats:
         return np.nansum(expected * log_loss(answers), axis=1)
 
-    def through_link(self, outputs: Floats, errors: Floats) -> Floats:
+    @staticmethod
+    def through_link(outputs: Floats, errors: Floats) -> Floats:
         return outputs * (errors - (outputs * errors).sum(axis=1, keepdims=True))
 
     def scores(self) -> ClassScores:

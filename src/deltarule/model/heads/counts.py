@@ -7,5 +7,6 @@ from deltarule.model.heads.head import Head
 class Counts(Head):
     link = "exp"
 
-    def through_link(self, outputs: Floats, errors: Floats) -> Floats:
+    @staticmethod
+    def through_link(outputs: Floats, errors: Floats) -> Floats:
         return errors * outputs

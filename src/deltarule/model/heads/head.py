@@ -16,6 +16,7 @@ class Head(ABC):
     """Answers are [rows, width]. Targets are [rows, target columns], as a reader gives them."""
 
     schema: Schema
+    class_counts: tuple[float, ...] = ()  # in training, where there are classes and that is known
     link: ClassVar[str]  # the engine's name for the last layer's function
     metric: ClassVar[str] = "rmse"  # the score that `loss` adds up to
 
@@ -41,8 +42,9 @@ class Head(ABC):
         misses = np.where(np.isnan(expected), 0.0, (answers - expected) / unit)
         return np.square(misses).mean(axis=1)
 
+    @staticmethod
     @abstractmethod
-    def through_link(self, outputs: Floats, errors: Floats) -> Floats:
+    def through_link(outputs: Floats, errors: Floats) -> Floats:
         """Errors in the last layer's outputs as errors in its sums: the link's slope."""
 
     def scores(self) -> ClassScores | NumberScores:

@@ -1,0 +1,27 @@
+"""Raw numbers as the user would write them."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deltarule.data.derived import DAY
+from deltarule.data.schema import Column, Floats
+
+
+def dates(seconds: Floats) -> NDArray[np.str_]:
+    """In ISO 8601, with the time unless it is midnight. A missing one is "nan"."""
+    times = np.nan_to_num(seconds).clip(-1e15, 1e15).astype(np.int64)
+    full, days = (np.datetime_as_string(times.astype("M8[s]"), unit) for unit in ("s", "D"))
+    return np.where(np.isnan(seconds), "nan", np.where(times % DAY, full, days))
+
+
+def brief(column: Column, value: float) -> str:
+    """One cell, for a sentence. Of free text, the raw number gives only the length."""
+    if math.isnan(value):
+        return "(missing)"
+    if column.labels:
+        return str(column.labels[int(value)]) if value >= 0 else "(other)"
+    if column.kind == "date":
+        return str(dates(np.array([value]))[0]).replace("T", " ")
+    return f"{value:.0f}" if 1e5 < abs(value) < 1e15 else f"{value:z.6g}"

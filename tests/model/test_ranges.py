@@ -1,0 +1,48 @@
+"""Rows like the training rows raise no alarm, and mistaken units do."""
+
+import numpy as np
+import pytest
+
+from deltarule.data.schema import Column
+from deltarule.model.ranges import Outsiders, range_of
+
+DRAWS = {
+    "uniform": lambda rng, shape: rng.uniform(3, 9, shape),
+    "normal": lambda rng, shape: rng.normal(50, 4, shape),
+    "long tail": lambda rng, shape: rng.lognormal(0, 2, shape),
+    "counts": lambda rng, shape: rng.poisson(1.5, shape) * 1.0,
+    "mostly zeros": lambda rng, shape: rng.exponential(9, shape) * (rng.random(shape) < 0.05),
+}
+
+
+def learnt(rows, **details):
+    ranges = [range_of(values, values.min(), values.max()) for values in rows.T]
+    return Outsiders([Column(f"x{j}", j, **details) for j in range(rows.shape[1])], ranges)
+
+
+@pytest.mark.parametrize("kind", DRAWS)
+def test_rows_like_the_training_rows_are_inside(kind):
+    training, new = DRAWS[kind](np.random.default_rng(0), (2, 2000, 10))
+    outsiders = learnt(training)
+    assert not outsiders.add(training.astype(np.float32)).any()
+    assert outsiders.add(new).mean() < 0.002
+
+
+def test_the_columns_are_named_and_counted_over_blocks():
+    training, new = DRAWS["uniform"](np.random.default_rng(0), (2, 200, 3))
+    new[[4, 150], 1], new[150, 2], new[7, 0] = 5000, 0.004, np.nan
+    outsiders = learnt(training)
+    flags = np.concatenate([outsiders.add(block) for block in np.split(new, 2)])
+    assert np.flatnonzero(flags).tolist() == [4, 150]
+    assert outsiders.by_column == {"x1": 2, "x2": 1}
+    assert "2 rows lie" in outsiders.warnings[0] and "x1 in 2 rows, such as 5000" in outsiders.warnings[0]
+
+
+def test_the_next_days_pass_and_a_much_later_date_is_a_forecast():
+    outsiders = learnt(np.arange(365.0)[:, None] * 86_400, kind="date")
+    assert outsiders.add(np.array([[380.0], [730.0]]) * 86_400).tolist() == [False, True]
+    assert "1972-01-01 (a forecast: training ended at 1970-12-31)" in outsiders.warnings[0]
+
+
+def test_the_largest_numbers_have_a_finite_range():
+    assert np.isfinite(range_of(np.array([-1.7e308, 0, 1.7e308]), -1.7e308, 1.7e308)).all()

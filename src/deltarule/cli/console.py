@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, TextIO
 
-from deltarule.settings.wording import printable
+from deltarule.settings.wording import encodable, printable
 
 
 class Outcome(NamedTuple):
@@ -90,6 +90,8 @@ def _plain(value: Any) -> Any:
     """As strict JSON has it: lists for arrays, and null for a number that is not finite."""
     if hasattr(value, "tolist"):
         value = value.tolist()
+    if isinstance(value, str):
+        return encodable(value)
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

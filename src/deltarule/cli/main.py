@@ -60,9 +60,9 @@ def _run(arguments: Sequence[str]) -> int:
         return INTERRUPTED if outcome.interrupted else DONE
     except SystemExit as stop:  # after --help, or SIGTERM
         return int(stop.code or DONE)
-    except BrokenPipeError:  # whoever was reading, such as `head`, has had enough
-        return DONE
     except BaseException as error:  # a panic in Polars is no Exception
+        if isinstance(error.__cause__ or error, BrokenPipeError):  # a reader such as `head` has had enough
+            return DONE
         status, message = _explained(error)
         console.tell(f"deltarule: {message}")
         return status

@@ -4,7 +4,8 @@ import os
 from typing import Any
 
 from deltarule.errors import needs_extra
-from deltarule.formats.atomic import check_writable, replacing
+from deltarule.formats.atomic import replacing
+from deltarule.formats.overwriting import check_output
 from deltarule.model.model import Model
 from deltarule.report import evidence
 from deltarule.settings.reading import Reading
@@ -16,7 +17,7 @@ def write_report(
     """Write the page and return its figures. With no data, look for the training file."""
     with needs_extra("report", "the report"):
         from deltarule.report import page
-    check_writable(path, evidence.usual_files(model) if data is None else [data])
+    check_output(path, model, evidence.usual_files(model) if data is None else [data])
     found, warnings = evidence.find(model, data, reading)
     contents = page.render(model, found, warnings).encode(errors="replace")
     with replacing(path) as stream:

@@ -1,5 +1,6 @@
 """Counts, lists and users' text, as sentences give them."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 
@@ -14,11 +15,18 @@ def printable(value: object) -> str:
     """Text on one line, with its control characters spelt out."""
     if (text := str(value)).isprintable():
         return text
-    return "".join(c if c.isprintable() or unicodedata.category(c) == "Zs" else ascii(c)[1:-1] for c in text)
+    return "".join(
+        c if c.isprintable() or unicodedata.category(c) == "Zs" else ascii(c)[1:-1] for c in encodable(text)
+    )
 
 
-def listed(items: Sequence[object]) -> str:
-    """With commas between, as many as there is room for."""
+def encodable(text: str) -> str:
+    """With the bytes of a file's name that are not UTF-8 spelt out, as in caf\\xe9.csv."""
+    return re.sub("[\udc80-\udcff]", lambda byte: f"\\x{ord(byte[0]) & 0xFF:x}", text)
+
+
+def listed(items: Sequence[object], between: str = ", ") -> str:
+    """As many as there is room for."""
     shown, length = [], 0
     for item in map(str, items):
         length += len(item) + 2
@@ -26,4 +34,4 @@ def listed(items: Sequence[object]) -> str:
             break
         shown.append(item)
     rest = len(items) - len(shown)
-    return ", ".join(shown) + (f" and {rest:,} more" if rest else "")
+    return between.join(shown) + (f" and {rest:,} more" if rest else "")

@@ -21,11 +21,11 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> console.Outcome:
     reading = options.reading(args)
     from deltarule.api import load
-    from deltarule.formats.atomic import check_writable
+    from deltarule.formats.overwriting import check_writable
     from deltarule.report import write_report
 
     model = load(args.model)
-    check_writable(args.output, [args.model, args.data, model.record and model.record.data])
+    check_writable(args.output, [args.model])
     with console.announcing_compilation():
         facts = write_report(model, args.data, args.output, reading=reading)
     for warning in facts["warnings"]:

@@ -36,11 +36,11 @@ def run(args: argparse.Namespace) -> console.Outcome:
     given, reading = Training(**options.given(args, Training)), options.reading(args)
     from deltarule.api import load
     from deltarule.cli.answers import write_answers
-    from deltarule.formats.atomic import check_writable
+    from deltarule.formats.overwriting import check_output
 
     began = time.perf_counter()
-    check_writable(args.output, [args.data, args.model])
     model = load(args.model)
+    check_output(args.output, model, [args.data, args.model])
     if given.layers:
         check_layers(model, given.layers, args.model)
     keep = () if args.keep is None else tuple(args.keep.split(","))

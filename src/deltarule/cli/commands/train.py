@@ -82,13 +82,14 @@ def run(args: argparse.Namespace) -> console.Outcome:
 
 def _check_output(args: argparse.Namespace, data: str | None) -> None:
     from deltarule import api
-    from deltarule.formats.atomic import check_writable
+    from deltarule.formats.overwriting import check_output
     from deltarule.formats.results import is_table
 
-    validation = args.validation
-    if args.resume and (record := api.saved_run(args.model).record):
-        data, validation = data or record.data, record.options.get("validation")
-    check_writable(args.output, [data, validation, args.from_, args.model, api.checkpoint_path(args.model)])
+    earlier = api.saved_run(args.model) if args.resume else args.from_ and api.load(args.from_)
+    if args.resume and earlier.record:
+        data = data or earlier.record.data
+    inputs = [data, args.validation, args.from_, args.model, api.checkpoint_path(args.model)]
+    check_output(args.output, earlier or None, inputs)
     if is_table(args.output) and data and (data == "-" or Path(data).is_fifo()):
         raise UsageError("a .csv --output reads DATA a second time, which a pipe does not allow")
 

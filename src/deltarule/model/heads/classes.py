@@ -1,6 +1,6 @@
 """One target column that holds each row's class, and a probability for each class."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.data.schema import Floats
+from deltarule.errors import UsageError
 from deltarule.model.heads.head import Head
 from deltarule.model.scores import ClassScores, log_loss
 
@@ -16,6 +17,7 @@ from deltarule.model.scores import ClassScores, log_loss
 class Classes(Head):
     link = "softmax"
     metric = "log_loss"
+    numeric = False
 
     threshold: float | None = None  # of two classes, the rarer is the answer from this probability up
 
@@ -32,8 +34,17 @@ class Classes(Head):
     def names(self) -> list[str]:
         return [str(label) for label in self.schema.classes or ()]
 
+    @property
+    def freedom(self) -> int:
+        return self.width - 1  # the last takes what the others leave
+
     def expected(self, targets: Floats) -> Floats:
         return np.where(np.isnan(targets), np.nan, targets == np.arange(len(self.labels)))
+
+    def with_threshold(self, threshold: float, typical: Floats) -> "Classes":
+        if self.width != 2:
+            raise UsageError(f"--threshold is for two classes, and this model has {self.width}")
+        return replace(self, class_counts=self.class_counts or tuple(typical), threshold=threshold)
 
     def choose(self, answers: Floats) -> NDArray[np.intp]:
         """The index of each row's class."""

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.data.schema import Floats, Schema
+from deltarule.errors import UsageError
 from deltarule.model.scores import ClassScores, NumberScores
 
 
@@ -19,6 +20,7 @@ class Head(ABC):
     class_counts: tuple[float, ...] = ()  # in training, where there are classes and that is known
     link: ClassVar[str]  # the engine's name for the last layer's function
     metric: ClassVar[str] = "rmse"  # the score that `loss` adds up to
+    numeric: ClassVar[bool] = True  # whether an answer is in its target's units
 
     @property
     def names(self) -> list[str]:
@@ -29,9 +31,18 @@ class Head(ABC):
     def width(self) -> int:
         return len(self.names)
 
+    @property
+    def freedom(self) -> int:
+        """How many of the outputs can move by themselves."""
+        return self.width
+
     def expected(self, targets: Floats) -> Floats:
         """The answers of a perfect model."""
         return targets
+
+    def with_threshold(self, threshold: float, typical: Floats) -> "Head":
+        """`typical` is the answer to a row with no values, which shows the rarer class of an older model."""
+        raise UsageError("--threshold is for two classes, and this model predicts numbers")
 
     def decide(self, answers: Floats) -> NDArray[Any]:
         """What `predict` gives."""

@@ -1,0 +1,53 @@
+"""A few made-up rows that stand for the training rows, for explanations to start from."""
+
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+
+from deltarule.data.schema import Floats
+
+if TYPE_CHECKING:
+    from deltarule.model.model import Model
+
+ROWS = 8, 48  # the fewest, for the widest tables, and the most
+MOST_NUMBERS = 2**15
+SAMPLE = 2000  # training rows looked at
+BLEND = 3  # training rows behind each made-up one
+
+
+class Background(msgspec.Struct, frozen=True):
+    mean: tuple[float, ...]  # the mean answer to the training rows, for each output
+    sources: bytes  # little-endian float64, [rows, sources], in the order of their answers
+
+    def fits(self, model: "Model") -> bool:
+        rows, rest = divmod(len(self.sources), 8 * len(model.owners))
+        return 0 < rows <= ROWS[1] and not rest and len(self.mean) == model.head.width
+
+    def rows(self, width: int) -> Floats:
+        return np.frombuffer(self.sources, "<f8").reshape(-1, width).astype(float)
+
+
+def learn_background(model: "Model", sources: Floats) -> Background:
+    """From the sources of a sample of the training rows."""
+    sources = sources[np.random.default_rng(0).permutation(len(sources))[:SAMPLE]].astype(float)
+    answers = model.answer(sources, 1)
+    order = np.lexsort([answers.max(axis=1), answers.argmax(axis=1)])
+    count = min(len(sources), int(np.clip(MOST_NUMBERS // sources.shape[1], *ROWS)))
+    rows = typical(sources[order], count, min(BLEND, len(sources)))
+    return Background(tuple((answers / len(answers)).sum(axis=0).tolist()), rows.astype("<f8").tobytes())
+
+
+def typical(rows: Floats, count: int, blend: int = 1) -> Floats:
+    """Rows in which each column takes its evenly spaced quantiles, so that a few stand well for many.
+
+    The quantiles are dealt out by the summed ranks of `blend` neighbouring rows, which keeps columns that
+    go together going together.
+    """
+    places = ((np.arange(count) + 0.5) * len(rows) / count).astype(np.intp)
+    chosen = rows[np.minimum(places, len(rows) - blend)[:, None] + np.arange(blend)]
+    ordered = np.sort(rows.T)
+    ranks = np.random.default_rng(0).random(ordered[:, places].shape)  # which breaks ties
+    for column, values, rank in zip(ordered, chosen.T, ranks, strict=True):
+        rank += (column.searchsorted(values, "left") + column.searchsorted(values, "right")).sum(axis=0)
+    return np.take_along_axis(ordered[:, places], ranks.argsort().argsort(), axis=1).T.copy()

@@ -1,0 +1,93 @@
+"""Prediction intervals: how far targets lay from the answers to held-out rows. docs/trust.md has the method."""
+
+import math
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from deltarule.data.schema import Floats
+from deltarule.errors import ModelError, UsageError
+
+if TYPE_CHECKING:
+    from deltarule.model.model import Model
+
+# The log-odds of the levels at which quantiles are kept. Those between are interpolated.
+_UPPER = (0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0, 8.0, 40.0)
+LOGITS = np.array([*(-logit for logit in reversed(_UPPER)), 0.0, *_UPPER])
+NEAR = 0.1  # of an interval's width; an end this near to a floor or ceiling goes to it
+
+
+class Tree(msgspec.Struct, frozen=True, array_like=True):
+    """Asks every row the same questions, each whether a column is above a cut."""
+
+    columns: tuple[int, ...]  # of the sources, or -1 for the answer
+    cuts: tuple[float, ...]
+    leaves: tuple[float, ...]  # what it adds to the log of the noise, by the replies as binary digits
+
+    def leaf(self, sources: Floats, answers: Floats) -> NDArray[np.intp]:
+        leaf = np.zeros(len(answers), np.intp)
+        for column, cut in zip(self.columns, self.cuts, strict=True):
+            leaf = 2 * leaf + ((answers if column < 0 else sources[:, column]) > np.float64(cut))
+        return leaf
+
+
+class Residuals(msgspec.Struct, frozen=True):
+    """One target's: target = answer + unit * noise * a draw from the quantiles near that answer."""
+
+    unit: float
+    trees: tuple[Tree, ...]
+    knots: tuple[float, ...]  # answers, rising
+    quantiles: tuple[tuple[float, ...], ...]  # [knots, LOGITS]
+    floor: float | None = None  # values at which the target stops
+    ceiling: float | None = None
+
+    def ends(self, sources: Floats, answers: Floats, level: float) -> tuple[Floats, Floats]:
+        logs = sum((np.take(tree.leaves, tree.leaf(sources, answers)) for tree in self.trees), 0.0)
+        noise, logit = self.unit * np.exp(logs), math.log((1 + level) / (1 - level))
+        below, above = np.array([np.interp([-logit, logit], LOGITS, row) for row in self.quantiles]).T
+        low, high = (answers + noise * np.interp(answers, self.knots, side) for side in (below, above))
+        # Many targets may lie exactly at a limit, and an end just short of it would miss them all.
+        near = NEAR * (high - low)
+        if self.floor is not None:
+            low = np.where((low - near < self.floor) & (answers + near >= self.floor), self.floor, low)
+        if self.ceiling is not None:
+            high = np.where(
+                (high + near > self.ceiling) & (answers - near <= self.ceiling), self.ceiling, high
+            )
+        return np.minimum(low, answers), np.maximum(high, answers)
+
+    def fits(self, sources: int) -> bool:
+        trees = all(
+            len(tree.leaves) == 2 ** len(tree.cuts) == 2 ** len(tree.columns)
+            and all(-1 <= column < sources for column in tree.columns)
+            for tree in self.trees
+        )
+        rows = [len(row) for row in self.quantiles]
+        return trees and bool(rows) and rows == [len(LOGITS)] * len(self.knots)
+
+
+class Intervals(msgspec.Struct, frozen=True):
+    targets: tuple[Residuals, ...]
+    rows: int  # the held-out rows that they come from
+
+    def fits(self, model: "Model") -> bool:
+        return len(self.targets) == model.head.width and all(t.fits(len(model.owners)) for t in self.targets)
+
+    def around(self, sources: Floats, answers: Floats, level: float) -> Floats:
+        """[rows, (low, high), targets]"""
+        ends = [each.ends(sources, answers[:, k], level) for k, each in enumerate(self.targets)]
+        return np.array(ends).T
+
+
+def intervals_of(model: "Model") -> Intervals:
+    """The model's, or the reason that it has none."""
+    if not model.head.numeric:
+        raise UsageError("intervals are for numbers: a classifier's probabilities say how sure it is")
+    if model.intervals is None:
+        raise ModelError(
+            "this model has no intervals: it is an older one, or too few rows were held out to learn them. "
+            "Train it again, on more rows or with --validation 0.2"
+        )
+    return model.intervals

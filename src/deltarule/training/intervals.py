@@ -1,0 +1,157 @@
+"""Learning prediction intervals from the answers to held-out rows."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deltarule.data.schema import Floats
+from deltarule.model.intervals import LOGITS, Intervals, Residuals, Tree
+from deltarule.model.model import Model
+
+FEWEST_ROWS = 10
+# The trees that find where the noise is larger. They are few and small, to cost little beside training.
+TREES, DEPTH, RATE, PRIOR_ROWS = 10, 2, 0.5, 30
+MOST_TREES = 40  # over all the targets
+TREE_ROWS = 50, 4000  # the fewest and most that trees are grown on
+COLUMNS, CUTS = 12, 24
+MOST_CELLS = 2**17  # looked at to choose those columns
+FARTHEST = 8.0  # a miss counts as at most this many times its expected size
+KNOT_ROWS, MOST_KNOTS = 150, 20
+TAIL_ROWS = 4  # beyond a knot's last few rows, the tails take their shape from all the rows
+LIMIT_SHARE = 0.02  # the least or greatest target is a limit if this share of the rows have it
+
+
+def fit_intervals(
+    model: Model, sources: Floats, targets: Floats, answers: Floats, weights: Floats | None, seed: int
+) -> Intervals | None:
+    """The answers must come from networks that did not learn from these rows."""
+    if not model.head.numeric:
+        return None
+    weights = np.ones(len(targets)) if weights is None else weights.astype(float)
+    order, trees = np.random.default_rng(seed).permutation(len(targets)), MOST_TREES // targets.shape[1]
+    found = []
+    for k, (target, answer) in enumerate(zip(targets.T.astype(float), answers.T.astype(float), strict=True)):
+        rows = order[(np.isfinite(target - answer) & (weights > 0))[order]]
+        if len(rows) < FEWEST_ROWS:
+            return None
+        residuals = target[rows] - answer[rows]
+        unit = float(np.sum(np.abs(residuals) / len(rows))) or 1.0
+        weight = weights[rows] / weights[rows].mean()
+        grown, logs = _noise(sources, rows, answer[rows], np.abs(residuals) / unit, weight, min(TREES, trees))
+        knots, quantiles = _by_answer(answer[rows], residuals / unit / np.exp(logs), weight)
+        floor, ceiling = (_limit(target[rows], end) for end in (target[rows].min(), target[rows].max()))
+        floor = 0.0 if floor is None and k in model.scaling.nonnegative else floor
+        found.append(Residuals(unit, grown, knots, quantiles, floor, ceiling))
+    return Intervals(tuple(found), len(targets))
+
+
+def _limit(targets: Floats, end: float) -> float | None:
+    return float(end) if np.sum(targets == end) >= max(FEWEST_ROWS, LIMIT_SHARE * len(targets)) else None
+
+
+def _by_answer(
+    answers: Floats, misses: Floats, weights: Floats
+) -> tuple[tuple[float, ...], tuple[tuple[float, ...], ...]]:
+    """The quantiles of the misses in overlapping runs of like answers."""
+    count = int(np.clip(len(answers) // KNOT_ROWS - 1, 1, MOST_KNOTS))
+    order, edges = np.argsort(answers), np.linspace(0, len(answers), count + 2).astype(int)
+    runs = [order[start:stop] for start, stop in zip(edges, edges[2:], strict=False)]
+    reach = np.log(len(runs[0]) / TAIL_ROWS)
+    inner = LOGITS.clip(-reach, reach)
+    tails = np.subtract(*_quantiles(misses, weights, np.array([LOGITS, inner])))
+    quantiles = [_quantiles(misses[run], weights[run], inner) + tails for run in runs]
+    return tuple(float(answers[run[len(run) // 2]]) for run in runs), tuple(map(_short, quantiles))
+
+
+def _quantiles(values: Floats, weights: Floats, logits: Floats) -> Floats:
+    """At these log-odds. Past the last value, the tail is taken to be exponential."""
+    order = np.argsort(values)
+    values, weights = values[order], weights[order] / weights.sum()
+    # As in conformal prediction, a new row has a place of its own: the kth of n is at k / (n + 1).
+    new = np.sum(weights**2)
+    below = weights.cumsum() - weights / 2 + new / 2
+    places = np.log(below / (1 + new - below))
+    bottom, top = np.interp([places[0] + 2, places[-1] - 2], places, values)
+    beyond = np.minimum(logits - places[0], 0) * (bottom - values[0])
+    beyond += np.maximum(logits - places[-1], 0) * (values[-1] - top)
+    return np.interp(logits, places, values) + beyond / 2
+
+
+def _noise(
+    sources: Floats, rows: NDArray[np.intp], answers: Floats, sizes: Floats, weights: Floats, trees: int
+) -> tuple[tuple[Tree, ...], Floats]:
+    """Trees for the log of the misses' size, and each row's by trees that were grown without it.
+
+    Half of the trees are grown on the even rows and half on the odd. Those that help the other half stay.
+    """
+    if not trees or len(rows) < 2 * TREE_ROWS[0]:
+        return (), np.zeros(len(rows))
+    halves = [np.arange(side, min(len(rows), 2 * TREE_ROWS[1]), 2) for side in (0, 1)]
+    grown = [
+        _boosted(sources[rows[half]], answers[half], sizes[half], weights[half], trees) for half in halves
+    ]
+    logs = np.zeros((trees + 1, len(rows)))
+    for side, own in enumerate(grown):
+        others = slice(1 - side, None, 2)
+        their_sources = sources[rows[others]]
+        for stage, tree in enumerate(own, 1):
+            logs[stage, others] = np.take(tree.leaves, tree.leaf(their_sources, answers[others]))
+    logs = logs.cumsum(axis=0)
+    kept = int(np.sum(weights * (np.minimum(sizes * np.exp(-logs), FARTHEST) + logs), axis=1).argmin())
+    halved = (Tree(t.columns, t.cuts, _short(np.divide(t.leaves, 2))) for own in grown for t in own[:kept])
+    return tuple(halved), logs[kept]
+
+
+def _boosted(sources: Floats, answers: Floats, sizes: Floats, weights: Floats, count: int) -> list[Tree]:
+    """Gradient boosting by the likelihood of exponential sizes, on the columns that look most telling."""
+    columns = [-1, *_telling(sources, sizes, weights)]
+    cuts, bins = _binned(np.column_stack([answers, sources[:, columns[1:]]]))
+    logs, trees = np.zeros(len(sizes)), []
+    for _ in range(count):
+        pulls = weights * (np.minimum(sizes * np.exp(-logs), FARTHEST) - 1)
+        leaf, asked = np.zeros(len(sizes), np.intp), []
+        for _ in range(DEPTH):
+            j, cut = divmod(int(_gains(bins, leaf, pulls, weights).argmax()), CUTS)
+            asked.append((columns[j], float(cuts[j, cut])))
+            leaf = 2 * leaf + (bins[j] > cut)
+        leaves = (
+            RATE * np.bincount(leaf, pulls, 2**DEPTH) / (np.bincount(leaf, weights, 2**DEPTH) + PRIOR_ROWS)
+        )
+        logs += leaves[leaf]
+        trees.append(
+            Tree(tuple(column for column, _ in asked), tuple(cut for _, cut in asked), tuple(leaves))
+        )
+    return trees
+
+
+def _telling(sources: Floats, sizes: Floats, weights: Floats) -> list[int]:
+    if sources.shape[1] <= COLUMNS:
+        return list(range(sources.shape[1]))
+    rows = slice(max(TREE_ROWS[0], MOST_CELLS // sources.shape[1]))
+    capped = np.minimum(sizes[rows], FARTHEST)
+    pulls, leaf = weights[rows] * (capped - capped.mean()), np.zeros(len(capped), np.intp)
+    gains = _gains(_binned(sources[rows])[1], leaf, pulls, weights[rows]).max(axis=1)
+    return np.argsort(-gains, kind="stable")[:COLUMNS].tolist()
+
+
+def _binned(values: Floats) -> tuple[Floats, NDArray[np.intp]]:
+    """Cuts [columns, CUTS], closer in the tails, and how many lie below each value, [columns, rows]."""
+    columns = np.nan_to_num(values.T.astype(float), nan=np.finfo(float).min)  # missing is above no cut
+    shares = np.sin((np.arange(CUTS) + 1) / (CUTS + 1) * np.pi / 2) ** 2
+    cuts = np.sort(columns)[:, (shares * len(values)).astype(np.intp)]
+    return cuts, (columns > cuts.T[..., None]).sum(axis=0, dtype=np.uint8).astype(np.intp)
+
+
+def _gains(bins: NDArray[np.intp], leaf: NDArray[np.intp], pulls: Floats, weights: Floats) -> Floats:
+    """[columns, CUTS]: how much asking about each would help, in all the leaves together."""
+    shape = len(bins), leaf.max() + 1, CUTS + 1
+    cells = (bins + (np.arange(len(bins))[:, None] * shape[1] + leaf) * shape[2]).ravel()
+    pull, weight = (
+        np.bincount(cells, np.tile(each, len(bins)), int(np.prod(shape))).reshape(shape).cumsum(axis=2)
+        for each in (pulls, weights)
+    )
+    sides = (pull, weight), (pull[..., -1:] - pull, weight[..., -1:] - weight)
+    return np.sum([p**2 / (w + PRIOR_ROWS) for p, w in sides], axis=(0, 2))[:, :CUTS]
+
+
+def _short(numbers: Floats) -> tuple[float, ...]:
+    return tuple(float(f"{number:.4g}") for number in numbers)

@@ -7,7 +7,8 @@ from typing import Any
 from deltarule.errors import UsageError, needs_extra
 from deltarule.formats import book_weights
 from deltarule.formats.atomic import replacing
-from deltarule.formats.exporters import c_header, python_module
+from deltarule.formats.exporters import python_module
+from deltarule.formats.exporters.c import header as c_header
 from deltarule.model.model import Model
 from deltarule.model.network import parameter_count
 

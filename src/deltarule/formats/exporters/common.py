@@ -1,15 +1,20 @@
 """What the exporters share: names that cannot clash, digits that round-trip, and templates."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterable
 from importlib.resources import files
 from string import Template
 
 from deltarule import __version__
+from deltarule.data.schema import Label
 from deltarule.engine.layout import Array
 from deltarule.model.model import Model
 
 PER_LINE = 6  # numbers
+ANSWERS = defaultdict(
+    lambda: "the targets, in their own units", softmax="each class's probability"
+)  # by link
 
 
 class Names:
@@ -35,6 +40,11 @@ def number_lines(numbers: Array, suffix: str = "") -> list[str]:
 
 def indented(lines: Iterable[str]) -> str:
     return "\n".join(f"    {line}" for line in lines)
+
+
+def output_labels(model: Model) -> list[Label]:
+    """Each target's name or, where it has labels, those in their own type."""
+    return [label for column in model.schema.targets for label in column.labels or [column.name]]
 
 
 def description(model: Model) -> str:

@@ -9,8 +9,9 @@ from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from deltarule import __version__
 from deltarule.data.schema import OTHER, Column
-from deltarule.formats.exporters.common import Names, description
+from deltarule.formats.exporters.common import Names, description, output_labels
 from deltarule.io.cells import missing_markers, missing_numbers
+from deltarule.model.heads import Classes
 from deltarule.model.model import Model
 from deltarule.model.network import Network
 
@@ -64,11 +65,12 @@ def render(model: Model) -> bytes:
     features = _features(graph, model, graph.node("Concat", *columns, axis=1))
     members = [graph.cast(_forward(graph, network, features), "float64") for network in model.networks]
     scaled = graph.node("Mul", graph.node("Sum", *members), np.array(model.scaling.scale) / len(members))
-    name = "probabilities" if schema.classes else "targets"
+    name = "probabilities" if isinstance(model.head, Classes) else "targets"
     answers = graph.node("Add", scaled, np.array(model.scaling.centre, float), output=name)
     outputs = [_rows(answers, TensorProto.DOUBLE, model.layers[-1])]
-    if schema.classes:
-        labels = np.array(schema.classes, object if isinstance(schema.classes[0], str) else None)
+    if isinstance(model.head, Classes):
+        labels = model.head.labels
+        labels = labels.astype(object) if labels.dtype.kind == "U" else labels
         likeliest = graph.node("ArgMax", graph.cast(answers, "float32"), axis=1, keepdims=0)
         label = graph.node("Gather", labels, likeliest, output="label")
         outputs.append(_rows(label, helper.np_dtype_to_tensor_dtype(labels.dtype)))
@@ -83,7 +85,7 @@ def render(model: Model) -> bytes:
         doc_string=description(model),
     )
     categories = {column.name: column.labels for column in schema.inputs if column.labels}
-    facts = {"outputs": schema.classes or model.targets, "categories": categories}
+    facts = {"outputs": output_labels(model), "categories": categories}
     helper.set_model_props(proto, {key: json.dumps(value) for key, value in facts.items()})
     return bytes(proto.SerializeToString())
 

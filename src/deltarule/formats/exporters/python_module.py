@@ -2,7 +2,14 @@
 
 from collections.abc import Iterator
 
-from deltarule.formats.exporters.common import description, fill, indented, number_lines
+from deltarule.formats.exporters.common import (
+    ANSWERS,
+    description,
+    fill,
+    indented,
+    number_lines,
+    output_labels,
+)
 from deltarule.io.cells import missing_markers, missing_numbers
 from deltarule.model.model import Model
 
@@ -36,9 +43,9 @@ def render(model: Model) -> str:
     return fill(
         "module.py.in",
         description=description(model),
-        answers="the probability of each class" if schema.classes else "a number for each target",
+        answers=ANSWERS[model.head.link],
         inputs=indented(f"{name!r}," for name in model.inputs),
-        outputs=indented(f"{label!r}," for label in schema.classes or model.targets),
+        outputs=indented(f"{label!r}," for label in output_labels(model)),
         categories=indented(f"{column.name!r}: {column.labels!r}," for column in categories),
         missing=sorted(missing_markers(schema.missing)),
         missing_numbers=missing_numbers(schema.missing),
@@ -47,7 +54,7 @@ def render(model: Model) -> str:
         networks=indented(_networks(model)),
         activation=FUNCTIONS[network.activation],
         finish=OUTPUTS[network.output],
-        classify=CLASSIFY if schema.classes else "",
+        classify=CLASSIFY if model.head.width > 1 else "",
     )
 
 

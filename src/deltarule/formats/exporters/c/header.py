@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from deltarule.formats.exporters import c_text
-from deltarule.formats.exporters.common import Names, description, fill, indented, number_lines
+from deltarule.formats.exporters.c import text as c_text
+from deltarule.formats.exporters.common import ANSWERS, Names, description, fill, indented, number_lines
 from deltarule.io.cells import missing_numbers
 from deltarule.model.model import Model
 from deltarule.model.network import parameter_count
@@ -31,18 +31,18 @@ def render(model: Model, name: str) -> str:
         prefix = f"net_{prefix}".rstrip("_")
     real, f = ("float", "f") if network.precision == "float32" else ("double", "")
     words = {"net": prefix, "NET": prefix.upper(), "real": real, "f": f}
-    outputs = [str(label) for label in schema.classes or model.targets]
+    outputs = model.head.names
     features = indented(_features(model, f))
     markers = indented(_markers(model))
     weights = indented(_weights(model, f))
     constants = "\n\n".join(_constants(model, outputs, prefix.upper()))
     return fill(
-        "header.h.in",
+        "c/header.h.in",
         **words,
         # Two different models under one prefix must fail to compile, not hide one another.
         digest=f"{zlib.crc32(f'{constants}{markers}{features}{weights}{model.scaling}'.encode()):08X}",
         description=description(model),
-        answers="each class's probability" if schema.classes else "the targets, in their own units",
+        answers=ANSWERS[model.head.link],
         needs=NEEDS.format(**memory(model)),
         inputs=len(schema.inputs),
         outputs=len(outputs),
@@ -59,10 +59,10 @@ def render(model: Model, name: str) -> str:
         widest=max(model.layers[1:]),
         first_sum="*w++" if network.bias else "0",
         activation=FUNCTIONS[network.activation].format(f=f),
-        finish=fill(f"{network.output}.h.in", **words).rstrip(),
+        finish=fill(f"c/{network.output}.h.in", **words).rstrip(),
         layers=indented(f"    {line}" for line in _layers(model, prefix)),
         last=(len(model.layers) - 2) % 2,
-        classify=fill("classify.h.in", **words) if schema.classes else "",
+        classify=fill("c/classify.h.in", **words) if model.head.width > 1 else "",
     )
 
 

@@ -7,7 +7,8 @@ import pytest
 from deltarule.data import store
 from deltarule.data.dataset import read_training
 from deltarule.data.matching import read_like
-from deltarule.io import frames
+from deltarule.io import table
+from deltarule.io.polars_frames import Fork
 from deltarule.io.text import lines as text
 from deltarule.settings.reading import Reading, Roles
 
@@ -75,8 +76,8 @@ def cut(monkeypatch):
 
     def cut(size, *, polars=True):
         monkeypatch.setattr(text, "CHUNK_BYTES", size)
-        monkeypatch.setattr(text, "POLARS_FROM_BYTES", 0 if polars else 2**30)
-        monkeypatch.setattr(frames, "BATCH_CELLS", size // 4)
+        monkeypatch.setattr(Fork, "broke_polars", not polars)
+        monkeypatch.setattr(table, "BATCH_CELLS", size // 4)
         monkeypatch.setattr(store, "BLOCK_CELLS", size)
 
     return cut

@@ -99,7 +99,7 @@ def test_any_table_in_any_form_and_block_size(read, match, cut, seed):
         workbook(data=[frame.columns, *frame.rows()]),
     ]
     for source in [*forms, *(as_text(columns, random) for _ in range(5))]:
-        cut(int(random.integers(100, 3000)), polars=random.random() < 0.6)
+        cut(int(random.integers(100, 3000)), polars=any(source is form for form in forms) or random.random() < 0.6)
         found = read(source, memory=int(random.integers(2)))
         np.testing.assert_array_equal(found.rows, raw)
         np.testing.assert_array_equal(found.extent.lowest, np.nanmin(raw[:, :-1], axis=0))

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from deltarule.data.schema import Column, Schema
@@ -23,11 +24,14 @@ _SPELLINGS: tuple[Callable[[str], str], ...] = (
 class Finder:
     def __init__(self, table: Table) -> None:
         self._table = table
-        self._positions: list[defaultdict[str, list[int]]] = []
-        for spelling in _SPELLINGS:
-            self._positions.append(defaultdict(list))
-            for position, name in enumerate(table.names or ()):
-                self._positions[-1][spelling(name)].append(position)
+
+    @cached_property
+    def _positions(self) -> list[defaultdict[str, list[int]]]:
+        found = [defaultdict[str, list[int]](list) for _ in _SPELLINGS]
+        for spelling, positions in zip(_SPELLINGS, found, strict=True):
+            for position, name in enumerate(self._table.names or ()):
+                positions[spelling(name)].append(position)
+        return found
 
     def named(self, name: str, *, exactly: bool = False) -> int | None:
         for spelling, positions in zip(_SPELLINGS[: 1 if exactly else None], self._positions, strict=False):
@@ -35,13 +39,18 @@ class Finder:
                 return found[0]
         return None
 
-    def all(self, wanted: Sequence[str] | None, option: str) -> list[int]:
+    def all(self, wanted: Sequence[str | int] | None, option: str) -> list[int]:
         """The columns that an option lists. A name that holds commas arrives in pieces."""
-        pieces, found = list(wanted or ()), []
+        pieces, found, labels = list(wanted or ()), [], self._table.own_labels
         while pieces:
-            joins = ((n, self.named(",".join(pieces[:n]))) for n in range(min(len(pieces), 8), 0, -1))
+            if isinstance(pieces[0], int) and pieces[0] in labels:
+                found.append(labels.index(pieces.pop(0)))
+                continue
+            joins = (
+                (n, self.named(",".join(map(str, pieces[:n])))) for n in range(min(len(pieces), 8), 0, -1)
+            )
             count, position = next(((n, at) for n, at in joins if at is not None), (1, None))
-            found.append(self._by_position(pieces[0], option) if position is None else position)
+            found.append(self._by_position(str(pieces[0]), option) if position is None else position)
             del pieces[:count]
         return list(dict.fromkeys(found))
 
@@ -66,21 +75,29 @@ def listed(names: Sequence[str], most: int = 8) -> str:
     return ", ".join(map(shown, names[:most])) + more
 
 
-class Plan(NamedTuple):
-    """The positions in a table of the columns to read."""
+class Positions(NamedTuple):
+    """Of a table's columns, by their roles. The last three are one column or none."""
 
     inputs: list[int]
     targets: list[int]
-    weight: list[int]  # one or none
+    weight: list[int]
+    group: list[int]
+    time: list[int]  # which is also an input
 
 
-def plan_training(
+def side_columns(table: Table, roles: Roles) -> list[list[int]]:
+    """The columns of --weight, --group and --time."""
+    finder, options = Finder(table), {"--weight": roles.weight, "--group": roles.group, "--time": roles.time}
+    return [finder.all(None if name is None else [name], option) for option, name in options.items()]
+
+
+def assign_roles(
     table: Table, roles: Roles, ends: tuple[int, int] | None, *, separate_targets: bool
-) -> Plan:
+) -> Positions:
     finder = Finder(table)
-    ignored = set(finder.all(roles.ignore, "--ignore"))
-    weight = finder.all(None if roles.weight is None else [roles.weight], "--weight")
-    usable = [j for j in range(table.width) if j not in ignored and j not in weight]
+    weight, group, time = side_columns(table, roles)
+    unusable = {*finder.all(roles.ignore, "--ignore"), *weight, *group}
+    usable = [j for j in range(table.width) if j not in unusable]
     if separate_targets and (roles.target or roles.outputs):
         raise UsageError("give the targets either as y or by target or outputs, not both")
     if roles.target and roles.outputs not in (None, len(roles.target)):
@@ -90,21 +107,26 @@ def plan_training(
     elif roles.target:
         targets = finder.all(roles.target, "--target")
         if not set(targets) <= set(usable):
-            raise UsageError("a --target column cannot also be given to --ignore or --weight")
+            raise UsageError("a --target column cannot also be given to --ignore, --weight or --group")
     else:
         from_layers = ends[1] if ends and sum(ends) == len(usable) else None
-        targets = usable[-(roles.outputs or table.outputs or from_layers or 1) :]
+        targets = [j for j in usable if j not in time][
+            -(roles.outputs or table.outputs or from_layers or 1) :
+        ]
     chosen = set(targets)
     inputs = [j for j in usable if j not in chosen]
     if not inputs:
         count = counted(table.width, "column")
         raise DataError(f"{table.label} has {count}, which leaves none for the inputs")
-    return Plan(inputs, targets, weight)
+    if not set(time) <= set(inputs):
+        raise UsageError("the --time column is an input, so it cannot be given to another option too")
+    return Positions(inputs, targets, weight, group, time)
 
 
 class Match(NamedTuple):
     inputs: list[int | None]  # None for a constant column that the table lacks
     targets: list[int] | None
+    notes: tuple[str, ...] = ()
 
 
 def match_schema(table: Table, schema: Schema) -> Match:
@@ -149,5 +171,7 @@ def _match_names(table: Table, schema: Schema, finder: Finder) -> Match:
     present = [j for j in targets if j is not None]
     if present and len(present) < len(targets):
         absent = [c.name for c, j in zip(schema.targets, targets, strict=True) if j is None]
-        table.notes.append(f"the targets are not scored, since there is no column {listed(absent)}")
-    return Match(inputs, present if len(present) == len(targets) else None)
+        return Match(
+            inputs, None, (f"the targets are not scored, since there is no column {listed(absent)}",)
+        )
+    return Match(inputs, present or None)

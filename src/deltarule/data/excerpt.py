@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.data.dataset import Dataset
+from deltarule.data.sampling import sample_spans
 from deltarule.data.schema import Block
-from deltarule.data.store import Span
+from deltarule.data.store import Span, rows_of, spans_at
 
 NEVER = -1  # the fold of a row that is always learnt from
 
@@ -21,7 +22,7 @@ class Excerpt(Dataset):
     def __init__(self, whole: Dataset, block: Block) -> None:
         assert block.targets is not None
         self.block, self.targets, self.rows = block, block.targets, len(block.inputs)
-        self.schema, self.label, self.notes = whole.schema, whole.label, []
+        self.schema, self.label, self.notes, self.warnings = whole.schema, whole.label, [], []
         self.input_extent, self.target_extent = whole.input_extent, whole.target_extent
         self.table_rows, self.class_counts = whole.table_rows, None
         if classes := whole.schema.classes:
@@ -30,16 +31,12 @@ class Excerpt(Dataset):
     @classmethod
     def drawn_from(cls, data: Dataset, count: int, seed: int) -> "Excerpt":
         """All the rows or, where there are more than count, a random sample in the file's order."""
-        if data.rows <= count:
-            return cls(data, data.take([(0, data.rows)]))
-        return cls.of(data, np.sort(np.random.default_rng(seed).choice(data.rows, count, replace=False)))
+        return cls(data, data.take(sample_spans(data.rows, count, seed)))
 
     @classmethod
     def of(cls, data: Dataset, chosen: NDArray[Any]) -> "Excerpt":
         """The rows with these numbers, which must rise."""
-        runs = np.flatnonzero(np.diff(chosen) > 1)
-        starts, stops = chosen[np.append(0, runs + 1)], chosen[np.append(runs, -1)] + 1
-        return cls(data, data.take(zip(starts.tolist(), stops.tolist(), strict=True)))
+        return cls(data, data.take(spans_at(chosen)))
 
     def deal(self, folds: int, seed: int) -> NDArray[Any]:
         """Each row's fold. Dealing in order of the first target gives every fold a like share of it."""
@@ -55,11 +52,7 @@ class Excerpt(Dataset):
         return fold_of
 
     def only(self, chosen: NDArray[Any]) -> "Excerpt":
-        return Excerpt(self, self._pick(chosen))
+        return Excerpt(self, self.block.pick(chosen))
 
     def take(self, spans: Iterable[Span]) -> Block:
-        every = np.arange(self.rows)
-        return self._pick(np.concatenate([every[start:stop] for start, stop in spans]))
-
-    def _pick(self, chosen: NDArray[Any]) -> Block:
-        return self.block.pick(chosen)
+        return self.block.pick(rows_of([(start, min(stop, self.rows)) for start, stop in spans]))

@@ -1,113 +1,183 @@
-"""Reads the columns of a training table into stores, before anything is known of their kinds."""
+"""Reads the columns of a training table into stores."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from deltarule.data.coding import stray_word
-from deltarule.data.schema import Floats
-from deltarule.data.store import Store, spans_of
+from deltarule.data.kinds.category import Category
+from deltarule.data.kinds.kind import Kind, raw_numbers, wanted
+from deltarule.data.kinds.number import Number
+from deltarule.data.kinds.text import Text
+from deltarule.data.remarks import Farthest
+from deltarule.data.sampling import sample_spans
+from deltarule.data.schema import Block, Floats
+from deltarule.data.store import Span, Store, TextStore, spans_of
 from deltarule.data.survey import Profile, Tally
 from deltarule.errors import DataError
-from deltarule.io.frames import open_in_memory
-from deltarule.io.table import Batch, Table
+from deltarule.io.cells import is_missing, tidy
+from deltarule.io.table import Lines, Table, Texts
 from deltarule.io.totals import rows_of_data
-from deltarule.settings.reading import Reading
 
 
-class Part:
-    """The inputs, the targets or the weights: some columns of a table, and their cells once read."""
+class Weights(Number):
+    changes_numbers = True
 
-    def __init__(self, table: Table, positions: Sequence[int]) -> None:
-        self.table, self.positions = table, positions
-        self.start(Store(len(positions), 0))
-
-    @classmethod
-    def separate(cls, source: Any, label: str, missing: tuple[str, ...] | None = None) -> "Part":
-        table = open_in_memory(source, label, Reading(missing=missing))
-        return cls(table, range(table.width))
-
-    def start(self, store: Store) -> None:
-        self.store, self.tally = store, Tally(self.table, self.positions)
-
-    def append(self, rows: Floats) -> None:
-        self.store.append(rows)
-        self.tally.add(rows)
-
-    def profiles(self) -> list[Profile]:
-        return self.tally.profiles(self.store)
+    def read(self, numbers: Floats, texts: Texts, lines: Lines) -> Floats:
+        weights = super().read(numbers, texts, lines)
+        if not (valid := weights >= 0).all():
+            place = self.table.place(lines[np.argmin(valid)], self.position)
+            raise DataError(f"{place}: a weight must be a number, and not negative")
+        return weights
 
 
-class Gathered:
-    """Parts with a row each for every row of the data."""
+class Groups(Kind):
+    """A hash of each value, so that any number of groups takes no memory."""
+
+    def read(self, numbers: Floats, texts: Texts, lines: Lines) -> Floats:
+        from hashlib import blake2b
+
+        def hashed(text: str) -> float:
+            digest = blake2b(tidy(text).encode(errors="replace"), digest_size=6).digest()
+            return np.nan if is_missing(text, self.table.missing) else int.from_bytes(digest)
+
+        return texts.spread(map(hashed, texts.distinct))
+
+
+class Addresses(Text):
+    """Puts free text in a store, and gives where it lies."""
+
+    store: TextStore
+
+    def read(self, numbers: Floats, texts: Texts, lines: Lines) -> Floats:
+        return texts.spread(self.store.add(self.stripped(texts)))
+
+
+class Columns:
+    """Those of one table that have one role, and their rows once they are read."""
+
+    def __init__(self, readers: Sequence[Kind]) -> None:
+        self.readers, self.table = readers, readers[0].table
+        self.tally = Tally(Store(len(readers), 0))
+
+    @property
+    def store(self) -> Store:
+        return self.tally.store
+
+    def profiles(self) -> Iterator[tuple[Kind, Profile]]:
+        return ((reader, Profile(self.tally, at)) for at, reader in enumerate(self.readers))
+
+
+class Gathered(ExitStack):
+    """The columns of each role, with a row each for every row of the data."""
 
     def __init__(
-        self, inputs: Part, targets: Part, weights: Part | None, megabytes: int, files: ExitStack
+        self,
+        inputs: Sequence[Kind],
+        targets: Sequence[Kind],
+        weights: Weights | None,
+        groups: Groups | None,
+        megabytes: int,
     ) -> None:
-        self.inputs, self.targets, self.weights = inputs, targets, weights
-        self.parts = [part for part in (inputs, targets, weights) if part]
-        self.width = sum(len(part.positions) for part in self.parts)
-        self._rows_in_memory = megabytes * 2**20 // (8 * self.width)
-        self._files = files
-        for table in dict.fromkeys(part.table for part in self.parts):
-            self._read(table, [part for part in self.parts if part.table is table])
-        if not self.rows:
-            raise DataError(f"{inputs.table.label} has no rows")
-        for part in self.parts:
-            if part.store.rows != self.rows:
-                other = f"{part.table.label} has {part.store.rows:,}"
-                raise DataError(f"{inputs.table.label} has {self.rows:,} rows, but {other}")
+        super().__init__()
+        texts = [
+            Addresses(each.column, each.table, each.position) for each in inputs if isinstance(each, Text)
+        ]
+        self.inputs, self.targets = Columns(inputs), Columns(targets)
+        self.weights, self.groups = (Columns([each]) if each else None for each in (weights, groups))
+        self._texts = Columns(texts) if texts else None
+        self._roles = [
+            each for each in (self.inputs, self.targets, self.weights, self.groups, self._texts) if each
+        ]
+        self._width = sum(len(each.readers) for each in self._roles)
+        self._rows_in_memory = megabytes * 2**20 // (8 * self._width)
+        self._text_store = self.enter_context(closing(TextStore(megabytes * 2**20)))
+        for each in texts:
+            each.store = self._text_store
+        self.farthest = Farthest()
 
     @property
     def rows(self) -> int:
         return self.inputs.store.rows
 
-    def drop(self, part: Part, unwanted: Callable[[Floats], NDArray[np.bool_]]) -> int:
-        """Leave out the rows with an unwanted cell in this part, and count them."""
-        if not any(unwanted(block).any() for block in part.store.blocks()):
-            return 0
-        before, judged, stores = self.rows, part.store, [each.store for each in self.parts]
-        for each in self.parts:
-            each.start(self._new_store(each))
-        for span in spans_of(before, self.width):
-            wanted = ~unwanted(judged.take([span])).any(axis=1)
-            for each, store in zip(self.parts, stores, strict=True):
-                each.append(store.take([span])[wanted])
-        for store in stores:
-            store.close()
-        return before - self.rows
+    def read(self) -> None:
+        for table in dict.fromkeys(each.table for each in self._roles):
+            self._read(table, [each for each in self._roles if each.table is table])
+        if not self.rows:
+            raise DataError(f"{self.inputs.table.label} has no rows")
+        for each in self._roles:
+            if each.store.rows != self.rows:
+                other = f"{each.table.label} has {each.store.rows:,}"
+                raise DataError(f"{self.inputs.table.label} has {self.rows:,} rows, but {other}")
 
-    def _new_store(self, part: Part) -> Store:
-        return self._files.enter_context(closing(Store(len(part.positions), self._rows_in_memory)))
+    def take(self, spans: Sequence[Span]) -> Block:
+        weights, groups = (
+            each.store.take(spans)[:, 0] if each else None for each in (self.weights, self.groups)
+        )
+        texts = self._text_store.take(self._texts.store.take(spans)) if self._texts else None
+        return Block(
+            self.inputs.store.take(spans), self.targets.store.take(spans), weights, None, texts, None, groups
+        )
 
-    def _read(self, table: Table, parts: list[Part]) -> None:
-        columns = [j for part in parts for j in part.positions]
-        array = None if table.missing_numbers else table.floats()
-        if array is not None and parts == [self.inputs] and columns == list(range(table.width)):
-            self.inputs.start(Store.of(array))
-            for start, stop in spans_of(*array.shape):
-                table.check_finite(Batch(array[start:stop], np.arange(start, stop) + 1), columns)
-                self.inputs.tally.add(array[start:stop])
-            return
-        for part in parts:
-            part.start(self._new_store(part))
-        alone = all(part.table is table for part in self.parts)  # else the rows must stay in step
-        for batch in rows_of_data(table, columns) if alone else table.batches(columns):
-            if self.weights in parts:
-                _check_weights(table, columns[-1], batch)
+    def glimpse(self) -> Block:
+        """Enough rows to judge the columns by."""
+        return self.take(sample_spans(self.rows, min(2000, max(100, 2**19 // self._width))))
+
+    def drop(self, judged: Columns, unwanted: Callable[[Floats], NDArray[np.bool_]]) -> int:
+        """Leave out the rows that are unwanted for what these columns hold, and count them."""
+        dropped = np.concatenate([unwanted(block) for block in judged.store.blocks()])
+        for each in self._roles if dropped.any() else ():
+            self._rewrite(each, each.readers, lambda rows, span: rows[~dropped[slice(*span)]])
+        return int(dropped.sum())
+
+    def recode(
+        self, columns: Columns, kept: dict[int, tuple[Kind, Callable[[Floats], Floats] | None]]
+    ) -> None:
+        """Keep only the columns with these indices, each with its final reader and a change to its numbers."""
+        changes = [(at, change) for at, (_, change) in enumerate(kept.values()) if change]
+        readers = [reader for reader, _ in kept.values()]
+
+        def recoded(rows: Floats, _: Span) -> Floats:
+            rows = rows.take(list(kept), axis=1).astype(float, copy=False)
+            for at, change in changes:
+                rows[:, at] = change(rows[:, at])
+            return rows
+
+        if changes or len(kept) < len(columns.readers):
+            self._rewrite(columns, readers, recoded)
+        columns.readers = readers
+
+    def _rewrite(
+        self, columns: Columns, readers: Sequence[Kind], change: Callable[[Floats, Span], Floats]
+    ) -> None:
+        with closing(columns.store) as old:
+            columns.tally = self._new_tally(readers)
+            for span in spans_of(old.rows, old.width):
+                rows = change(old.take([span]), span)
+                columns.store.append(rows)
+                columns.tally.add(rows)
+
+    def _new_tally(self, readers: Sequence[Kind], array: Floats | None = None) -> Tally:
+        store = Store(len(readers), self._rows_in_memory) if array is None else Store.of(array)
+        counted = (at for at, each in enumerate(readers) if isinstance(each, Category) and each.learning)
+        return Tally(self.enter_context(closing(store)), counted)
+
+    def _read(self, table: Table, roles: list[Columns]) -> None:
+        readers = [reader for each in roles for reader in each.readers]
+        columns, as_text = wanted(readers)
+        as_it_is = roles == [self.inputs] and columns == list(range(table.width))
+        array = table.floats() if as_it_is and not any(each.changes_numbers for each in readers) else None
+        for each in roles:
+            each.tally = self._new_tally(each.readers, array)
+        alone = all(each.table is table for each in self._roles)  # else the rows must stay in step
+        for batch in rows_of_data(table, columns, as_text) if alone else table.batches(columns, as_text):
             start = 0
-            for part in parts:
-                part.append(batch.cells[:, start : start + len(part.positions)])
-                start += len(part.positions)
-
-
-def _check_weights(table: Table, position: int, batch: Batch) -> None:
-    weights = batch.cells[:, -1]
-    if not (valid := weights >= 0).all():
-        for word in table.words[position].index:
-            raise stray_word(table, position, word)
-        place = table.place(batch.lines[np.argmin(valid)], position)
-        raise DataError(f"{place}: a weight must be a number, and not negative")
+            for each in roles:
+                rows = raw_numbers(each.readers, batch, start)
+                start += len(each.readers)
+                each.tally.add(rows)
+                if array is None:
+                    each.store.append(rows)
+                if each is self.targets:
+                    self.farthest.add(rows, batch.lines)

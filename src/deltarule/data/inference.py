@@ -1,60 +1,204 @@
-"""Builds the schema of a training table from its columns' profiles."""
+"""Settles the schema of a training table.
 
-from collections.abc import Sequence
+Each column's kind is guessed from its first cells, and the rows are read as that. Where the rest of them
+show the guess to be wrong, the table is read again.
+"""
+
+from collections import Counter
 from dataclasses import replace
+from functools import partial
 
-from deltarule.data.columns import Finder
+import numpy as np
+
+from deltarule.data.columns import Finder, Positions
 from deltarule.data.gather import Gathered
-from deltarule.data.kinds import describe_classes, describe_input, require_numbers
-from deltarule.data.schema import Column, Schema
-from deltarule.data.survey import Profile
+from deltarule.data.inputs import are_codes, conclude_input
+from deltarule.data.kinds import reader_of, recognise
+from deltarule.data.kinds.category import Category
+from deltarule.data.kinds.kind import FEW, Kind, Misfit
+from deltarule.data.schema import Column, Floats, Schema
+from deltarule.data.targets import number_classes, text_classes
 from deltarule.errors import DataError, UsageError
+from deltarule.io.cells import shown
+from deltarule.io.table import Table
 from deltarule.settings.reading import Roles
 
 
-def infer_schema(
-    data: Gathered,
-    profiles: Sequence[Profile],
-    roles: Roles,
-    ends: tuple[int, int] | None,
-    book: bool,
-    notes: list[str],
-) -> Schema:
-    table, part = data.inputs.table, data.targets
-    separate = part.table is not table
-    own_targets = set(() if separate else part.positions)
-    others = [j for j in range(table.width) if j not in own_targets]
-    names = {j: table.names[j] if table.names else f"x{i + 1}" for i, j in enumerate(others)}
-    categorical = set(Finder(table).all(roles.categorical, "--categorical")) if roles.categorical else set()
+class ReadAgain(Exception):
+    """Some column is not of the kind that it was read as."""
 
-    kinds: dict[int, Column | str] = dict.fromkeys(others, "ignored")
-    if data.weights and data.weights.table is table:
-        kinds[data.weights.positions[0]] = "the weights"
-    for profile in profiles:
-        j = profile.position
-        chosen = j in categorical or table.declared_type(j) == "category"
-        kinds[j] = describe_input(profile, names[j], categorical=chosen, notes=notes)
-    inputs = tuple(kind for kind in kinds.values() if isinstance(kind, Column))
-    left_out = tuple((names[j], kind) for j, kind in kinds.items() if isinstance(kind, str))
-    if not inputs:
-        reasons = "; ".join(f"{name}: {why}" for name, why in left_out[:5])
-        raise DataError(f"{table.label} has no column that can be an input ({reasons})")
 
-    task = roles.task or ("classify" if categorical & own_targets else None)
-    if task == "classify" and len(part.positions) > 1:
-        raise UsageError("--task classify needs one target column, which holds each row's class")
-    targets = []
-    for i, profile in enumerate(part.profiles()):
-        name = part.table.names[profile.position] if part.table.names else f"y{i + 1}"
-        while separate and name in names.values():
-            name += "_"
-        percent = profile.position in part.table.percentages
-        column = Column(name, table.width + i if separate else profile.position, percent=percent)
-        if len(part.positions) == 1:
-            labels = describe_classes(profile, name, task, ends and ends[1], notes, book=book)
-            column = replace(column, labels=labels)
-        else:
-            require_numbers(profile)
-        targets.append(column)
-    width = table.width + separate * len(targets)
-    return Schema(inputs, tuple(targets), width, table.names is not None, left_out)
+class Inference:
+    """What has been learnt about a table's columns, over one reading or several."""
+
+    def __init__(self, roles: Roles, ends: tuple[int, int] | None, *, book: bool) -> None:
+        self._roles, self._ends, self._book = roles, ends, book
+        self._known: dict[int, Column] = {}  # by position, in place of a guess
+        self._tried: set[Column] = set()
+        self._labels: set[int] = set()  # the positions that hold labels, whatever their cells look like
+        self.notes: list[str] = []
+
+    def readers(self, table: Table, y: Table | None, positions: Positions) -> tuple[list[Kind], list[Kind]]:
+        """Of the inputs, and of the targets."""
+        self._table, self._y, self._positions, self.notes = table, y, positions, []
+        own_targets = set(positions.targets)
+        others = [j for j in range(table.width) if j not in own_targets]
+        self._names = {j: table.names[j] if table.names else f"x{i + 1}" for i, j in enumerate(others)}
+        categorical = set(Finder(table).all(self._roles.categorical, "--categorical"))
+        self._labels |= categorical - own_targets
+        self._labels |= {j for j in positions.inputs if "category" in (table.declared(j) or "")}
+        self._task = self._roles.task or ("classify" if categorical & own_targets else None)
+        inputs = [self._guess(Column(self._names[j], j), table, j) for j in positions.inputs]
+
+        source, targets = y or table, []
+        columns = range(y.width) if y else positions.targets
+        if self._task == "classify" and len(columns) > 1:
+            raise UsageError("--task classify needs one target column, which holds each row's class")
+        for i, j in enumerate(columns):
+            name = source.names[j] if source.names else f"y{i + 1}"
+            while y and name in self._names.values():
+                name += "_"
+            column = Column(name, table.width + i if y else j)
+            targets.append(self._guess_target(column, source, j, alone=len(columns) == 1))
+        readers = [
+            reader_of(column, source, j, learning=True) for column, j in zip(targets, columns, strict=True)
+        ]
+        return [reader_of(column, table, column.position, learning=True) for column in inputs], readers
+
+    def reconsider(self, misfit: Misfit) -> None:
+        """Learn from the cells round a misfit. It is raised again unless they show a kind not yet tried."""
+        for reader, cells, error in misfit.columns:
+            if not reader.learning:
+                raise error
+            self._tried.add(reader.column)
+            column = recognise(
+                reader.column, Counter(reader.table.first_texts(reader.position)) + cells, reader.table
+            )
+            if column in self._tried:
+                raise error
+            self._known[column.position] = column
+
+    def conclude_text_target(self, data: Gathered) -> None:
+        """Before rows with no target are dropped, since this settles which those are."""
+        reader, profile = next(data.targets.profiles())
+        if isinstance(reader, Category):
+            exact = self._y is not None and reader.table.declared(0) in ("text", "category")
+            column = text_classes(reader, profile, self._task, exact=exact)
+            self.notes += reader.warnings()
+            data.recode(
+                data.targets, {0: (reader_of(column, reader.table, reader.position), reader.recoding(column))}
+            )
+
+    def conclude(self, data: Gathered) -> Schema:
+        table, positions = self._table, self._positions
+        whys = dict.fromkeys(self._names, "ignored")
+        whys |= dict.fromkeys(positions.weight, "the weights") | dict.fromkeys(positions.group, "the groups")
+        # Sizes that count every column say that each is an input; and a counter may be all that there is.
+        verdicts = self._verdicts(data, numbers_needed=len(positions.inputs) == (self._ends or [0])[0])
+        if not any(isinstance(verdict, Column) for verdict in verdicts):
+            verdicts = self._verdicts(data, numbers_needed=True)
+        kept, again = {}, False
+        for at, (reader, column) in enumerate(zip(data.inputs.readers, verdicts, strict=True)):
+            j = reader.position
+            if isinstance(column, str):
+                whys[j] = column
+            elif reader.misread(column):
+                self._revise(reader, column)
+                again = True
+            else:
+                del whys[j]
+                kept[at] = reader_of(column, table, j), reader.recoding(column)
+                self.notes += reader.warnings()
+        if again:
+            raise ReadAgain
+        left_out = tuple((self._names[j], why) for j, why in whys.items())
+        if not kept:
+            reasons = "; ".join(f"{name}: {why}" for name, why in left_out[:5])
+            raise DataError(f"{table.label} has no column that can be an input ({reasons})")
+        data.recode(data.inputs, kept)
+        self._conclude_number_target(data)
+        inputs, targets = (
+            tuple(each.column for each in role.readers) for role in (data.inputs, data.targets)
+        )
+        width = table.width + (self._y.width if self._y else 0)
+        return Schema(
+            inputs, targets, width, table.names is not None, left_out, (), table.decimal, table.encoding
+        )
+
+    def _verdicts(self, data: Gathered, *, numbers_needed: bool) -> list[Column | str]:
+        verdicts = []
+        for reader, profile in data.inputs.profiles():
+            needed = self._roles.all_columns or reader.position in self._positions.time
+            needed = needed or (numbers_needed and reader.column.kind == "number")
+            verdicts.append(
+                conclude_input(reader, profile, declared=reader.position in self._labels, needed=needed)
+            )
+        return verdicts
+
+    def _guess(self, column: Column, table: Table, position: int) -> Column:
+        if column.position in self._labels:
+            return replace(column, kind="category")
+        return self._known.get(column.position) or recognise(
+            column, Counter(table.first_texts(position)), table
+        )
+
+    def _guess_target(self, column: Column, table: Table, position: int, *, alone: bool) -> Column:
+        declared, cells = table.declared(position), set(table.first_texts(position))
+        column = self._guess(column, table, position)
+        if column.kind == "date" and self._task != "classify":
+            raise DataError(
+                f"{table.label}: the target, {shown(column.name)}, holds dates or times; choose another --target"
+            )
+        if not alone and column.kind != "number":
+            raise DataError(
+                f"{table.label}: the target {shown(column.name)} is not a number; "
+                "a text target must be the only target, and means classification"
+            )
+        if self._task == "regress" or not alone:
+            return column if column.kind == "number" else replace(column, kind="number")
+        if self._task == "classify":
+            labels = declared not in ("float", "integer", "coded category")
+        else:  # few whole numbers that are typed as text, or have a unit, are labels; and so are truths
+            whole = not any("." in cell or "," in cell for cell in cells)
+            typed = declared == "text" and (self._y is not None or not cells & {"?", "NA"})
+            few = whole and (
+                (typed and len(cells) <= 50) or (column.unit not in (None, "%") and len(cells) <= FEW / 2)
+            )
+            truths = {cell.strip().lower() for cell in cells} & {"true", "false"}
+            labels = bool(declared == "category" or few or truths)
+        return Column(column.name, column.position, kind="category") if labels else column
+
+    def _revise(self, reader: Kind, column: Column) -> None:
+        self._known[column.position] = column
+        if column.kind == "category":
+            self._labels.add(column.position)
+
+    def _conclude_number_target(self, data: Gathered) -> None:
+        (reader, profile), *others = data.targets.profiles()
+        self.notes += [note for each in data.targets.readers if each.learning for note in each.warnings()]
+        if others or not reader.learning or self._task == "regress" or reader.column.unit:
+            return
+        declared = self._task == "classify" or reader.table.declared(reader.position) == "coded category"
+        outputs = self._ends and self._ends[1]
+        bits = self._book and reader.table.names is None and profile.lowest >= 0 and profile.highest <= 1
+        if not declared and (outputs == 1 or bits):
+            return
+        long = (
+            declared
+            and reader.table.declared(reader.position) != "float"
+            and max(profile.highest, -profile.lowest) >= 2**53
+        )
+        if long or are_codes(reader, profile):
+            self._revise(reader, replace(reader.column, kind="category"))
+            raise ReadAgain
+        column = number_classes(reader, profile, outputs, partial(_numeric_sample, data), declared=declared)
+        if column.labels:
+            classes = Category(column, reader.table, reader.position)
+            data.recode(data.targets, {0: (classes, classes.codes_of_numbers)})
+
+
+def _numeric_sample(data: Gathered) -> tuple[Floats, Floats]:
+    block = data.glimpse()
+    assert block.targets is not None
+    numeric = np.array([each.column.labels is None for each in data.inputs.readers])
+    return block.inputs[:, numeric].astype(float), block.targets[:, 0]

@@ -6,18 +6,44 @@ from typing import Any
 
 import numpy as np
 
-from deltarule.data.coding import Coder, check_percentages, recode
 from deltarule.data.columns import Finder, match_schema
-from deltarule.data.schema import OTHER, Block, Floats, Schema
+from deltarule.data.kinds import reader_of
+from deltarule.data.kinds.category import Category
+from deltarule.data.kinds.kind import Absent, Kind, raw_numbers, wanted
+from deltarule.data.kinds.text import Text
+from deltarule.data.schema import Block, Column, Floats, Schema
 from deltarule.errors import DataError
 from deltarule.io.cells import shown
-from deltarule.io.sources import open_table
-from deltarule.io.table import Table
-from deltarule.io.text.shapes import Wish
+from deltarule.io.sources import Source
+from deltarule.io.table import Batch, Hints, Table
 from deltarule.io.totals import rows_of_data
 from deltarule.settings.reading import Reading
 
 _MOST_WARNINGS = 10  # about columns
+
+
+def hints_of(schema: Schema, *, needs_targets: bool) -> Hints:
+    columns = (*schema.inputs, *schema.targets)
+    labels = [column.labels for column in columns if column.labels]
+    worded = any(column.kind in ("date", "text") or column.unit not in (None, "%") for column in columns)
+    return Hints(
+        needs_targets=needs_targets,
+        inputs=len(schema.inputs),
+        outputs=len(schema.targets),
+        width=schema.width,
+        names=[column.name for column in columns] if schema.named else (),
+        labels=labels,
+        has_text=worded or any(isinstance(each[0], str) for each in labels),
+        decimal=schema.decimal,
+        encoding=schema.encoding,
+    )
+
+
+def readers_for(columns: Sequence[Column], table: Table, positions: Sequence[int | None]) -> list[Kind]:
+    return [
+        Absent(column, table, 0) if j is None else reader_of(column, table, j)
+        for column, j in zip(columns, positions, strict=True)
+    ]
 
 
 class Matched(ExitStack):
@@ -25,29 +51,26 @@ class Matched(ExitStack):
 
     def __init__(self, table: Table, schema: Schema, keep: Sequence[str], targets: bool) -> None:
         super().__init__()
-        self.label = table.label
-        self._table, self._schema = table, schema
-        self._keep = Finder(table).all(keep, "--keep") if keep else []
-        match = match_schema(table, schema)
+        self.label, self._table = table.label, table
+        self._keep = Finder(table).all(keep, "--keep")
+        self._match = match = match_schema(table, schema)
         self.has_targets = targets and match.targets is not None
-        self._positions = [*match.inputs, *(match.targets or () if targets else ())]
-        self._columns = [*schema.inputs, *schema.targets][: len(self._positions)]
-        self._coders = [Coder(c, table, j) for c, j in zip(self._columns, self._positions, strict=True)]
-        self._missing = np.zeros(len(self._columns), np.int64)
-        self._unseen = np.zeros(len(self._columns), np.int64)
-        self._examples: dict[int, str] = {}
-        table.expect(self._columns, self._positions)
+        self._inputs = readers_for(schema.inputs, table, match.inputs)
+        self._targets = readers_for(schema.targets, table, match.targets or ()) if self.has_targets else []
+        self._readers = self._inputs + self._targets
+        self._missing = np.zeros(len(self._readers), np.int64)
 
     def __iter__(self) -> Iterator[Block]:
-        read = list(dict.fromkeys(j for j in self._positions if j is not None)) or [0]
-        place = {j: at for at, j in enumerate(read)}
-        chosen = [0 if j is None else place[j] for j in self._positions]
-        split, rows = len(self._schema.inputs), 0
-        for batch in rows_of_data(self._table, read, self._keep):
-            inputs = self._coded(batch.cells, chosen, 0, split)
-            targets = self._coded(batch.cells, chosen, split, len(chosen)) if self.has_targets else None
+        columns, as_text = wanted(self._readers)
+        as_text |= set(range(len(columns), len(columns) + len(self._keep)))
+        free_text = [(at, reader) for at, reader in enumerate(self._inputs) if isinstance(reader, Text)]
+        rows = 0
+        for batch in rows_of_data(self._table, columns + self._keep, as_text):
+            inputs = self._raw(self._inputs, batch, 0)
+            targets = self._raw(self._targets, batch, len(self._inputs)) if self._targets else None
+            texts = [reader.each_row(batch.texts[at]) for at, reader in free_text]
             rows += len(inputs)
-            yield Block(inputs, targets, None, self._kept(batch.kept))
+            yield Block(inputs, targets, None, self._kept(batch), np.column_stack(texts) if texts else None)
         if not rows and self._table.unit == "line":
             raise DataError(f"{self.label} has no rows")
 
@@ -55,35 +78,38 @@ class Matched(ExitStack):
     def warnings(self) -> list[str]:
         """What deserves a look, once every block has been read."""
         found = []
-        for at, column in enumerate(self._columns):
-            is_input = at < len(self._schema.inputs)
-            if count := int(self._unseen[at]):
-                kind = "category that was rare or unseen" if is_input else "class that was not seen"
-                example = shown(self._examples[at])
-                found.append(f"{column.name}: {_rows_have(count)} a {kind} in training, such as {example}")
-            if (count := int(self._missing[at])) and not column.constant:
-                found.append(f"{column.name}: {_rows_have(count)} no value")
+        for at, reader in enumerate(self._readers):
+            name = reader.column.name
+            if isinstance(reader, Category) and reader.unseen:
+                kind = (
+                    "category that was rare or unseen"
+                    if at < len(self._inputs)
+                    else "class that was not seen"
+                )
+                found.append(
+                    f"{name}: {_rows_have(reader.unseen)} a {kind} in training, such as {shown(reader.example)}"
+                )
+            if (count := int(self._missing[at])) and not reader.column.constant:
+                found.append(f"{name}: {_rows_have(count)} no value")
+            found += reader.warnings()
         if len(found) > _MOST_WARNINGS:
             found[_MOST_WARNINGS:] = [f"and {len(found) - _MOST_WARNINGS:,} more warnings like these"]
-        return [*self._table.notes, *check_percentages(self._table, self._columns, self._positions), *found]
+        return [*self._table.skipped, *self._table.notes, *self._match.notes, *found]
 
-    def _coded(self, cells: Floats, chosen: Sequence[int], start: int, stop: int) -> Floats:
-        codes = recode(cells, self._coders[start:stop], chosen[start:stop])
-        if (holes := np.isnan(codes)).any():
-            self._missing[start:stop] += holes.sum(axis=0)
-        for at in range(start, stop):
-            if self._columns[at].labels and len(unseen := np.flatnonzero(codes[:, at - start] == OTHER)):
-                self._unseen[at] += len(unseen)
-                if at not in self._examples:
-                    self._examples[at] = self._coders[at].spelling(cells[unseen[:1], chosen[at]])
-        return codes
+    def _raw(self, readers: Sequence[Kind], batch: Batch, start: int) -> Floats:
+        raw = np.ascontiguousarray(raw_numbers(readers, batch, start))
+        if (holes := np.isnan(raw)).any():
+            self._missing[start : start + len(readers)] += holes.sum(axis=0)
+        return raw
 
-    def _kept(self, columns: Sequence[Any]) -> Any:
+    def _kept(self, batch: Batch) -> Any:
         if not self._keep:
             return None
         import polars as pl
 
         names = [self._table.names[j] if self._table.names else f"column {j + 1}" for j in self._keep]
+        texts = (batch.texts[len(self._readers) + at] for at in range(len(names)))
+        columns = (each.spread(each.distinct, "").tolist() for each in texts)
         return pl.DataFrame(dict(zip(names, columns, strict=True)), dict.fromkeys(names, pl.String))
 
 
@@ -97,7 +123,7 @@ def read_like(
     """Open a path, frame or array for a model. With `targets` false, any target columns go unread."""
     reading = reading.also_missing(schema.missing)
     with ExitStack() as files:
-        table = open_table(source, reading, Wish(None, schema, needs_targets=False), files)
+        table = Source(source, reading, hints_of(schema, needs_targets=False), files).table()
         matched = Matched(table, schema, keep, targets)
         matched.push(files.pop_all())
         return matched

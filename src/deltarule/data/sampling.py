@@ -1,62 +1,86 @@
-"""An even, seeded sample of a source of any length, in bounded memory."""
+"""An even, seeded sample of any number of rows, in bounded memory."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.data.matching import read_like
-from deltarule.data.schema import Floats, Schema
+from deltarule.data.schema import Block, Floats, Schema
+from deltarule.data.store import Span, spans_at, spans_of
 from deltarule.errors import DataError
 from deltarule.settings.reading import Reading
 
 MOST_ROWS = 50_000
 MOST_NUMBERS = 2**22
 FEWEST_ROWS = 100
+_RUNS = 5_000  # a sample of a long table has at least this many places
 
 
 class Sample(NamedTuple):
     """Raw rows in a random order, so that the first few are a sample too."""
 
-    inputs: Floats
-    targets: Floats | None  # None unless some row has all its targets
+    block: Block  # with no targets unless some row has one
     places: NDArray[np.int64]  # each row's number in the source, from 1
     rows: int  # in the source
     label: str
     warnings: list[str]
 
+    @property
+    def inputs(self) -> Floats:
+        return self.block.inputs
+
+    @property
+    def targets(self) -> Floats | None:
+        return self.block.targets
+
 
 def sample_of(schema: Schema, data: Any, reading: Reading, seed: int = 0) -> Sample:
-    """Every row draws a lot, and the lowest lots stay."""
-    width = len(schema.inputs)
-    size = min(MOST_ROWS, max(FEWEST_ROWS, MOST_NUMBERS // (width + len(schema.classes or schema.targets))))
-    rng, rows, highest_lot = np.random.default_rng(seed), 0, 1.0
-    held: list[Floats] = []  # a row is its lot, its place, its inputs and its targets
+    """Of a path, frame or array that is read for a model."""
+    width = len(schema.inputs) + len(schema.classes or schema.targets)
     with read_like(data, schema, reading=reading) as blocks:
-        for block in blocks:
-            lots = rng.random(len(block.inputs))
-            chosen = np.flatnonzero(lots <= highest_lot)
-            chosen = chosen[np.argsort(lots[chosen])[:size]]
-            columns = [array[chosen] for array in (lots, block.inputs, block.targets) if array is not None]
-            held.append(np.column_stack([columns[0], rows + 1 + chosen, *columns[1:]]))
-            rows += len(lots)
-            if sum(map(len, held)) > 1.5 * size:
-                held = [_lowest(held, size)]
-                highest_lot = held[0][-1, 0]
-    if not rows:
+        block, places, rows = draw(blocks, min(MOST_ROWS, max(FEWEST_ROWS, MOST_NUMBERS // width)), seed)
+    if block is None:
         raise DataError(f"{blocks.label} has no rows")
-    _, places, inputs, targets = np.hsplit(_lowest(held, size), [1, 2, 2 + width])
-    usable = targets.size and not np.isnan(targets).any(axis=1).all()
-    return Sample(
-        np.ascontiguousarray(inputs),
-        targets.copy() if usable else None,
-        places[:, 0].astype(np.int64),
-        rows,
-        blocks.label,
-        blocks.warnings,
-    )
+    if block.targets is not None and np.isnan(block.targets).all():
+        block = block._replace(targets=None)
+    return Sample(block, places + 1, rows, blocks.label, blocks.warnings)
 
 
-def _lowest(pieces: list[Floats], count: int) -> Floats:
-    rows = np.concatenate(pieces)
-    return rows[np.argsort(rows[:, 0])[:count]]
+def sample_spans(rows: int, count: int, seed: int = 0) -> list[Span]:
+    """Of stored rows, in their order. A long table gives short runs, which a disk reads as fast as single rows."""
+    if rows <= count:
+        return [(0, rows)]
+    run = max(1, min(count // _RUNS, rows // (10 * _RUNS)))
+    pieces = (Block(np.empty((stop - start, 0))) for start, stop in spans_of(rows // run, 4))
+    return spans_at(np.sort(draw(pieces, count // run, seed)[1]), run)
+
+
+def draw(blocks: Iterable[Block], count: int, seed: int) -> tuple[Block | None, NDArray[np.int64], int]:
+    """Every row draws a lot, and the lowest lots stay. Also gives their indices, and the number of rows."""
+    rng, rows, highest = np.random.default_rng(seed), 0, 1.0
+    held: list[Block] = []
+    lots, places = np.empty(0), np.empty(0, np.int64)
+
+    def keep_lowest() -> None:
+        nonlocal held, lots, places
+        order = np.argsort(lots)[:count]
+        held, lots, places = [Block.joined(held).pick(order)], lots[order], places[order]
+
+    for block in blocks:
+        drawn = rng.random(len(block.inputs))
+        chosen = np.flatnonzero(drawn <= highest)
+        chosen = chosen[np.argpartition(drawn[chosen], count)[:count]] if len(chosen) > count else chosen
+        held.append(block.pick(chosen))
+        lots, places, rows = (
+            np.append(lots, drawn[chosen]),
+            np.append(places, rows + chosen),
+            rows + len(drawn),
+        )
+        if len(lots) > 1.5 * count:
+            keep_lowest()
+            highest = lots[-1]
+    if held:
+        keep_lowest()
+    return held[0] if held else None, places, rows

@@ -1,15 +1,20 @@
 """What the readers give the rest of the package: the columns' meaning, and blocks of raw numbers."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from deltarule.settings.reading import Reading
+
 Floats = NDArray[np.floating[Any]]
 Label = str | int | float | bool
 
 OTHER = -1.0  # the code of a category or class that the schema does not list
+DURATION, MINUTES = "h:mm:ss", "m:ss"  # the units of durations, whose raw number is their seconds
 
 
 @dataclass(frozen=True)
@@ -25,13 +30,26 @@ class Column:
     labels: tuple[Label, ...] | None = None
     constant: bool = False  # an input that had one value in every training row
     value: float | None = None  # that value, for a table that lacks the column
-    percent: bool = False  # written with percent signs, so that 12% was read as 12
+    percent: bool = False  # format 1 only: it had percent signs, and 12% was read as 12
     # A date's raw number is its seconds since 1970, and free text's is its length in characters.
     kind: Literal["number", "category", "date", "text"] | None = None  # None in format 1: the labels tell
+    # The other ways in which the training file spelt a label, each with the label's index.
+    spellings: tuple[tuple[str, int], ...] = field(default=(), compare=False)
+    unit: str | None = None  # that the numbers were written with, such as "CC" or "%"; 12% is 0.12
+    order: Literal["dmy", "mdy", "ymd", "hms"] | None = None  # of the parts of a date such as 01/02/03
+    offsets: tuple[int, ...] = ()  # the dates' zones, in minutes east of UTC; any other is moved to the first
+    clock: bool = False  # a time of day alone, in seconds since midnight
 
     def __post_init__(self) -> None:
         if len({isinstance(label, str) for label in self.labels or ()}) > 1:
             raise ValueError(f"the labels of {self.name!r} mix text and numbers")
+        if not all(0 <= code < len(self.labels or ()) for _, code in self.spellings):
+            raise ValueError(f"a spelling of {self.name!r} has no label")
+
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        """The index of each label, by every spelling that the training file had."""
+        return dict(self.spellings) | {str(label): code for code, label in enumerate(self.labels or ())}
 
 
 @dataclass(frozen=True)
@@ -44,6 +62,12 @@ class Schema:
     named: bool  # False where the names are our own x1, x2, … and y1, y2, …
     left_out: tuple[tuple[str, str], ...] = ()  # (name, why)
     missing: tuple[str, ...] = ()  # the markers given to --missing, which hold for new rows too
+    # How the training text was written, which holds for a new text that does not show its own.
+    decimal: str | None = field(default=None, compare=False)
+    encoding: str | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        Reading(decimal=self.decimal, encoding=self.encoding)  # which checks them
 
     @property
     def classes(self) -> tuple[Label, ...] | None:
@@ -62,8 +86,8 @@ class Schema:
     def unnamed(cls, inputs: int, outputs: int) -> "Schema":
         """The schema of the book's patterns: so many numbers in, so many out."""
         return cls(
-            tuple(Column(f"x{i + 1}", i) for i in range(inputs)),
-            tuple(Column(f"y{i + 1}", inputs + i) for i in range(outputs)),
+            tuple(Column(f"x{i + 1}", i, kind="number") for i in range(inputs)),
+            tuple(Column(f"y{i + 1}", inputs + i, kind="number") for i in range(outputs)),
             inputs + outputs,
             named=False,
         )
@@ -77,6 +101,15 @@ class Block(NamedTuple):
     weights: Floats | None = None  # [rows], float64
     kept: Any = None  # a Polars frame of the --keep columns, as they were written
     texts: NDArray[np.object_] | None = None  # [rows, the schema's columns of free text], "" if missing
+    times: Floats | None = None  # [rows], float64: the --time column
+    groups: Floats | None = None  # [rows], float64: equal where the --group column is, and NaN where blank
+
+    @staticmethod
+    def joined(blocks: Sequence["Block"]) -> "Block":
+        """End to end. They must have no kept columns."""
+        return Block._make(
+            parts[0] if parts[0] is None else np.concatenate(parts) for parts in zip(*blocks, strict=True)
+        )
 
     def pick(self, rows: Any) -> "Block":
         """The rows that a slice or an array of indices names."""

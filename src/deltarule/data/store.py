@@ -1,13 +1,15 @@
-"""Rows of numbers, kept in memory up to a budget and in a temporary file beyond it."""
+"""Rows of numbers and their free text, kept in memory up to a budget and in a temporary file beyond it."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deltarule.data.schema import Floats
-from deltarule.errors import WriteError
+from deltarule.io.temporary import temporary_file, writing_temporary
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -16,29 +18,23 @@ BLOCK_CELLS = 2**19
 Span = tuple[int, int]
 
 
-@contextmanager
-def writing_temporary() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise WriteError(
-            f"the data is too large for memory, and its temporary file cannot be written ({error.strerror}); "
-            "free some disk space, or set TMPDIR to a folder with more"
-        ) from None
-
-
-def temporary_file() -> Any:
-    """A file with no name, which the system removes however the process ends."""
-    import tempfile
-
-    with writing_temporary():
-        return tempfile.TemporaryFile()
-
-
 def spans_of(rows: int, width: int) -> Iterator[Span]:
     """Consecutive spans of a few megabytes each."""
     step = max(1, BLOCK_CELLS // max(width, 1))
     return ((start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def spans_at(chosen: NDArray[Any], run: int = 1) -> list[Span]:
+    """Of the runs of rows with these rising indices."""
+    breaks = np.flatnonzero(np.diff(chosen) > 1)
+    starts, stops = chosen[np.append(0, breaks + 1)] * run, (chosen[np.append(breaks, -1)] + 1) * run
+    return list(zip(starts.tolist(), stops.tolist(), strict=True))
+
+
+def rows_of(spans: Sequence[Span]) -> NDArray[np.intp]:
+    starts, stops = np.array(spans, np.intp).reshape(-1, 2).T
+    lengths = np.maximum(stops - starts, 0)
+    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
 
 
 class _File:
@@ -101,10 +97,6 @@ class Store:
         store.rows, store._parts = len(array), [array]
         return store
 
-    @property
-    def in_memory(self) -> bool:
-        return self._file is None
-
     def append(self, rows: Floats) -> None:
         self.rows += len(rows)
         if self.rows <= self._rows_in_memory:
@@ -121,8 +113,7 @@ class Store:
             return self._file.take(spans)
         if len(self._parts) != 1:
             self._parts = [np.concatenate([np.empty((0, self.width)), *self._parts])]
-        pieces = [self._parts[0][start:stop] for start, stop in spans] or [self._parts[0][:0]]
-        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+        return self._parts[0][slice(*spans[0]) if len(spans) == 1 else rows_of(spans)]
 
     def blocks(self) -> Iterator[Floats]:
         return (self.take([span]) for span in spans_of(self.rows, self.width))
@@ -131,3 +122,35 @@ class Store:
         if self._file:
             self._file.close()
         self._parts = []
+
+
+class TextStore:
+    """Texts, each found again by its address. They are all added before any is taken."""
+
+    def __init__(self, bytes_in_memory: int) -> None:
+        self._bytes_in_memory = bytes_in_memory
+        self._file: Any = None
+
+    def add(self, texts: Sequence[str]) -> list[int]:
+        self._file = self._file or temporary_file(self._bytes_in_memory)
+        coded = [text.encode(errors="replace") for text in texts]
+        records = [len(text).to_bytes(4) + text for text in coded]
+        addresses = list(accumulate(map(len, records), initial=self._file.tell()))
+        with writing_temporary():
+            self._file.write(b"".join(records))
+            self._file.flush()
+        return addresses[:-1]
+
+    def take(self, addresses: Floats) -> NDArray[np.object_]:
+        """The text at each address, and "" for NaN."""
+        distinct, codes = np.unique(addresses, return_inverse=True)
+        texts = np.full(len(distinct), "", object)
+        for i, address in enumerate(distinct[~np.isnan(distinct)].tolist()):
+            self._file.seek(int(address))
+            texts[i] = self._file.read(int.from_bytes(self._file.read(4))).decode()
+        return texts[codes].reshape(addresses.shape)
+
+    def close(self) -> None:
+        if self._file:
+            with suppress(OSError):
+                self._file.close()

@@ -1,33 +1,21 @@
-"""What one cell's text means: a number, a missing value or a word.
-
-Whether a column holds numbers or categories is only known at the end of a file, and text is parsed
-once. So every cell becomes one float64: a number is itself, a missing value is NaN, and a word is
-a NaN whose spare bits hold its index among the column's `Words`.
-"""
+"""What one cell's text says, whatever its column: a number, a missing value, or neither."""
 
 import math
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from itertools import islice
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-
-from deltarule.data.schema import Floats
-from deltarule.io import limits
 
 _MISSING = frozenset(
-    {"", "?", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "\\n"}
-    | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+    {"", "?", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "nat", "null", "\\n"}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#spill!", "#calc!"}
 )
 # Words that stand for a number, or for none, only in a column that holds no other words.
 IMPLIED = {"true": 1.0, "false": 0.0} | dict.fromkeys(("none", "-", "--", "–", "—", "."), math.nan)
 
 _PRINTED_NAN = r"-?\d+[.,](nan|#[qs]nan|#ind)"
-_NAN_BITS = 0x7FF8 << 48
-_INDEX_BITS = 2**32 - 1
 CURRENCY = r"(?:[A-Z]{0,2}\$|[£¥฿\u20a0-\u20c0])"  # the range is Unicode's block of currency signs
 _SIGNS = re.compile(rf"^([-+(]?) ?{CURRENCY} ?| ?(?:{CURRENCY}|%)(?=\)?$)")
 _NO_MONEY = re.compile(rf" *(?:{CURRENCY} *-|- *{CURRENCY}) *")  # 0 in a spreadsheet's accounting format
@@ -52,12 +40,12 @@ def missing_numbers(markers: Iterable[str] | None) -> list[float]:
 
 def is_missing(text: str, markers: frozenset[str]) -> bool:
     """Also where a program printed NaN as if it had digits, as in "1.#QNAN" or "5,NaN"."""
-    text = text.strip().lower()
+    text = tidy(text).lower()
     return text in markers or (text.endswith(("nan", "ind")) and bool(re.fullmatch(_PRINTED_NAN, text)))
 
 
 def parse_number(text: str, decimal: str = ".") -> float | None:
-    """The finite number in a cell, written plainly or as a spreadsheet formats it."""
+    """The finite number in a cell, written plainly or as a spreadsheet formats it. 50% is 0.5."""
     if decimal == ",":
         text = text.translate(_SWAP_MARKS)
     try:
@@ -67,17 +55,28 @@ def parse_number(text: str, decimal: str = ".") -> float | None:
             return None
         if not any(map(str.isdigit, text)):
             return 0.0 if _NO_MONEY.fullmatch(text) else None
-        text = _SIGNS.sub(r"\1", tidy(text).translate(_PLAIN_MARKS))
-        if negative := _NEGATIVE.fullmatch(text):
-            text = "-" + (negative[1] or negative[2])
-        text = re.sub(r"(?<=\d)[dD](?=[-+]\d+$)", "e", text)  # Fortran's exponent
-        if grouped := _GROUPED.fullmatch(text):
-            text = text.replace(grouped[1], "")
+        bare = _SIGNS.sub(r"\1", tidy(text).translate(_PLAIN_MARKS))
+        if negative := _NEGATIVE.fullmatch(bare):
+            bare = "-" + (negative[1] or negative[2])
+        bare = re.sub(r"(?<=\d)[dD](?=[-+]\d+$)", "e", bare)  # Fortran's exponent
+        if grouped := _GROUPED.fullmatch(bare):
+            bare = bare.replace(grouped[1], "")
         try:
-            value = float(text)
+            value = float(f"{float(bare) / 100:.15g}" if "%" in text else bare)
         except ValueError:
             return None
     return value if math.isfinite(value) and "_" not in text else None
+
+
+def spelt(value: Any) -> str:
+    """A typed value as a file would hold it: blank for none, and 3.0 as 3."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 2**63:
+        return str(int(value))
+    return "" if (text := str(value)) in ("None", "nan", "<NA>", "NaT") else text
 
 
 def tidy(text: str) -> str:
@@ -86,42 +85,10 @@ def tidy(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    """What different spellings of one name or label have in common."""
+    """What different spellings of one name have in common."""
     return unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
 
 
 def shown(text: str) -> str:
     """A cell or a name as a message quotes it."""
     return repr(text if len(text) <= 40 else text[:40] + "…")
-
-
-def word_indices(values: Floats) -> NDArray[np.int64]:
-    """Each cell's index among its column's words, from 1, or 0 where it is not a word."""
-    return np.where(np.isnan(values), values.view(np.int64) & _INDEX_BITS, 0)
-
-
-@dataclass
-class Words:
-    """The different words met in one column."""
-
-    index: dict[str, int] = field(default_factory=dict)  # from 1
-    lines: list[int] = field(default_factory=list)  # where each was first met
-    letters: int = 0
-
-    @property
-    def overflowed(self) -> bool:
-        return len(self.index) > limits.DISTINCT_WORDS or self.letters > limits.DISTINCT_LETTERS
-
-    def word(self, index: int) -> str:
-        return next(islice(self.index, index - 1, None))
-
-    def line_of(self, word: str) -> int:
-        return self.lines[self.index[word] - 1]
-
-    def bits(self, word: str, line: int) -> int:
-        """The bits of the NaN that stands for this word."""
-        if word not in self.index:
-            self.lines.append(line)
-            self.letters += len(word)
-            self.index[word] = len(self.lines)
-        return _NAN_BITS | self.index[word]

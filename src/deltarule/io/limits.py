@@ -3,8 +3,8 @@
 COLUMNS = 100_000
 LINE_BYTES = 16 * 2**20
 CLASSES = 10_000
-DISTINCT_WORDS = 50_000  # in one column; an input with more is left out
-DISTINCT_LETTERS = 4_000_000  # those words' total length
+CATEGORIES = 250_000  # in one column; an input with more is free text, or is left out
+CATEGORY_LETTERS = 16_000_000  # their labels' total length
 WORKBOOK_BYTES = 512 * 2**20  # unpacked
 WORKBOOK_CELLS = 20_000_000  # in the rectangle that one sheet's cells span
 GZIP_RATIO = 500  # real tables shrink up to about 100 times, and gzip's own ceiling is 1,032

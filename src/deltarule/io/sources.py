@@ -1,79 +1,131 @@
 """Opens any source as a table. A file's format is told from its content, not its name."""
 
 import os
+import re
 import sys
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
-from deltarule.data.store import temporary_file, writing_temporary
 from deltarule.errors import DataError
-from deltarule.io.frames import open_in_memory, open_parquet
-from deltarule.io.table import Table
+from deltarule.io.frames import open_in_memory
+from deltarule.io.polars_frames import PolarsTable
+from deltarule.io.table import Hints, Table
+from deltarule.io.temporary import temporary_file, writing_temporary
 from deltarule.io.text.delimited import DelimitedTable
 from deltarule.io.text.dialect import SPACE
 from deltarule.io.text.layout import Layout, find_layout
-from deltarule.io.text.lines import CHUNK_BYTES, Bytes, Text, decoded
-from deltarule.io.text.patterns import open_patterns
-from deltarule.io.text.shapes import Wish, widths_for
+from deltarule.io.text.lines import Bytes, Text
+from deltarule.io.text.patterns import PatternTable
 from deltarule.settings.reading import Reading
 
+_AS_FRAME = "save it as CSV, or load it in Python and pass a frame"
 _OTHER_FORMATS = {
-    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook; save it as xlsx or CSV",
-    b"\x93NUMPY": "a NumPy file; load it in Python and pass the array",
-    b'{"': "JSON; save it as CSV, or load it in Python and pass a frame",
-    b'[{"': "JSON; save it as CSV, or load it in Python and pass a frame",
-    b"BZh91AY": "packed with bzip2; unpack it, or use gzip",
-    b"\xfd7zXZ": "packed with xz; unpack it, or use gzip",
-    b"\x28\xb5\x2f\xfd": "packed with Zstandard; unpack it, or use gzip",
+    rb"\x93NUMPY": "a NumPy file; load it in Python and pass the array",
+    rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"': f"JSON; {_AS_FRAME}",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)": f"XML or HTML; {_AS_FRAME}",
+    rb"(#.*\n)*[-+\d.,e]+( +qid:\d+)?( +\d+:[-+\d.e]+){2}|([-+\d.]+ \d+:-?\d*\.\d+\s+){2}": (
+        "in LIBSVM's format; load it with scikit-learn's load_svmlight_file and pass the arrays"
+    ),
+    rb"ARROW1": "an Arrow file; load it in Python and pass a frame",
+    rb"SQLite format": f"an SQLite database; {_AS_FRAME}",
+    rb"\x89HDF": f"an HDF5 file; {_AS_FRAME}",
+    rb"MATLAB \d\.\d MAT": f"a MATLAB file; {_AS_FRAME}",
+    rb"%PDF": "a PDF; save its table as CSV",
+    rb"BZh\d1AY": "packed with bzip2; unpack it, or use gzip",
+    rb"\xfd7zXZ": "packed with xz; unpack it, or use gzip",
+    rb"\x28\xb5\x2f\xfd": "packed with Zstandard; unpack it, or use gzip",
 }
+_ARFF = rb"(?i)(?:\s++|%.*+)*+@relation\s"
+_PIPE_IN_MEMORY = 2**24  # bytes
 
 
-def open_table(source: Any, reading: Reading, wish: Wish, files: ExitStack) -> Table:
-    """Whatever is opened stays open until `files` is closed."""
-    if not isinstance(source, str | os.PathLike):
-        one_row = wish.schema is not None and len(wish.schema.inputs) > 1
-        return open_in_memory(source, "the {}", reading, one_row=one_row)
-    path = os.fsdecode(source)
-    label = "standard input" if path == "-" else path
-    if path == "-" and sys.stdin is None:
-        raise DataError("standard input is closed")
-    try:
-        stream = sys.stdin.buffer if path == "-" else files.enter_context(Path(path).open("rb"))  # noqa: SIM115
-        start = Bytes(label, stream)
-    except FileNotFoundError:
-        raise DataError(f"{label} does not exist") from None
-    except (OSError, ValueError) as error:
-        raise DataError(f"{label} cannot be read: {getattr(error, 'strerror', error)}") from None
+class Source:
+    """A path, frame or array. Whatever it opens stays open until `files` is closed."""
 
-    for magic, what in _OTHER_FORMATS.items():
-        if start.magic.startswith(magic):
+    def __init__(
+        self, data: Any, reading: Reading, hints: Hints, files: ExitStack, *, repeatable: bool = False
+    ) -> None:
+        """A pipe that is to be read more than once is copied first."""
+        self._files = files
+        self._data, self._reading, self._hints, self._repeatable = data, reading, hints, repeatable
+        self._stream: IO[bytes] | None = None
+        self._start = 0
+
+    def table(self) -> Table:
+        """The table, from its first row."""
+        reading, hints = self._reading, self._hints
+        if not isinstance(self._data, str | os.PathLike):
+            return open_in_memory(self._data, "the {}", reading, one_row=hints.inputs > 1)
+        path = os.fsdecode(self._data)
+        label = "standard input" if path == "-" else path
+        try:
+            start = Bytes(label, self._opened(path))
+        except FileNotFoundError:
+            raise DataError(f"{label} does not exist") from None
+        except (OSError, ValueError) as error:
+            raise DataError(f"{label} cannot be read: {getattr(error, 'strerror', error)}") from None
+
+        _refuse_other_formats(label, start.magic)
+        if start.magic.startswith(b"PAR1\x15"):
+            return PolarsTable(self._seekable(start), label, reading)
+        if start.magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            from deltarule.io.workbook import SheetTable
+
+            return SheetTable(self._seekable(start), label, reading, hints)
+        text = Text(start, reading.encoding, hints.encoding)
+        head = text.head()[0].data
+        _refuse_other_formats(label, head[:1000])
+        if re.match(_ARFF, head):
+            from deltarule.io.text.arff import ArffTable
+
+            return ArffTable(text, reading)
+        layout = find_layout(text, reading, hints)
+        if _holds_patterns(layout, reading, hints):
+            return PatternTable(text, layout, reading, hints)
+        return DelimitedTable(text, layout, reading)
+
+    def _opened(self, path: str) -> IO[bytes]:
+        if self._stream:
+            self._stream.seek(self._start)
+            return self._stream
+        if path == "-" and sys.stdin is None:
+            raise DataError("standard input is closed")
+        self._stream = sys.stdin.buffer if path == "-" else self._files.enter_context(Path(path).open("rb"))  # noqa: SIM115
+        if self._stream.seekable():
+            self._start = self._stream.tell()
+        elif self._repeatable:
+            self._stream = self._copy(self._stream, _PIPE_IN_MEMORY)
+        return self._stream
+
+    def _seekable(self, start: Bytes) -> IO[bytes]:
+        """A real file, from its first byte, for the formats that are read from their end."""
+        if hasattr(self._stream, "raw") and self._stream and self._stream.seekable():
+            self._stream.seek(self._start)
+            return self._stream
+        return self._copy(start)
+
+    def _copy(self, stream: IO[bytes] | Bytes, in_memory: int = 0) -> IO[bytes]:
+        copy = self._files.enter_context(temporary_file(in_memory))
+        while piece := stream.read(2**20):
+            with writing_temporary():
+                copy.write(piece)
+                copy.flush()
+        copy.seek(0)
+        return copy
+
+
+def _refuse_other_formats(label: str, start: bytes) -> None:
+    for pattern, what in _OTHER_FORMATS.items():
+        if re.match(pattern, start):
             raise DataError(f"{label} is {what}")
-    if start.magic.startswith(b"PAR1\x15"):
-        return open_parquet(_rewound(start, stream, files), label, reading)
-    if start.magic.startswith(b"PK\x03\x04"):
-        from deltarule.io.workbook import read_sheet
-
-        pieces, notes = read_sheet(_rewound(start, stream, files), label, reading.sheet)
-        text = Text(label, pieces)
-        table = DelimitedTable(text, find_layout(text, replace(reading, separator=","), wish.schema), reading)
-        table.unit = "row"
-        table.notes += notes
-        return table
-    text = Text(label, decoded(start, reading.encoding))
-    layout = find_layout(text, reading, wish.schema)
-    if _holds_patterns(layout, reading, wish):
-        return open_patterns(text, layout, reading, wish)
-    return DelimitedTable(text, layout, reading)
 
 
-def _holds_patterns(layout: Layout, reading: Reading, wish: Wish) -> bool:
+def _holds_patterns(layout: Layout, reading: Reading, hints: Hints) -> bool:
     """Whether a text is a free stream: numbers between white space, with no header."""
     if layout.names is not None or layout.dialect.separator not in (SPACE, "\t"):
         return False
-    columns = (*wish.schema.inputs, *wish.schema.targets) if wish.schema else ()
-    if layout.has_text or any(column.labels and isinstance(column.labels[0], str) for column in columns):
+    if layout.has_text or hints.has_text:
         return False
     if layout.dialect.separator == SPACE or reading.free_stream:
         return True
@@ -84,20 +136,7 @@ def _holds_patterns(layout: Layout, reading: Reading, wish: Wish) -> bool:
     blanks = {tuple(j for j, cell in enumerate(cells) if not cell.strip()) for cells in rows}
     if len(blanks) > 1:
         return False
-    if wish.schema:
-        return layout.width not in widths_for(wish.schema)
+    if hints.width:
+        return layout.width not in hints.widths
     uneven = len(set(map(len, rows))) > 1
-    return uneven or blanks != {()} or (wish.ends is not None and sum(wish.ends) != layout.width)
-
-
-def _rewound(start: Bytes, stream: IO[bytes], files: ExitStack) -> IO[bytes]:
-    """The stream from its first byte. These formats are read from the end, so a pipe is copied."""
-    if stream.seekable():
-        stream.seek(0)
-        return stream
-    copy = files.enter_context(temporary_file())
-    with writing_temporary():
-        while piece := start.read(CHUNK_BYTES):
-            copy.write(piece)
-        copy.seek(0)
-    return copy
+    return uneven or blanks != {()} or (hints.ends is not None and sum(hints.ends) != layout.width)

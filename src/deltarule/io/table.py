@@ -2,42 +2,87 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from deltarule.data.schema import Column, Floats
 from deltarule.errors import DataError
 from deltarule.io import limits
-from deltarule.io.cells import (
-    Words,
-    folded,
-    is_missing,
-    missing_markers,
-    missing_numbers,
-    parse_number,
-    tidy,
-)
+from deltarule.io.cells import is_missing, missing_markers, missing_numbers, parse_number, tidy
 from deltarule.settings.reading import Reading
 
-if TYPE_CHECKING:
-    import polars as pl
-
+Floats = NDArray[np.floating[Any]]
 Lines = NDArray[np.int64]
+Declared = Literal["float", "integer", "text", "category", "coded category"] | None
+
+BATCH_CELLS = 2**20
+FIRST_ROWS = 1000
+
+
+class Hints(NamedTuple):
+    """What the caller already knows about the rows, which settles close calls in a text's layout."""
+
+    ends: tuple[int, int] | None = None  # the first and last of --layers
+    needs_targets: bool = True  # in the source itself
+    # The rest are known where the rows are for a trained model.
+    inputs: int = 0
+    outputs: int = 0
+    width: int = 0  # columns in the training table
+    names: Sequence[str] = ()
+    labels: Sequence[Sequence[object]] = ()
+    has_text: bool = False
+    decimal: str | None = None
+    encoding: str | None = None
+
+    @property
+    def widths(self) -> list[int]:
+        """How many columns a table with no header may have: without the targets, or with them."""
+        return list(dict.fromkeys([self.width - self.outputs, self.inputs, self.width]))
+
+
+class Texts(NamedTuple):
+    """A column's cells, with each different text held once."""
+
+    distinct: list[str]
+    codes: NDArray[np.intp]  # each row's index into those, or -1 where it has no text
+
+    @classmethod
+    def of(cls, cells: Iterable[str]) -> "Texts":
+        index: dict[str, int] = {}
+        codes = np.array([index.setdefault(cell, len(index)) for cell in cells], np.intp)
+        return cls(list(index), codes)
+
+    def spread(self, values: Iterable[Any], blank: Any = math.nan) -> NDArray[Any]:
+        """A value for each row, from one for each different text."""
+        return np.array([*values, blank], object if isinstance(blank, str) else float)[self.codes]
 
 
 class Batch(NamedTuple):
-    """Some rows of a table."""
+    """Some rows of the columns that were asked for. A cell is a number, a text, or neither."""
 
-    cells: Floats  # [rows, columns asked for], as cells.py describes
+    numbers: Floats  # [rows, columns]; NaN where the cell is not a number
+    texts: dict[int, Texts]  # by index among those columns, for the ones that have text
     lines: Lines  # each row's line or row number, from 1
-    kept: Sequence[Any] = ()  # a list or Polars series of text for each column to keep
+    last_row: Sequence[Any] = ()  # every cell of it, where it could be a row of totals
 
-    def rows(self, which: slice) -> "Batch":
-        return Batch(self.cells[which], self.lines[which], [column[which] for column in self.kept])
+    @classmethod
+    def of(cls, columns: Iterable[tuple[Floats | None, Texts | None]], lines: Lines) -> "Batch":
+        """From each column's numbers and texts."""
+        cells = list(columns)
+        matrix = np.empty((len(cells), len(lines)))
+        for row, (numbers, _) in zip(matrix, cells, strict=True):
+            row[:] = np.nan if numbers is None else numbers
+        return cls(matrix.T, {at: texts for at, (_, texts) in enumerate(cells) if texts}, lines)
+
+    def without_last_row(self) -> "Batch":
+        texts = {}
+        for at, (distinct, codes) in self.texts.items():
+            used = codes[-1] in codes[:-1]
+            spared = [text if used or i != codes[-1] else "" for i, text in enumerate(distinct)]
+            texts[at] = Texts(spared, codes[:-1])
+        return Batch(self.numbers[:-1], texts, self.lines[:-1])
 
 
 class Table(ABC):
@@ -45,73 +90,62 @@ class Table(ABC):
 
     unit = "row"  # what messages call the place of a row
     outputs: int | None = None  # how many last columns the layout itself marks as targets
+    own_labels: Sequence[object] = ()  # what a frame calls its columns, which need not be text
     may_have_totals = False
 
     def __init__(self, label: str, width: int, names: Sequence[str] | None, reading: Reading) -> None:
         if width > limits.COLUMNS:
             raise DataError(f"{label} has {width:,} columns; the limit is {limits.COLUMNS:,}")
-        self.label = label
-        self.width = width
+        self.label, self.width, self.reading = label, width, reading
         self.names = None if names is None else _distinct_names(names)
         renamed = zip(map(tidy, names or ()), self.names or (), strict=True)
         self.repeats = {written: name for written, name in renamed if written and written != name}
-        self.decimal = reading.decimal or "."
+        self.decimal = reading.decimal  # None where nothing in the source shows the mark
         self.missing = missing_markers(reading.missing)
         self.missing_numbers = missing_numbers(reading.missing)
-        self._given_markers = {tidy(marker).lower() for marker in reading.missing or ()}
         self.notes: list[str] = []
-        self.words: defaultdict[int, Words] = defaultdict(Words)
-        self.expected: dict[int, set[str]] = {}  # the folded labels that a model has for a column
-        self.verbatim: set[int] = set()  # columns whose text is never a number or a usual marker
-        self.percentages: set[int] = set()  # columns in which a number had a percent sign
+        self.skipped: list[str] = []  # notes of the lines that were left out
 
     @abstractmethod
-    def parse(self, columns: Sequence[int], keep: Sequence[int]) -> Iterator[Batch]:
-        """The cells of some columns, and the text of others, for every row."""
+    def parse(self, columns: Sequence[int], as_text: set[int]) -> Iterator[Batch]:
+        """As `batches`, except that any number may be left as text."""
 
-    def declared_type(self, column: int) -> str | None:
-        """What the source itself says a column holds: "float", "category" or nothing."""
+    @abstractmethod
+    def first_texts(self, column: int) -> list[str]:
+        """A column's first cells as they are written, or none if it is typed as numbers."""
+
+    def declared(self, column: int) -> Declared:
+        """What the source itself says that a column holds."""
         return None
 
-    def first_texts(self, column: int) -> list[str]:
-        """The first values of a column that is declared to be text or categories of text."""
-        return []
-
-    def take_as_labels(self, column: int, *, always: bool) -> None:
-        """Keep a typed column's text as it is, so that the class "01" stays "01", unless it holds amounts."""
-        texts = set(self.first_texts(column))
-        numbers = [text for text in texts if parse_number(text) is not None]
-        amounts = len(numbers) > 50 or any("." in text for text in numbers)
-        if texts and (always or (numbers and not amounts and not texts & {"?", "NA"})):
-            self.verbatim.add(column)
-
-    def expect(self, columns: Sequence[Column], positions: Sequence[int | None]) -> None:
-        """Still tell a model's labels apart in a column with too many different words to collect."""
-        for column, j in zip(columns, positions, strict=True):
-            if column.labels and j is not None:
-                self.expected[j] = {folded(str(label)) for label in column.labels}
-
     @property
-    def has_words(self) -> bool:
-        return any(words.lines for words in self.words.values())
+    def encoding(self) -> str | None:
+        """Of a text that has been read, if it is not Unicode."""
+        return None
 
     def floats(self) -> Floats | None:
         """The whole table, if it is an array that training can use as it is."""
         return None
 
-    def batches(self, columns: Sequence[int], keep: Sequence[int] = ()) -> Iterator[Batch]:
-        for batch in self.parse(columns, keep):
-            self.check_finite(batch, columns)
+    def batches(self, columns: Sequence[int], as_text: set[int]) -> Iterator[Batch]:
+        """Every row of these columns. Those whose index is in `as_text` come as written.
+
+        In the others only what is neither missing nor a number stays text, and percentages.
+        """
+        for batch in self.parse(columns, as_text):
+            for at in batch.texts.keys() - as_text:
+                self._take_numbers(batch, at)
+            if np.isinf(batch.numbers).any():
+                row, at = np.argwhere(np.isinf(batch.numbers))[0]
+                raise DataError(f"{self.place(batch.lines[row], columns[at])}: the number is infinite")
             if self.missing_numbers:
-                marked = np.isin(batch.cells, self.missing_numbers)
-                batch = batch._replace(cells=np.where(marked, np.nan, batch.cells))
+                marked = np.isin(batch.numbers, self.missing_numbers)
+                batch = batch._replace(numbers=np.where(marked, np.nan, batch.numbers))
             if len(batch.lines):
                 yield batch
 
-    def check_finite(self, batch: Batch, columns: Sequence[int]) -> None:
-        if np.isinf(batch.cells).any():
-            row, at = np.argwhere(np.isinf(batch.cells))[0]
-            raise DataError(f"{self.place(batch.lines[row], columns[at])}: the number is infinite")
+    def number(self, text: str) -> float | None:
+        return parse_number(text, self.decimal or ".")
 
     def place(self, line: int, column: int | None = None) -> str:
         """A row or a cell, as a message names it."""
@@ -120,69 +154,37 @@ class Table(ABC):
             return where
         return f"{where}, column {column + 1}" + (f" ({self.names[column]})" if self.names else "")
 
-    def from_texts(self, column: int, texts: Sequence[str], lines: Lines) -> Floats:
-        """The cells of one column, from a string for each row."""
-        if self.decimal == "." and column not in self.verbatim:
+    def cells_of(self, texts: Sequence[str], *, as_text: bool) -> tuple[Floats | None, Texts | None]:
+        """A column for `Batch.of`, from a string for each row."""
+        if not as_text and self.decimal != ",":
             try:
                 numbers = np.array(list(map(float, texts)))
                 if np.isfinite(numbers).all() and "_" not in "".join(texts):
-                    return numbers
+                    return numbers, None
             except ValueError:
                 pass
-        distinct: dict[str, int] = {}
-        codes = np.array([distinct.setdefault(text, len(distinct)) for text in texts], np.intp)
-        firsts = np.unique(codes, return_index=True)[1]
-        return self._from_distinct(column, list(distinct), lines[firsts])[codes]
+        return None, Texts.of(texts)
 
-    def from_series(self, column: int, texts: "pl.Series", lines: Lines) -> Floats:
-        """The same from a Polars series: plain numbers are cast, and only the rest reach Python."""
-        import polars as pl
-
-        if texts.dtype.is_float():
-            return texts.to_numpy()
-        cells = np.full(len(texts), np.nan)
-        if column not in self.verbatim:
-            plain = texts.str.strip_chars(" ")
-            if self.decimal == ",":
-                plain = plain.str.replace_many([",", "."], [".", ","])
-            cells = plain.cast(pl.Float64, strict=False).to_numpy(writable=True)
-        rest = np.flatnonzero(~np.isfinite(cells) & texts.is_not_null().to_numpy())
-        if self.words[column].overflowed and column not in self.expected:
-            cells[rest] = np.int64(self.words[column].bits("…", 0)).view(np.float64)
-        elif len(rest):
-            texts = texts.gather(rest)
-            firsts = texts.arg_unique().to_numpy()
-            distinct = texts.gather(firsts)
-            codes = texts.cast(pl.Enum(distinct)).to_physical().to_numpy()
-            cells[rest] = self._from_distinct(column, distinct.to_list(), lines[rest[firsts]])[codes]
-        return cells
-
-    def _from_distinct(self, column: int, texts: Sequence[str], lines: Lines) -> Floats:
-        cells = np.full(len(texts), math.nan)
-        bits, words, expected = cells.view(np.int64), self.words[column], self.expected.get(column, ())
-        for i, (text, line) in enumerate(zip(texts, lines.tolist(), strict=True)):
-            if column not in self.verbatim:
-                if (number := parse_number(text, self.decimal)) is not None:
-                    cells[i] = number
-                    if "%" in text:
-                        self.percentages.add(column)
-                    continue
-                text = tidy(text)
-                if is_missing(text, self.missing) and folded(text) not in expected:
-                    continue
-            elif tidy(text).lower() in self._given_markers:
-                continue
-            if words.overflowed and text and folded(text) not in expected:
-                text = "…"
-            if text:
-                bits[i] = words.bits(text, line)
-        return cells
+    def _take_numbers(self, batch: Batch, at: int) -> None:
+        texts = batch.texts.pop(at)
+        numbers = [None if "%" in text else self.number(text) for text in texts.distinct]
+        np.fmax(batch.numbers[:, at], texts.spread(numbers), out=batch.numbers[:, at])
+        rest = [
+            i
+            for i, text in enumerate(texts.distinct)
+            if numbers[i] is None and not is_missing(text, self.missing)
+        ]
+        if rest:
+            codes = np.full(len(numbers) + 1, -1)
+            codes[rest] = range(len(rest))
+            batch.texts[at] = Texts([texts.distinct[i] for i in rest], codes[texts.codes])
 
 
-def side_by_side(columns: Iterable[Floats], rows: int) -> Floats:
-    """A matrix of these columns."""
-    stacked = list(columns)
-    return np.array(stacked, np.float64).reshape(len(stacked), rows).T
+def row_slices(rows: int, width: int) -> Iterator[tuple[slice, Lines]]:
+    """The rows of each batch of a table that is held whole, and their numbers."""
+    step = max(1, BATCH_CELLS // max(width, 1))
+    for start in range(0, rows, step):
+        yield slice(start, start + step), np.arange(start, min(start + step, rows)) + 1
 
 
 def _distinct_names(names: Sequence[str]) -> list[str]:

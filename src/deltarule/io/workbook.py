@@ -1,102 +1,140 @@
-"""A sheet of an xlsx workbook, as the lines of a CSV file, so that one reader finds the table in both."""
+"""A sheet of an xlsx, xls or ods workbook, whose cells keep their types."""
 
-import re
+import io
 import zipfile
 import zlib
-from collections.abc import Iterator
-from typing import IO
+from collections.abc import Iterator, Sequence
+from typing import IO, Any
+from xml.etree.ElementTree import ParseError
 
-import fastexcel
-import polars as pl
+import numpy as np
+from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
 from deltarule.errors import DataError
-from deltarule.io import limits
-from deltarule.io.cells import shown
+from deltarule.io import sheet_xml
+from deltarule.io.cells import shown, spelt
+from deltarule.io.table import FIRST_ROWS, Batch, Floats, Hints, Table, Texts, row_slices
+from deltarule.io.text.dialect import Dialect, Record, find_decimal
+from deltarule.io.text.layout import find_table, first_texts
+from deltarule.settings.reading import Reading
+from deltarule.settings.wording import counted
 
-_ROWS_A_PIECE = 20_000
-_FILLED_CELL = re.compile(rb"""\sr=["']([A-Z]{1,8})(\d{1,12})["'][^<>/]*>""", re.IGNORECASE)
+_NUMBERS = (float, int)
+_DAMAGE = (
+    CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    ParseError,
+    EOFError,
+    KeyError,
+    RuntimeError,
+    OSError,
+)
 
 
-def read_sheet(stream: IO[bytes], label: str, wanted: str | None) -> tuple[Iterator[bytes], list[str]]:
-    """The sheet's text, a line for each row, and a note if there was a choice of sheets."""
+class SheetTable(Table):
+    may_have_totals = True
+
+    def __init__(self, stream: IO[bytes], label: str, reading: Reading, hints: Hints) -> None:
+        rows, merged, notes = _load(stream.read(), label, reading.sheet)
+        for (top, left), (bottom, _) in merged:  # not yet across, or a title would pass for a header
+            for row in rows[top + 1 : bottom + 1]:
+                row[left : left + 1] = rows[top][left : left + 1]
+        filled = [i for i in range(reading.skip or 0, len(rows)) if any(str(c).strip() for c in rows[i])]
+        if not filled:
+            raise DataError(f"{label} holds no data")
+        first = filled[: min(FIRST_ROWS, max(8, 2**14 // len(rows[0])))]
+        written = "\n".join(cell for i in first for cell in rows[i] if isinstance(cell, str))
+        decimal = reading.decimal or find_decimal(written, "\t", label, hints.decimal)
+        records = [Record(i + 1, [_shown(cell, decimal) for cell in rows[i]]) for i in first]
+        self._layout = layout = find_table(
+            label, records, Dialect(",", decimal, len(rows[0])), reading, hints
+        )
+        super().__init__(label, layout.width, layout.names, reading)
+        self.decimal, self.notes, self.skipped = decimal, notes, layout.skipped
+
+        start = layout.rows[0].line - 1
+        for (top, left), (bottom, right) in merged:
+            for row in rows[max(top, start) : bottom + 1]:
+                row[left : right + 1] = row[left : left + 1] * len(row[left : right + 1])
+        self._lines = np.array([i + 1 for i in filled if i >= start])
+        self._rows = [rows[line - 1] for line in self._lines]
+        if empty := self._lines[-1] - start - len(self._lines):
+            self.skipped.append(f"{counted(empty, 'empty row')} left out")
+
+    def first_texts(self, column: int) -> list[str]:
+        return first_texts(self._layout, column)
+
+    def parse(self, columns: Sequence[int], as_text: set[int]) -> Iterator[Batch]:
+        for span, _ in row_slices(len(self._rows), self.width):
+            rows, lines = self._rows[span], self._lines[span]
+            for line, row in zip(lines, rows, strict=True):
+                if None in row and (j := next((j for j in columns if row[j] is None), None)) is not None:
+                    raise DataError(
+                        f"{self.place(line, j)}: this formula has no computed value; "
+                        "open the workbook in a spreadsheet program, let it calculate, and save it"
+                    )
+                if any(map(spelt, row[self.width :])):
+                    raise DataError(f"{self.place(line)}: a value beyond the table's {self.width} columns")
+            cells = (_cells([row[j] for row in rows], as_text=at in as_text) for at, j in enumerate(columns))
+            yield Batch.of(cells, lines)._replace(last_row=rows[-1])
+
+
+def _shown(cell: Any, decimal: str | None) -> str:
+    """For finding the header, where a formula with no value counts as a number."""
+    if cell is None:
+        return "0"
+    return spelt(cell).replace(".", decimal or ".") if type(cell) is float else spelt(cell)
+
+
+def _cells(values: list[Any], *, as_text: bool) -> tuple[Floats | None, Texts | None]:
+    if as_text:
+        return None, Texts.of(map(spelt, values))
+    numbers = np.array([value if type(value) in _NUMBERS else np.nan for value in values], float)
+    return numbers, Texts.of("" if type(value) in _NUMBERS else spelt(value) for value in values)
+
+
+def _load(
+    content: bytes, label: str, wanted: str | None
+) -> tuple[list[list[Any]], list[sheet_xml.Merge], list[str]]:
+    """The sheet's rows from A1, its merged cells, and a note if there was a choice of sheets.
+
+    An error is blank, and a formula with no computed value is None.
+    """
     try:
-        _check_size(stream, label)
-        stream.seek(0)
-        book = fastexcel.read_excel(stream.read())
-        sheet = _choose(book, label, wanted)
-        texts = sheet.to_polars()
-        # Numbers are rounded when they are asked for as text.
-        numbers = book.load_sheet(sheet.name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    except (
-        fastexcel.FastExcelError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        RuntimeError,
-        OSError,
-    ) as error:
-        raise DataError(f"{label} is not a readable xlsx workbook: {str(error).splitlines()[0]}") from None
-    if texts.is_empty():
-        raise DataError(f"{label} holds no data")
-    exact = pl.DataFrame(map(_unrounded, texts, numbers))
-    pieces = (part.write_csv(include_header=False).encode() for part in exact.iter_slices(_ROWS_A_PIECE))
-    chosen = wanted is None and len(book.sheet_names) > 1 and sheet.name != book.sheet_names[0]
-    return pieces, [f"sheet {shown(sheet.name)} was read; --sheet chooses another"] if chosen else []
+        marks = sheet_xml.survey(content, label)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        name = _choose(book, label, wanted)
+        merged, uncomputed = marks.get(name, (None, []))
+        sheet = book.get_sheet_by_name(name, load_merged_cells=merged is None)
+        rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    except PasswordError:
+        raise DataError(f"{label} is protected by a password; save it without one") from None
+    except _DAMAGE as error:
+        raise DataError(f"{label} is not a readable workbook: {str(error).partition(chr(10))[0]}") from None
+    if uncomputed:  # which may lie beyond the last cell that has a value
+        height, width = np.max(uncomputed, axis=0) + 1
+        width = max([width, *map(len, rows[:1])])
+        rows = [row + [""] * (width - len(row)) for row in rows + [[]] * (height - len(rows))]
+    for i, j in uncomputed:
+        rows[i][j] = None
+    notes = [f"sheet {shown(name)} was read; --sheet chooses another"]
+    chosen = wanted is None and name != book.sheet_names[0]
+    return rows, sheet.merged_cell_ranges if merged is None else merged, notes if chosen else []
 
 
-def _unrounded(texts: pl.Series, numbers: pl.Series) -> pl.Series:
-    """A column as text on one line, with all of its numbers' digits."""
-    rounded = (texts.cast(pl.Float64, strict=False) != numbers).fill_null(False) & numbers.is_finite()
-    return numbers.cast(pl.String).zip_with(rounded, texts.str.replace_all(r"[\r\n]+", " "))
-
-
-def _choose(book: fastexcel.ExcelReader, label: str, wanted: str | None) -> fastexcel.ExcelSheet:
+def _choose(book: CalamineWorkbook, label: str, wanted: str | None) -> str:
     """The sheet asked for, or else the first that is more than a few notes beside the largest."""
-
-    def load(name: str) -> fastexcel.ExcelSheet:
-        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-
     names = book.sheet_names
     if wanted is not None:
         by_name = {str(i + 1): name for i, name in enumerate(names)} | {n.casefold(): n for n in names}
         if wanted.casefold() not in by_name:
             raise DataError(f"{label} has no sheet {shown(wanted)}; it has {', '.join(map(shown, names))}")
-        return load(by_name[wanted.casefold()])
+        return by_name[wanted.casefold()]
     if len(names) == 1:
-        return load(names[0])
-    sizes = [(s.width - 0.9) * s.height * (s.visible == "visible") for s in map(load, names)]
-    if not sizes:
+        return names[0]
+    visible = (each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible)
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in visible)
+    if not (sizes := {sheet.name: max(sheet.width - 0.9, 0) * sheet.height for sheet in sheets}):
         raise DataError(f"{label} holds no data")
-    return load(
-        next(name for name, size in zip(names, sizes, strict=True) if size >= min(max(sizes) / 4, 200))
-    )
-
-
-def _check_size(stream: IO[bytes], label: str) -> None:
-    """A sheet is held as a full rectangle, so one far-off cell would take gigabytes."""
-    with zipfile.ZipFile(stream) as archive:
-        if not any(name.endswith(".xml") for name in archive.namelist()):
-            raise DataError(f"{label} is a zip archive, not a workbook; unpack it, or use gzip")
-        if sum(part.file_size for part in archive.infolist()) > limits.WORKBOOK_BYTES:
-            raise DataError(
-                f"{label} unpacks to over the limit of {limits.WORKBOOK_BYTES >> 20} MB; save it as CSV"
-            )
-        for name in archive.namelist():
-            rows = columns = 0
-            with archive.open(name) as part:
-                tail = b""
-                while piece := part.read(2**20):
-                    piece, tail = tail + piece, piece[-200:]
-                    if cells := _FILLED_CELL.findall(piece):
-                        letters, digits = map(set, zip(*cells, strict=True))
-                        rows = max(rows, *map(int, digits))
-                        columns = max(columns, *map(_column_number, letters))
-                    if rows * columns > limits.WORKBOOK_CELLS:
-                        raise DataError(
-                            f"{label} has a sheet that spans over {limits.WORKBOOK_CELLS:,} cells, "
-                            "which is the limit; save it as CSV"
-                        )
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters.upper())))
+    return next(name for name, size in sizes.items() if size >= min(max(sizes.values()) / 4, 200))

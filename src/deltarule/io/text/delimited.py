@@ -1,4 +1,4 @@
-"""Tables with a row to a line. Polars parses regular chunks, and Python the small and the odd ones."""
+"""Tables with a row to a line. Polars parses regular chunks, and Python the odd ones."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from deltarule.errors import DataError
 from deltarule.io import limits
-from deltarule.io.table import Batch, Lines, Table, side_by_side
-from deltarule.io.text import lines as text
+from deltarule.io.polars_frames import Fork, series_cells
+from deltarule.io.table import Batch, Lines, Table
 from deltarule.io.text.dialect import (
     SPACE,
     BrokenQuote,
@@ -21,7 +21,7 @@ from deltarule.io.text.dialect import (
     records,
 )
 from deltarule.io.text.gap import after_gap, written_lines
-from deltarule.io.text.layout import Layout
+from deltarule.io.text.layout import Layout, first_texts
 from deltarule.io.text.lines import Chunk, Text, count_byte
 from deltarule.io.text.tokens import Tokens
 from deltarule.settings.reading import Reading
@@ -38,8 +38,8 @@ class DelimitedTable(Table):
     def __init__(self, source: Text, layout: Layout, reading: Reading) -> None:
         super().__init__(source.label, layout.width, layout.names, reading)
         self.decimal = layout.dialect.decimal
-        self.notes += layout.notes
-        self._source, self._dialect = source, layout.dialect
+        self.skipped = layout.skipped
+        self._source, self._layout, self._dialect = source, layout, layout.dialect
         if self._dialect.separator == SPACE and not layout.has_text:
             source.skip_to(layout.header_line or layout.rows[0].line)
             head = source.head()[0]
@@ -48,25 +48,39 @@ class DelimitedTable(Table):
         source.skip_to(layout.rows[0].line)
         self._plain = set(layout.numeric)  # the columns that Polars has so far parsed as numbers
 
-    def parse(self, columns: Sequence[int], keep: Sequence[int]) -> Iterator[Batch]:
-        self._plain &= set(columns) - set(keep)
+    def first_texts(self, column: int) -> list[str]:
+        return first_texts(self._layout, column)
+
+    @property
+    def encoding(self) -> str | None:
+        return self._source.legacy_encoding
+
+    def parse(self, columns: Sequence[int], as_text: set[int]) -> Iterator[Batch]:
+        self._plain &= set(columns) - {columns[at] for at in as_text}
         unfinished: Chunk | None = None
+        unused = ending = 0  # lines that are no part of a row, and the blank ones that end the text
         for chunk in self._source:
             if unfinished:
                 chunk = unfinished.joined(chunk)
-            large = len(chunk.data) >= text.POLARS_FROM_BYTES
-            batch = self._parse_regular(chunk, columns, keep) if large else None
-            unfinished = None
+            batch, unfinished = self._parse_regular(chunk, columns, as_text), None
             if batch is None:
-                batch, unfinished = self._parse_any(chunk, columns, keep)
+                batch, unfinished, inside_cells = self._parse_any(chunk, columns, as_text)
+                unused -= inside_cells + (unfinished.lines if unfinished else 0)
+            unused += chunk.lines - len(batch.lines)
+            tail = chunk.data[-1000:]
+            ending = tail[len(tail.rstrip()) :].count(b"\n") - 1 if tail.strip() else ending + chunk.lines
             yield batch
         if unfinished:
             raise BrokenQuote(unfinished.line, at_end=True).error(self.label)
+        if unused > ending:
+            self.skipped.append(
+                f"{counted(unused - ending, 'empty line or comment', 'empty lines or comments')} left out"
+            )
 
     def _parse_any(
-        self, chunk: Chunk, columns: Sequence[int], keep: Sequence[int]
-    ) -> tuple[Batch, Chunk | None]:
-        """Line by line. Also returns the end of the chunk, if that is inside quotes."""
+        self, chunk: Chunk, columns: Sequence[int], as_text: set[int]
+    ) -> tuple[Batch, Chunk | None, int]:
+        """Line by line. Also returns the end of the chunk, if that is inside quotes, and the line ends in cells."""
         written = chunk.data.decode().split("\n")[:-1]
         rows, numbers, unfinished = [], [], None
         try:
@@ -78,15 +92,15 @@ class DelimitedTable(Table):
             unfinished = chunk.from_line(broken.line)
             if not broken.at_end or len(unfinished.data) > limits.LINE_BYTES:
                 raise broken.error(self.label) from None
-        lines = np.array(numbers, np.int64)
         texts = list(zip(*rows, strict=True)) or [()] * self.width
-        matrix = side_by_side((self.from_texts(j, texts[j], lines) for j in columns), len(rows))
-        return Batch(matrix, lines, [list(texts[j]) for j in keep]), unfinished
+        parsed = (self.cells_of(texts[j], as_text=at in as_text) for at, j in enumerate(columns))
+        batch = Batch.of(parsed, np.array(numbers, np.int64))._replace(last_row=rows[-1] if rows else ())
+        return batch, unfinished, sum("".join(column).count("\n") for column in texts)
 
     def _fitted(self, record: Record) -> list[str] | None:
         """A record's cells, one for each column, or None for a comment."""
         cells, width, fields = record.cells, self.width, self._dialect.fields
-        if self._dialect.skips(cells):
+        if self._dialect.skips(cells) or (cells == [""] and width > 1):
             return None
         if len(cells) == width == fields:
             return cells
@@ -101,14 +115,16 @@ class DelimitedTable(Table):
             f"{self.place(record.line)}: {counted(found, 'value')} where the table has {expected}"
         )
 
-    def _parse_regular(self, chunk: Chunk, columns: Sequence[int], keep: Sequence[int]) -> Batch | None:
+    def _parse_regular(self, chunk: Chunk, columns: Sequence[int], as_text: set[int]) -> Batch | None:
         """The same batch many times as fast, or None unless every line is a whole row or empty."""
         data, separator = self._without_comments(chunk.data), self._dialect.separator
         if separator == SPACE:
             tokens = Tokens(chunk._replace(data=data))
             regular = b'"' not in data and data.isascii() and (tokens.lengths == self.width).all()
-            return tokens.batch(self, tokens.count, columns, keep) if regular else None
-        frame = self._frame(data, keep_markers=bool(keep))
+            return tokens.batch(self, tokens.count, columns, as_text) if regular else None
+        if Fork.broke_polars or (self.width == 1 and b'""' in data):
+            return None
+        frame = self._frame(data, keep_markers=bool(as_text))
         if frame is None or frame.height != chunk.lines:
             return None
         lines = np.arange(chunk.line, chunk.line + frame.height)
@@ -124,15 +140,15 @@ class DelimitedTable(Table):
                 series = frame.get_columns()
         if any(extra.null_count() < len(extra) for extra in series[self.width :]):
             return None
-        if all(series[j].dtype.is_float() for j in columns):
-            matrix = (
-                frame if list(columns) == list(range(frame.width)) else frame[:, list(columns)]
-            ).to_numpy()
+        if all(series[j].dtype.is_float() for j in columns) and len(set(columns)) == len(columns):
+            chosen = frame if list(columns) == list(range(frame.width)) else frame[:, list(columns)]
+            batch = Batch(chosen.to_numpy(), {}, lines)
         else:
-            matrix = side_by_side((self.from_series(j, series[j], lines) for j in columns), len(lines))
-        return (
-            None if np.isinf(matrix).any() else Batch(matrix, lines, [series[j].fill_null("") for j in keep])
-        )
+            cells = (
+                series_cells(series[j], self.decimal, as_text=at in as_text) for at, j in enumerate(columns)
+            )
+            batch = Batch.of(cells, lines)
+        return batch._replace(last_row=frame.row(-1) if len(lines) else ())
 
     def _without_comments(self, data: bytes) -> bytes:
         """With comment lines emptied. One inside a quoted cell does no harm, as that chunk is not regular."""
@@ -183,7 +199,7 @@ class DelimitedTable(Table):
         if not unsafe and (frame := read(self._plain)) is not None:
             return frame
         frame = read(set())
-        if frame is not None and self.decimal == ".":
+        if frame is not None and self.decimal != ",":
             failures = frame.cast(pl.Float64, strict=False).null_count() - frame.null_count()
             self._plain -= set(np.flatnonzero(failures.row(0)).tolist())
         return frame

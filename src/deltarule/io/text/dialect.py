@@ -12,6 +12,7 @@ from deltarule.io import limits
 from deltarule.io.cells import CURRENCY, parse_number, shown
 
 SPACE = " "  # any run of spaces and tabs
+WHOLE_LINE = "\x1f"  # the separator of a table with one column, since no text holds it
 _SEPARATORS = ("\t", ";", ",", "|", SPACE)  # the first of equals wins
 _COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A)|//|%|```)")
 
@@ -23,16 +24,21 @@ class Record(NamedTuple):
 
 class Dialect(NamedTuple):
     separator: str
-    decimal: str
+    decimal: str | None  # None where nothing shows it
     fields: int  # in a usual row
+    labelled: bool = False  # whether the first column is text
 
     def skips(self, cells: Sequence[str]) -> bool:
-        """Whether a record is a comment, and not a row that starts like one, as "#12,red,3" does."""
-        if not is_comment(cells[0]):
+        """Whether a record is a comment that does not fit the table, as "#12,red,3" and "#2,," do."""
+        if not (mark := _COMMENT.match(cells[0])):
             return False
-        if self.separator == SPACE or len(cells) != self.fields or filled_count(cells) < 2:
+        if len(cells) != self.fields or mark[1] == "```":
             return True
-        return self.fields == 2 and cells[0].startswith("# ") and cells[1].startswith(" ")
+        rest = cells[0][mark.end() :]
+        if self.separator == SPACE:
+            return not (rest and self.labelled)
+        prose = bool(re.match(r" +[^\W\d]", rest))
+        return prose and (filled_count(cells) == 1 or (self.fields == 2 and cells[1].startswith(" ")))
 
 
 class BrokenQuote(Exception):
@@ -62,6 +68,7 @@ def records(lines: Sequence[str], separator: str, first_line: int = 1) -> Iterat
             cells = text.split(None if separator == SPACE else separator, limits.COLUMNS)
         else:
             following = (_spaced(lines[i], separator) + "\n" for i in range(start, len(lines)))
+            csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
             reader = csv.reader(chain(following, "\n"), delimiter=separator, skipinitialspace=True)
             try:
                 cells = next(reader)
@@ -73,7 +80,7 @@ def records(lines: Sequence[str], separator: str, first_line: int = 1) -> Iterat
                     next(csv.reader(spanned, delimiter=separator, skipinitialspace=True, strict=True))
             except csv.Error:
                 raise BrokenQuote(first_line + start, at_end=False) from None
-        if any(map(str.strip, cells)):
+        if any(map(str.strip, cells)) or text == '""':  # which is one column's missing value
             yield Record(first_line + start, cells)
 
 
@@ -115,7 +122,7 @@ def find_separator(lines: Sequence[str]) -> str:
         if not rows or (length := commonest_length(rows)) == 1:
             return 0.01 if separator == SPACE else 0
         regular = [row[:50] for row in rows if len(row) == length]
-        words = [[cell for cell in row if cell and not _is_number(cell)] for row in regular]
+        words = [[cell for cell in row if cell and not is_number(cell)] for row in regular]
         # Spaces are also found inside the cells of other tables, whose every line has their separator.
         if separator == SPACE and any(
             sum(mark in "".join(row) for row in words) > 0.9 * len(words) for mark in ",;|"
@@ -128,14 +135,14 @@ def find_separator(lines: Sequence[str]) -> str:
     return max(present, key=merit) if len(present) > 1 else SPACE
 
 
-def _is_number(cell: str) -> bool:
+def is_number(cell: str) -> bool:
     return parse_number(cell) is not None or parse_number(cell, ",") is not None
 
 
-def find_decimal(text: str, separator: str, label: str) -> str:
-    """The mark that more cells can only be read with."""
-    if ("," not in text and separator != ";") or (separator == "," and '"' not in text):
-        return "."
+def find_decimal(text: str, separator: str, label: str, usual: str | None) -> str | None:
+    """The mark that more cells can only be read with, or else the usual one, which is a model's."""
+    if usual != "," and ('"' not in text if separator == "," else "," not in text and separator != ";"):
+        return None
     edge = r"\s" if separator == SPACE else re.escape(separator) + r"\n"
     inside = r"\d.,'\xa0\u202f" + ("" if separator == SPACE else " ")
     number = rf"[-+−(]?{CURRENCY}?[{inside}]{{0,40}}[.,]\d+(?:[eE][-+]?\d+)?(?:\s?(?:[%)-]|{CURRENCY}))?"
@@ -144,15 +151,22 @@ def find_decimal(text: str, separator: str, label: str) -> str:
     readings = [(cell, parse_number(cell), parse_number(cell, ",")) for cell in cells]
     points = sum(point is not None and comma is None for _, point, comma in readings)
     commas = sum(point is None and comma is not None for _, point, comma in readings)
+    if separator == "," and usual != "," and not commas:
+        return None
     if separator == ",":
-        points += len(re.findall(r"(?<![^,\n])-?\d+\.\d+(?![^,\n])", text)) if commas else 1
+        bare = re.findall(r"(?<![^,\n])-?\d+\.\d+(?![^,\n])", text)
+        points += sum(parse_number(cell, ",") is None for cell in bare)
+        readings += [(cell, float(cell), None) for cell in bare]
     if points or commas:
         return "," if commas > points else "."
+    unsure = [cell for cell, point, comma in readings if point != comma]
+    if usual and not (separator == "," and any("." in cell for cell in unsure)):
+        return usual
     # Between semicolons a comma is a decimal mark by custom, and a point may as well be either.
-    doubtful = "." if separator == ";" else ","
-    if unsure := [cell for cell, point, comma in readings if doubtful in cell and point != comma]:
+    doubtful = "." if separator in ";," else ","
+    if doubts := [cell for cell in unsure if doubtful in cell]:
         raise DataError(
-            f"{label}: the {doubtful!r} in {shown(unsure[0])} may mark decimals or thousands; "
+            f"{label}: the {doubtful!r} in {shown(doubts[0])} may mark decimals or thousands; "
             "give --decimal comma or --decimal point"
         )
-    return "," if any(point != comma for _, point, comma in readings) else "."
+    return ("," if separator == ";" else ".") if unsure else None

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from deltarule.data.schema import Schema
 from deltarule.io.cells import IMPLIED, folded, is_missing, parse_number, tidy
+from deltarule.io.table import Hints
 from deltarule.io.text.dialect import SPACE, Dialect, Record, filled_count, filled_width
 
 _UNIT = re.compile(r"[\[(].*[\])]|.*[%°/].*|-|[kcmµ]?[gmsVAWNJ]|K|Pa|Hz")
@@ -15,13 +15,12 @@ class Head:
     """The first records of a text. The later ones show what a row of data looks like."""
 
     def __init__(
-        self, records: list[Record], dialect: Dialect, missing: frozenset[str], schema: Schema | None
+        self, records: list[Record], dialect: Dialect, missing: frozenset[str], hints: Hints
     ) -> None:
         self._rows = [cells for _, cells in records]
         self._dialect, self._missing = dialect, missing
-        columns = (*schema.inputs, *schema.targets) if schema else ()
-        self._known_names = {folded(column.name) for column in columns if schema and schema.named}
-        self._known_labels = {str(label) for column in columns for label in column.labels or ()}
+        self._known_names = set(map(folded, hints.names))
+        self._known_labels = {str(label) for labels in hints.labels for label in labels}
         regular = [cells for cells in self._rows if len(cells) == dialect.fields] or self._rows
         self._later = regular[len(regular) // 2 :][-30:]
         tallies = map(self.tally, zip(*self._later, strict=False))
@@ -64,7 +63,7 @@ class Head:
         return names
 
     def _number(self, cell: str) -> float | None:
-        return parse_number(cell, self._dialect.decimal)
+        return parse_number(cell, self._dialect.decimal or ".")
 
     def _in_numeric_columns(self, index: int) -> list[str]:
         return [cell for j, cell in enumerate(self._rows[index]) if j in self.numeric]
@@ -161,7 +160,7 @@ class Head:
         """Whether this is the 0, 1, 2, … that pandas writes over an array, and no row of data."""
         if [cell.strip() for cell in cells] != list(map(str, range(len(cells)))):
             return False
-        if all(self._dialect.decimal in "".join(row) for row in self._later):
+        if all((self._dialect.decimal or ".") in "".join(row) for row in self._later):
             return True
         return len(cells) > 5 and not any(
             _is_series([self._number(c) or 0 for c in row]) for row in self._later

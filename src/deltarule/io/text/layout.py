@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from deltarule.data.schema import Schema
 from deltarule.errors import DataError
 from deltarule.io import limits
-from deltarule.io.cells import missing_markers
+from deltarule.io.cells import folded, missing_markers, tidy
+from deltarule.io.table import Hints
 from deltarule.io.text.dialect import (
     SPACE,
+    WHOLE_LINE,
     Dialect,
     Record,
     commonest_length,
@@ -19,10 +20,12 @@ from deltarule.io.text.dialect import (
     find_decimal,
     find_separator,
     is_comment,
+    is_number,
     leading_records,
 )
 from deltarule.io.text.header import Head
 from deltarule.io.text.lines import Text
+from deltarule.io.totals import is_headed_as_total
 from deltarule.settings.reading import Reading
 
 _FEWEST_LINES, _MOST_LINES = 8, 1000
@@ -38,31 +41,42 @@ class Layout:
     rows: list[Record]  # the first rows of data
     numeric: set[int]  # the columns that look like numbers
     has_text: bool  # some column looks like categories
-    notes: list[str]
+    skipped: list[str]  # a note of any titles
 
 
-def find_layout(text: Text, reading: Reading, schema: Schema | None) -> Layout:
-    """Infer what the options leave open. A model's schema, if there is one, settles close calls."""
-    dialect, found = _first_records(text, reading)
+def find_layout(text: Text, reading: Reading, hints: Hints) -> Layout:
+    """Infer what the options leave open."""
+    dialect, found = _first_records(text, reading, hints)
+    return find_table(text.label, found, dialect, reading, hints)
+
+
+def first_texts(layout: Layout, column: int) -> list[str]:
+    """The first cells of a column, without what may be its total."""
+    rows = layout.rows[: -1 if is_headed_as_total(layout.rows[-1].cells) else None]
+    return [cells[column] for _, cells in rows if len(cells) >= layout.width]
+
+
+def find_table(label: str, found: list[Record], dialect: Dialect, reading: Reading, hints: Hints) -> Layout:
+    """From the first records of a text or a sheet."""
     records = [record for record in found if not dialect.skips(record.cells)]
     if not records:
-        raise DataError(f"{text.label} holds no data")
-    head = Head(records, dialect, missing_markers(reading.missing), schema)
+        raise DataError(f"{label} holds no data")
+    head = Head(records, dialect, missing_markers(reading.missing), hints)
     header, start = head.split(None if reading.header and records[0] is not found[0] else reading.header)
     if header is None and reading.header:  # as NumPy writes it, after a #
         records.insert(start, found[max(0, found.index(records[start]) - 1)])
         head, header, start = (
-            Head(records, dialect, missing_markers(reading.missing), schema),
+            Head(records, dialect, missing_markers(reading.missing), hints),
             start,
             start + 1,
         )
     rows = records[start:]
     if not rows:
-        raise DataError(f"{text.label} has a header but no rows of data")
+        raise DataError(f"{label} has a header but no rows of data")
     if header is None and start and dialect.separator != SPACE and filled_count(records[start - 1].cells) > 1:
         line, cells = records[start - 1]
         raise DataError(
-            f"{text.label}, line {line}: {len(cells)} names, but line {rows[0].line} has "
+            f"{label}, line {line}: {len(cells)} names, but line {rows[0].line} has "
             f"{len(rows[0].cells)} values; if it is a title, give --skip {line}"
         )
 
@@ -70,8 +84,8 @@ def find_layout(text: Text, reading: Reading, schema: Schema | None) -> Layout:
     dialect = dialect._replace(fields=max(dialect.fields, filled_width(names)))
     regular = [cells for _, cells in rows if len(cells) == dialect.fields]
     width = max(map(filled_width, [names, *regular])) or dialect.fields
-    if schema and not names:  # a new file's last input may be blank throughout
-        width = max(width, min(dialect.fields, len(schema.inputs)))
+    if not names:  # a new file's last input may be blank throughout
+        width = max(width, min(dialect.fields, hints.inputs))
     tallies = map(head.tally, zip(*(cells[:1000] for cells in regular[:60]), strict=True))
     has_text = any(2 * words > numbers and words > 1 for numbers, words in tallies)
     skipped = [line for i, (line, _) in enumerate(records[:start]) if i != header]
@@ -80,7 +94,7 @@ def find_layout(text: Text, reading: Reading, schema: Schema | None) -> Layout:
     return Layout(dialect, width, padded, header_line, rows, head.numeric, has_text, _skipped_note(skipped))
 
 
-def _first_records(text: Text, reading: Reading) -> tuple[Dialect, list[Record]]:
+def _first_records(text: Text, reading: Reading, hints: Hints) -> tuple[Dialect, list[Record]]:
     text.skip_to((reading.skip or 0) + 1)
     head, whole = text.head()
     while head.data.isspace() and not whole:
@@ -93,7 +107,14 @@ def _first_records(text: Text, reading: Reading) -> tuple[Dialect, list[Record]]
         head, _ = text.head()
     content = head.data.decode()
     lines = _first_lines(content)
-    separator = separator or find_separator(lines)
+    if b"\0\0" in head.data[:1000].rstrip(b"\0\n"):
+        raise DataError(f"{text.label} is not text, a workbook or Parquet")
+    alone = (
+        hints.inputs == 1
+        and hints.names
+        and folded(tidy(content.partition("\n")[0].strip('"'))) == folded(hints.names[0])
+    )
+    separator = separator or (WHOLE_LINE if alone else find_separator(lines))
     found, broken = leading_records(lines, separator, head.line)
     if broken and len(found) < 2:
         raise broken.error(text.label)
@@ -109,7 +130,10 @@ def _first_records(text: Text, reading: Reading) -> tuple[Dialect, list[Record]]
         found = [_with_spaced_names(record, lines[record.line - head.line], fields) for record in found]
     if fields > limits.COLUMNS and separator != SPACE:
         raise DataError(f"{text.label} has over {limits.COLUMNS:,} columns, which is the limit")
-    return Dialect(separator, reading.decimal or find_decimal(content, separator, text.label), fields), found
+    decimal = reading.decimal or find_decimal(content, separator, text.label, hints.decimal)
+    firsts = [cells[0] for _, cells in found if len(cells) == fields and not is_comment(cells[0])]
+    labelled = 2 * sum(map(is_number, firsts)) < max(len(firsts), 1)
+    return Dialect(separator, decimal, fields, labelled), found
 
 
 def _with_spaced_names(record: Record, line: str, fields: int) -> Record:

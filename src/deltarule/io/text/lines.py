@@ -14,8 +14,6 @@ from deltarule.io import limits
 
 CHUNK_BYTES = 3 * 2**20
 HEAD_BYTES = 2**20  # what the layout is inferred from
-POLARS_FROM_BYTES = 2**19  # Python parses less than this sooner than Polars is imported
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 
 
 class Chunk(NamedTuple):
@@ -38,10 +36,16 @@ class Chunk(NamedTuple):
 class Text:
     """A text whose head can be looked at before the whole is read."""
 
-    def __init__(self, label: str, pieces: Iterator[bytes]) -> None:
-        self.label = label
-        self._chunks = _whole_lines(pieces, label)
+    def __init__(self, source: "Bytes", encoding: str | None, usual: str | None = None) -> None:
+        """With no encoding, a text that is not Unicode is taken to be in the usual one."""
+        self.label = source.label
+        self._encoding, self._usual = encoding, usual or "cp1252"
+        self._chunks = _whole_lines(self._as_utf8(source), source.label)
         self._ahead: list[Chunk] = []
+
+    @property
+    def legacy_encoding(self) -> str | None:
+        return None if codecs.lookup(self._encoding or "utf-8").name.startswith("utf") else self._encoding
 
     def skip_to(self, line: int) -> None:
         """Drop everything before this line."""
@@ -67,6 +71,43 @@ class Text:
             yield self._ahead.pop(0)
         yield from self._chunks
 
+    def _as_utf8(self, source: "Bytes") -> Iterator[bytes]:
+        """The encoding is settled at the first piece that is not plain ASCII."""
+        read = source.unpacked()
+        decoder = codecs.getincrementaldecoder(self._encoding)() if self._encoding else None
+        while piece := read(CHUNK_BYTES):
+            if decoder is None and piece.isascii() and b"\0" not in piece[:2]:
+                yield piece
+                continue
+            if decoder is None:
+                piece += read(HEAD_BYTES)
+                self._encoding = _unicode_form(piece) or self._usual
+                decoder = codecs.getincrementaldecoder(self._encoding)()
+            try:
+                yield decoder.decode(piece).replace("\ufeff", "").encode()
+            except UnicodeDecodeError as error:
+                yield error.object[: error.start].decode(self._encoding or "", "replace").encode()
+                raise _Undecodable(
+                    f"the byte {error.object[error.start]:#04x} is not text in {self._encoding}"
+                ) from None
+        if decoder and decoder.getstate()[0]:
+            raise _Undecodable(f"the text ends in the middle of a {self._encoding} character")
+
+
+class _Undecodable(Exception):
+    """Raised once the text before the fault has been passed on, so that its line is known."""
+
+
+def _unicode_form(sample: bytes) -> str | None:
+    if sample[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return "utf-16"
+    if b"\0" in sample[:2]:
+        return "utf-16-le" if sample[0] else "utf-16-be"
+    # Other encodings hardly ever give UTF-8's sequences, so a few bad bytes among them are damage.
+    text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
+    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    return "utf-8" if beyond_ascii >= 2 * text.count("\ufffd") else None
+
 
 def count_byte(data: bytes, byte: bytes) -> int:
     """As bytes.count, ten times as fast. Small pieces keep the comparisons in the cache."""
@@ -80,7 +121,7 @@ class Bytes:
     def __init__(self, label: str, stream: IO[bytes]) -> None:
         self.label = label
         self._stream = stream
-        self.magic = self._unread = stream.read(8)
+        self.magic = self._unread = stream.read(16)
         self._taken = 0
 
     def read(self, size: int) -> bytes:
@@ -114,51 +155,17 @@ class Bytes:
         return read
 
 
-def decoded(source: Bytes, encoding: str | None) -> Iterator[bytes]:
-    """The stream as pieces of UTF-8. Its encoding is judged at the first piece that is not plain ASCII."""
-    read = source.unpacked()
-    decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
-    while piece := read(CHUNK_BYTES):
-        if decoder is None:
-            if piece.isascii() and b"\0" not in piece:
-                yield piece
-                continue
-            piece += read(HEAD_BYTES)
-            while piece[-1] > 127 and len(piece) < limits.LINE_BYTES and (more := read(2)):
-                piece += more  # so as not to judge half a character
-            encoding = _encoding_of(piece, source.label)
-            decoder = codecs.getincrementaldecoder(encoding)()
-        try:
-            yield decoder.decode(piece).replace("\ufeff", "").encode()
-        except UnicodeError:
-            raise DataError(f"{source.label} is not all {encoding} text; give its --encoding") from None
-    if decoder and decoder.getstate()[0]:
-        raise DataError(f"{source.label} ends in the middle of a {encoding} character")
-
-
-def _encoding_of(sample: bytes, label: str) -> str:
-    from charset_normalizer import from_bytes
-
-    # Tables are not prose, so the first encoding that fits is taken, however odd the text looks.
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    fitting = [
-        name for match in matches if _is_lines(str(match), sample) for name in match.could_be_from_charset
-    ]
-    if not fitting:
-        raise DataError(f"{label} is not text, xlsx or Parquet; if it is text, give its --encoding")
-    return min(fitting, key=_ENCODINGS.index)
-
-
-def _is_lines(text: str, sample: bytes) -> bool:
-    """Whether a decoding kept the sample's line ends, and is not strewn with NULs."""
-    return 8 * text.count("\0") < len(text) and any(end in text for end in "\r\n") == any(
-        end in sample for end in b"\r\n"
-    )
-
-
 def _whole_lines(pieces: Iterator[bytes], label: str) -> Iterator[Chunk]:
     rest, line, after_return = b"", 1, False
-    for piece in filter(None, pieces):
+    while True:
+        try:
+            piece = next(filter(None, pieces), None)
+        except _Undecodable as fault:
+            raise DataError(
+                f"{label}, line {line}: {fault}; correct it, or give the file's --encoding"
+            ) from None
+        if piece is None:
+            break
         if after_return:
             piece = piece.removeprefix(b"\n")
         after_return = piece.endswith(b"\r")

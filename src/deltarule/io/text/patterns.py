@@ -6,23 +6,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from deltarule.errors import DataError
-from deltarule.io.cells import IMPLIED, is_missing, parse_number, shown, tidy
-from deltarule.io.table import Batch, Table
+from deltarule.io.cells import IMPLIED, is_missing, shown, tidy
+from deltarule.io.table import Batch, Hints, Table
 from deltarule.io.text.layout import Layout
 from deltarule.io.text.lines import Chunk, Text
-from deltarule.io.text.shapes import Shape, Wish, find_shape, straddling
+from deltarule.io.text.shapes import find_shape, straddling
 from deltarule.io.text.tokens import Tokens
 from deltarule.settings.reading import Reading
 from deltarule.settings.wording import counted
 
 _COMMENTS = re.compile(rb"(?:#(?![A-Z/0]+[!?]|N/A)|//|```|^[ \t]*%).*", re.MULTILINE)
-
-
-def open_patterns(source: Text, layout: Layout, reading: Reading, wish: Wish) -> "PatternTable":
-    source.skip_to(layout.rows[0].line)
-    head, whole = source.head()
-    head = _bare(head)
-    return PatternTable(source, layout, find_shape(source.label, head, whole, wish, reading), reading)
 
 
 def _bare(chunk: Chunk) -> Chunk:
@@ -36,16 +29,20 @@ def _bare(chunk: Chunk) -> Chunk:
 class PatternTable(Table):
     unit = "line"
 
-    def __init__(self, source: Text, layout: Layout, shape: Shape, reading: Reading) -> None:
+    def __init__(self, source: Text, layout: Layout, reading: Reading, hints: Hints) -> None:
+        source.skip_to(layout.rows[0].line)
+        head, whole = source.head()
+        shape = find_shape(source.label, _bare(head), whole, hints, reading)
         super().__init__(source.label, shape.width, None, reading)
-        self.decimal = layout.dialect.decimal
-        self.outputs = shape.outputs
-        self.may_have_totals = shape.promised is None and shape.lines == (shape.width,)
-        self.notes += [*layout.notes, *shape.notes]
+        self.decimal, self.outputs = layout.dialect.decimal, shape.outputs
+        self.notes, self.skipped = list(shape.notes), layout.skipped
         self._source, self._shape = source, shape
         source.skip_to(layout.rows[0].line + (shape.promised is not None))
 
-    def parse(self, columns: Sequence[int], keep: Sequence[int]) -> Iterator[Batch]:
+    def first_texts(self, column: int) -> list[str]:
+        return []
+
+    def parse(self, columns: Sequence[int], as_text: set[int]) -> Iterator[Batch]:
         rest: Chunk | None = None  # the start of a pattern that the next chunk ends
         misfit: DataError | None = None
         slip: DataError | None = None
@@ -57,10 +54,11 @@ class PatternTable(Table):
             count = tokens.count - tokens.count % self.width
             misfit = misfit or self._misfit(tokens)
             slip = slip or self._odd_paragraph(tokens)
-            batch = tokens.batch(self, count, columns, keep)
-            met_word = any(word not in IMPLIED for words in self.words.values() for word in words.index)
-            if met_word or (misfit and self._shape.lines):
-                raise self._word(tokens) or misfit or DataError(f"{self.label} has words among its numbers")
+            batch = tokens.batch(self, count, columns, as_text)._replace(last_row=())
+            if batch.texts and (word := self._word(tokens)):
+                raise word
+            if misfit and self._shape.lines:
+                raise self._word(tokens) or misfit
             patterns += len(batch.lines)
             rest = None
             if count < tokens.count:
@@ -105,9 +103,9 @@ class PatternTable(Table):
 
     def _word(self, tokens: Tokens) -> DataError | None:
         for i, token in enumerate(tokens.texts()):
-            if parse_number(token, self.decimal) is None:
+            if self.number(token) is None:
                 word = tidy(token)
-                if not is_missing(word, self.missing) and word not in IMPLIED:
+                if not is_missing(word, self.missing) and word.lower() not in IMPLIED:
                     at = tokens.line_index(i)
                     place = self.place(int(tokens.lines[at]), int(i - tokens.before[at]))
                     return DataError(f"{place}: {shown(token)} is not a number")

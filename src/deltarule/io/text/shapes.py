@@ -9,23 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from deltarule.data.schema import Schema
 from deltarule.errors import DataError
-from deltarule.io.table import Lines
+from deltarule.io.table import Hints, Lines
 from deltarule.io.text.gap import after_gap, written_lines
 from deltarule.io.text.lines import Chunk
 from deltarule.io.text.tokens import Tokens
 from deltarule.settings.reading import Reading
 
 _LINES_JUDGED = 2000
-
-
-class Wish(NamedTuple):
-    """What the caller already knows about the rows."""
-
-    ends: tuple[int, int] | None = None  # the first and last of --layers
-    schema: Schema | None = None
-    needs_targets: bool = True  # in the source itself
 
 
 class Shape(NamedTuple):
@@ -43,12 +34,7 @@ def straddling(lengths: Lines, width: int) -> NDArray[np.bool_]:
     return crosses
 
 
-def widths_for(schema: Schema) -> list[int]:
-    """How many columns a table with no header may have: without the targets, or with them."""
-    return list(dict.fromkeys([schema.width - len(schema.targets), len(schema.inputs), schema.width]))
-
-
-def find_shape(label: str, head: Chunk, whole: bool, wish: Wish, reading: Reading) -> Shape:
+def find_shape(label: str, head: Chunk, whole: bool, hints: Hints, reading: Reading) -> Shape:
     tokens = Tokens(head)
     lengths: list[int] = tokens.lengths[:_LINES_JUDGED].tolist()
     if not lengths:
@@ -56,22 +42,22 @@ def find_shape(label: str, head: Chunk, whole: bool, wish: Wish, reading: Readin
     total = tokens.count if whole else None
     written = written_lines(head)
     if counts := _fann_counts(label, written[0], lengths, total):
-        shape = _for_fann(label, counts, wish.schema)
+        shape = _for_fann(label, counts, hints)
         if set(lengths) == {3}:
             shape = shape._replace(notes=("the first line was read as FANN's counts, not as a pattern",))
         return shape if reading.free_stream else shape._replace(lines=_usual_lines(lengths[1:], shape.width))
     uniform = len(set(lengths)) == 1 and len(lengths) > 1 and not reading.free_stream
-    if wish.schema and wish.schema.named and uniform:
+    if hints.names and uniform:
         shape = Shape(lengths[0])  # the model came from a table, so this is one
-    elif wish.schema:
+    elif hints.width:
         paragraphs = tokens.before[tokens.paragraphs].tolist()
-        shape = _for_model(wish.schema, wish.needs_targets, lengths, total, after_gap(written), paragraphs)
-    elif wish.ends and not wish.needs_targets:
-        shape = Shape(wish.ends[0])
-    elif wish.ends and uniform and lengths[0] == wish.ends[0] + 1:
+        shape = _for_model(hints, lengths, total, after_gap(written), paragraphs)
+    elif hints.ends and not hints.needs_targets:
+        shape = Shape(hints.ends[0])
+    elif hints.ends and uniform and lengths[0] == hints.ends[0] + 1:
         shape = Shape(lengths[0])  # one column of class codes may stand for several outputs
-    elif wish.ends:
-        shape = Shape(sum(wish.ends), wish.ends[1])
+    elif hints.ends:
+        shape = Shape(sum(hints.ends), hints.ends[1])
     else:
         shape = _from_lines(lengths, written)._replace(notes=_doubts(tokens))
         return shape if reading.free_stream else shape._replace(lines=shape.lines or (shape.width,))
@@ -106,28 +92,27 @@ def _fann_counts(label: str, first: bytes, lengths: list[int], total: int | None
     return counts if adds_up or laid_out else None
 
 
-def _for_fann(label: str, counts: tuple[int, ...], schema: Schema | None) -> Shape:
+def _for_fann(label: str, counts: tuple[int, ...], hints: Hints) -> Shape:
     patterns, inputs, outputs = counts
-    if schema and (inputs not in widths_for(schema)[:-1] or outputs not in (0, len(schema.targets))):
+    if hints.width and (inputs not in hints.widths[:-1] or outputs not in (0, hints.outputs)):
         raise DataError(
             f"{label} has {inputs} inputs and {outputs} outputs, "
-            f"but the model has {len(schema.inputs)} and {len(schema.targets)}"
+            f"but the model has {hints.inputs} and {hints.outputs}"
         )
     return Shape(inputs + outputs, outputs or None, promised=patterns)
 
 
 def _for_model(
-    schema: Schema,
-    needs_targets: bool,
+    hints: Hints,
     lengths: list[int],
     total: int | None,
     gap: int | None,
     paragraphs: list[int],  # how many numbers come before each blank line
 ) -> Shape:
     """Inputs alone, as in the book, unless the layout says that the targets are there."""
-    if needs_targets:
-        lacking = set(lengths) == {schema.width - len(schema.targets)} != {1}
-        return Shape(lengths[0] if lacking else schema.width)
+    if hints.needs_targets:
+        lacking = set(lengths) == {hints.width - hints.outputs} != {1}
+        return Shape(lengths[0] if lacking else hints.width)
 
     def merit(width: int) -> tuple[bool, ...]:
         usual = _usual_lines(lengths, width)
@@ -136,12 +121,12 @@ def _for_model(
             bool(usual),
             len(set(usual)) > 1,
             total is None or total % width == 0,
-            width == schema.width and gap == len(schema.targets),
+            width == hints.width and gap == hints.outputs,
             all(before % width == 0 for before in paragraphs),
         )
 
-    best = max(widths_for(schema), key=merit)
-    if best != schema.width and merit(best) == merit(schema.width):
+    best = max(hints.widths, key=merit)
+    if best != hints.width and merit(best) == merit(hints.width):
         note = f"the numbers were read as inputs alone, {best} to a pattern; if there are targets too"
         return Shape(best, notes=(f"{note}, write each pattern on a line of its own",))
     return Shape(best)

@@ -1,0 +1,114 @@
+"""Concludes what an input column is, now that all of its rows are known, or why it is left out."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from deltarule.data.kinds import recognise
+from deltarule.data.kinds.category import Category
+from deltarule.data.kinds.date import parse_date
+from deltarule.data.kinds.kind import FEW, Kind
+from deltarule.data.kinds.text import has_words
+from deltarule.data.schema import Column
+from deltarule.data.survey import Profile
+from deltarule.io import limits
+from deltarule.io.cells import spelt
+
+# Content decides. A name is asked only about columns whose content fits either reading.
+_POSTCODE = re.compile(r"\b(zip|zip ?code|post(al)? ?code|plz)\b")
+_IDENTIFIER = re.compile(
+    r"(.*\W)?(id|uuid|guid)|id\W.*|unnamed: 0|column 1|\W*index level 0\W*"
+    r"|(row|record|serial|case|sample|account|customer|employee|invoice|order|patient|ticket)\W*(no|nr|num|number|id)\.?"
+)
+_INDEX = re.compile(r"index|idx|#|no\.?|nr\.?|key|name|row|record|serial|case|sample|s[lr]?\.? ?no\.?")
+
+
+def words_of(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
+
+
+def conclude_input(reader: Kind, profile: Profile, *, declared: bool, needed: bool) -> Column | str:
+    """`declared` says that it is known to hold categories, and `needed` that it is not to be left out."""
+    if isinstance(reader, Category):
+        return _from_labels(reader, profile, declared=declared, needed=needed)
+    column = reader.conclude(profile)
+    if isinstance(column, str) or column.kind != "number" or column.unit == "%" or column.constant:
+        return column
+    if not (profile.lowest.is_integer() and profile.highest.is_integer()):
+        return column
+    if reader.table.names and not column.unit and _are_days(profile):
+        return replace(column, kind="date")
+    if not needed and (why := _identifies_rows(reader, profile)):
+        return why
+    return replace(column, kind="category") if are_codes(reader, profile) else column
+
+
+def are_codes(reader: Kind, profile: Profile) -> bool:
+    """Whether whole numbers that recur are labels: too long to be numbers, padded like 007, or postcodes."""
+    table, largest = reader.table, max(profile.highest, -profile.lowest)
+    long = largest >= 2**53 and table.declared(reader.position) == "integer"
+    written = table.first_texts(reader.position)
+    if not (long or (table.names and _POSTCODE.search(words_of(reader.column.name)))):
+        padded = any(re.fullmatch(r"0\d\d+|\d{16,}", text.strip()) for text in written if len(text) > 2)
+        if not padded:
+            return False
+    values = profile.first(100_000)
+    different = len(np.unique(values))
+    amounts = (
+        different > FEW and 2 * different > profile.highest - profile.lowest and not long and largest < 10_000
+    )
+    return 3 * different <= len(values) and not amounts and not (values % 1).any()
+
+
+def _are_days(profile: Profile) -> bool:
+    """Whether these are dates written as 20240131."""
+    if not 19000101 <= profile.lowest <= profile.highest <= 21001231:
+        return False
+    return all(parse_date(spelt(value), "ymd") for value in np.unique(profile.first(10_000)).tolist())
+
+
+def _identifies_rows(reader: Kind, profile: Profile) -> str | None:
+    span, name = profile.highest - profile.lowest + 1, words_of(reader.column.name)
+    if span < profile.rows or profile.blanks or profile.rows < 3:
+        return None
+    named = bool(
+        reader.table.names
+        and (_IDENTIFIER.fullmatch(name) or (_INDEX.fullmatch(name) and span < 5 * profile.rows))
+    )
+    # Steps of 1 are also taken by years, by a clock's seconds, and by a sweep such as 20 to 80 degrees.
+    measures = (
+        not 0 <= profile.lowest < 1e9
+        or 2 < profile.lowest < 100
+        or 1700 <= profile.lowest < profile.highest <= 2100
+    )
+    counting = span <= 1.25 * profile.rows and profile.rows >= FEW and not measures
+    if not (named or counting) or ((values := profile.first(100_000)) % 1).any():
+        return None
+    if counting and abs(np.sign(np.diff(values)).sum()) == len(values) - 1:
+        return "a row counter"
+    return "an identifier" if named and len(np.unique(values)) == len(values) else None
+
+
+def _from_labels(reader: Category, profile: Profile, *, declared: bool, needed: bool) -> Column | str:
+    column = reader.column
+    if not declared and (found := recognise(column, reader.counts(profile), reader.table)).kind != "category":
+        return found  # its first rows were not like the rest
+    labelled, counts = reader.labelled(profile)
+    present = counts.total()
+    lone = Counter(counts.values())[1]  # rows whose label no other row has
+    if not declared and (reader.overflowed or lone > max(FEW, 0.4 * present)) and has_words(counts):
+        return replace(column, kind="text")
+    if reader.overflowed:
+        return f"over {limits.CATEGORIES:,} different values, or {limits.CATEGORY_LETTERS:,} letters of them"
+    if not present:
+        return "empty"
+    if len(counts) == 1 and present == profile.rows and not needed:
+        return "constant"
+    if declared or needed:
+        return labelled
+    name = words_of(column.name)
+    if lone == present > 2 and reader.table.names and (_IDENTIFIER.fullmatch(name) or _INDEX.fullmatch(name)):
+        return "an identifier"
+    return "nearly every value is different" if present >= FEW and len(counts) > 0.9 * present else labelled

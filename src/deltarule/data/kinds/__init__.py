@@ -1,0 +1,37 @@
+"""The kinds of column. A new kind is a file here, an entry in KINDS and its name in `Column.kind`."""
+
+from collections import Counter
+from itertools import islice
+
+from deltarule.data.kinds.category import Category
+from deltarule.data.kinds.date import Date
+from deltarule.data.kinds.kind import Kind
+from deltarule.data.kinds.number import Number
+from deltarule.data.kinds.text import Text
+from deltarule.data.schema import Column
+from deltarule.io.cells import is_missing, tidy
+from deltarule.io.table import Table
+
+# A column is of the first kind that recognises it.
+KINDS: dict[str, type[Kind]] = {"date": Date, "number": Number, "category": Category, "text": Text}
+
+_MOST_JUDGED = 5000  # different cells
+
+
+def recognise(column: Column, cells: Counter[str], table: Table) -> Column:
+    """The column with the kind that these cells of it suggest, and the way that it is written."""
+    column = Column(column.name, column.position, kind="number")
+    try:
+        sum(map(float, cells))
+    except ValueError:
+        written: Counter[str] = Counter()
+        for cell, count in islice(cells.items(), _MOST_JUDGED):
+            if not is_missing(cell, table.missing):
+                written[tidy(cell)] += count
+        return next(found for kind in KINDS.values() if (found := kind.recognise(column, written, table)))
+    return column
+
+
+def reader_of(column: Column, table: Table, position: int, *, learning: bool = False) -> Kind:
+    name = column.kind or ("category" if column.labels else "number")
+    return KINDS[name](column, table, position, learning=learning)

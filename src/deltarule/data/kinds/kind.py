@@ -1,0 +1,105 @@
+"""What every kind of column does."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from deltarule.data.schema import Column, Floats
+from deltarule.data.survey import Profile
+from deltarule.errors import DataError
+from deltarule.io.cells import shown, spelt
+from deltarule.io.table import Batch, Lines, Table, Texts
+
+FEW = 20  # different values; this many are plausibly categories, however they are spelt
+
+
+class Misfit(DataError):
+    """A cell is not of its column's kind. In training, the cells round it may show another kind."""
+
+    line: int
+    columns: list[tuple["Kind", Counter[str], "Misfit"]]  # each with a misfit in the batch, and its cells
+
+
+class Kind:
+    """Reads one column of one table, as its kind and no other."""
+
+    as_text = True  # whether it needs numbers as they were written
+
+    def __init__(self, column: Column, table: Table, position: int, *, learning: bool = False) -> None:
+        """While learning, the column is a first guess, which `conclude` completes."""
+        self.column, self.table, self.position, self.learning = column, table, position, learning
+
+    @staticmethod
+    def recognise(column: Column, cells: Counter[str], table: Table) -> Column | None:
+        """The column as this kind, if these cells of it are such. They are tidy, and none is missing."""
+        return None
+
+    @property
+    def changes_numbers(self) -> bool:
+        """Whether it must also read a batch in which the column has no text."""
+        return True
+
+    def read(self, numbers: Floats, texts: Texts, lines: Lines) -> Floats:
+        """The raw number of each cell."""
+        raise NotImplementedError
+
+    def conclude(self, profile: Profile) -> Column | str:
+        """The column, now that every row is known, or why it is left out."""
+        if profile.blanks == profile.rows:
+            return "empty"
+        constant = not profile.blanks and profile.lowest == profile.highest
+        return replace(self.column, constant=constant, value=profile.lowest if constant else None)
+
+    def misread(self, column: Column) -> bool:
+        """Whether the cells must be read again, to be what was concluded."""
+        return column.kind != self.column.kind
+
+    def recoding(self, column: Column) -> Callable[[Floats], Floats] | None:
+        """From the numbers read while learning to those of the concluded column, if they differ."""
+        return None
+
+    def warnings(self) -> list[str]:
+        return []
+
+    def misfit(self, texts: Texts, lines: Lines, indices: Sequence[int], fault: str) -> Misfit:
+        """For the first row that has one of these texts."""
+        row = np.isin(texts.codes, indices).argmax()
+        cell = shown(texts.distinct[texts.codes[row]].strip())
+        error = Misfit(f"{self.table.place(lines[row], self.position)}: {cell} {fault}")
+        error.line = int(lines[row])
+        return error
+
+
+class Absent(Kind):
+    """A column that was constant in training, which a table may lack."""
+
+    as_text = False
+
+    def read(self, numbers: Floats, texts: Texts, lines: Lines) -> Floats:
+        return np.full(len(lines), self.column.value or 0.0)
+
+
+def wanted(readers: Sequence[Kind]) -> tuple[list[int], set[int]]:
+    """What to ask of a table's `batches`."""
+    return [each.position for each in readers], {at for at, each in enumerate(readers) if each.as_text}
+
+
+def raw_numbers(readers: Sequence[Kind], batch: Batch, start: int) -> Floats:
+    """From the batch's columns from `start` on. The batch is not changed, but may share the result."""
+    raw = batch.numbers[:, start : start + len(readers)]
+    busy = [at for at, reader in enumerate(readers) if start + at in batch.texts or reader.changes_numbers]
+    raw, misfits = raw.copy("K") if busy else raw, []
+    for at in busy:
+        texts = batch.texts.get(start + at) or Texts([], np.full(len(raw), -1))
+        try:
+            raw[:, at] = readers[at].read(raw[:, at], texts, batch.lines)
+        except Misfit as misfit:
+            cells = np.where(texts.codes < 0, raw[:, at], texts.spread(texts.distinct, ""))
+            misfits.append((readers[at], Counter(map(spelt, cells)), misfit))
+    if misfits:
+        misfits.sort(key=lambda found: found[2].line)
+        misfits[0][2].columns = misfits
+        raise misfits[0][2]
+    return raw

@@ -1,0 +1,99 @@
+"""What the workbook library does not tell: a sheet's size before it is loaded, formulas with no value, and
+the merged cells of an ods file."""
+
+import io
+import re
+import zipfile
+from xml.etree import ElementTree
+
+from deltarule.errors import DataError
+from deltarule.io import limits
+
+Cell = tuple[int, int]  # row and column, from 0
+Merge = tuple[Cell, Cell]  # the first cell and the last
+Marks = tuple[list[Merge] | None, list[Cell]]  # None where the library knows the merged cells
+
+_REFERENCE = rb"""\sr=["']([A-Z]{1,8})(\d{1,12})["'][^<>/]*>"""
+_FORMULA = re.compile(_REFERENCE + rb"<f\b[^<]*(?:</f>)?(?:<v>([^<]*)</v>|<v ?/>)?</c>")
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+
+
+def survey(content: bytes, label: str) -> dict[str, Marks]:
+    """By the sheet's name. A sheet is held as a full rectangle, so one far-off cell would take gigabytes."""
+    if not content.startswith(b"PK"):
+        return {}  # an xls sheet cannot reach the limit
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(part.file_size for part in archive.infolist()) > limits.WORKBOOK_BYTES:
+            limit = f"the limit of {limits.WORKBOOK_BYTES >> 20} MB"
+            raise DataError(f"{label} unpacks to over {limit}; save it as CSV")
+        parts = archive.namelist()
+        if "content.xml" in parts:
+            return _ods(archive, label)
+        if "xl/workbook.xml" in parts:
+            return _xlsx(archive, label)
+        if "xl/workbook.bin" in parts:
+            raise DataError(f"{label} is an xlsb workbook; save it as xlsx")
+        raise DataError(f"{label} is a zip archive, not a workbook; unpack it, or use gzip")
+
+
+def _check_span(label: str, cells: int) -> None:
+    if cells > limits.WORKBOOK_CELLS:
+        limit = f"{limits.WORKBOOK_CELLS:,} cells, which is the limit"
+        raise DataError(f"{label} has a sheet that spans over {limit}; save it as CSV")
+
+
+def _xlsx(archive: zipfile.ZipFile, label: str) -> dict[str, Marks]:
+    book = archive.read("xl/workbook.xml")
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    paths = {link.get("Id"): "xl/" + link.attrib["Target"].removeprefix("/xl/") for link in links}
+    marks: dict[str, Marks] = {}
+    for sheet in ElementTree.fromstring(book).iterfind(".//{*}sheet"):
+        path = next((paths.get(link) for key, link in sheet.items() if key.endswith("}id")), None)
+        if not path:
+            continue
+        xml, rows, columns = archive.read(path), 0, 0
+        for start in range(0, len(xml), 2**20):
+            if cells := re.findall(_REFERENCE, xml[start : start + 2**20 + 200], re.IGNORECASE):
+                letters, digits = map(set, zip(*cells, strict=True))
+                rows, columns = max(rows, *map(int, digits)), max(columns, *map(_column_number, letters))
+            _check_span(label, rows * columns)
+        formulas = list(_FORMULA.finditer(xml)) if b"<f" in xml else []
+        # Some libraries write 0 for every formula, and leave the spreadsheet to calculate on opening.
+        zeros = b'fullCalcOnLoad="1"' in book and all(formula[3] == b"0" for formula in formulas)
+        lacking = [f for f in formulas if zeros or not (f[3] or b't="str"' in f[0])]
+        marks[sheet.attrib["name"]] = None, [(int(f[2]) - 1, _column_number(f[1]) - 1) for f in lacking]
+    return marks
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters.upper())))
+
+
+def _ods(archive: zipfile.ZipFile, label: str) -> dict[str, Marks]:
+    def count(element: ElementTree.Element, what: str) -> int:
+        text = element.get(f"{_TABLE}number-{what}", "")
+        return int(text) if text.isdecimal() else 1
+
+    marks: dict[str, Marks] = {}
+    merged: list[Merge] = []
+    uncomputed: list[Cell] = []
+    i = width = 0
+    for _, element in ElementTree.iterparse(archive.open("content.xml")):
+        if element.tag == f"{_TABLE}table":
+            marks[element.get(f"{_TABLE}name", "")] = merged, uncomputed
+            merged, uncomputed, i, width = [], [], 0, 0
+        elif element.tag == f"{_TABLE}table-row":
+            j, next_row = 0, i + count(element, "rows-repeated")
+            for cell in element:
+                last = i + count(cell, "rows-spanned") - 1, j + count(cell, "columns-spanned") - 1
+                merged += [((i, j), last)] * (last != (i, j))
+                filled = len(cell) or any(key.endswith("value-type") for key in cell.attrib)
+                formula = f"{_TABLE}formula" in cell.attrib
+                uncomputed += [(i, j)] * (formula and not filled)
+                j += count(cell, "columns-repeated")
+                if filled or formula:
+                    width = max(width, j)
+                    _check_span(label, next_row * width)
+            i = next_row
+            element.clear()
+    return marks

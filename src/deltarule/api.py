@@ -12,7 +12,7 @@ from typing import Any
 from deltarule.data.schema import Block
 from deltarule.errors import Interrupted, ModelError, UsageError
 from deltarule.formats import book_weights, model_file
-from deltarule.formats.atomic import check_writable
+from deltarule.formats.overwriting import check_model_path
 from deltarule.model.model import Model
 from deltarule.settings.training import MODEL_FILE
 from deltarule.training import fit
@@ -60,7 +60,8 @@ def train(
     if data is None:
         raise UsageError("train needs data: a file's path, a frame or an array")
     if model:
-        check_writable(model, [data, request.training.validation])
+        for path in (model, checkpoint_path(model)):
+            check_model_path(path, [data, request.training.validation])
     start = from_ if from_ is None or isinstance(from_, Model) else load(from_)
 
     with request.rows(data, y, start or (saved if "from_" in request.given else None)) as (rows, held):

@@ -14,7 +14,10 @@ from deltarule.data.schema import Schema
 from deltarule.engine.layout import Array
 from deltarule.errors import ModelError
 from deltarule.formats.atomic import replacing
+from deltarule.formats.overwriting import check_model_path
+from deltarule.model.background import Background
 from deltarule.model.features import Feature, Features, Scaling
+from deltarule.model.intervals import Intervals
 from deltarule.model.model import Model
 from deltarule.model.network import Network
 from deltarule.model.ranges import Range
@@ -76,9 +79,13 @@ class _File(_Header):
     run: _Run | None
     derived: tuple[AnyDerived, ...] = ()
     ranges: tuple[Range | None, ...] = ()
+    class_counts: tuple[int, ...] = ()
+    intervals: Intervals | None = None
+    background: Background | None = None
 
 
 def write(model: Model, path: str | os.PathLike[str]) -> None:
+    check_model_path(path)
     if not all(np.isfinite(network.flat).all() for network in model.networks):
         raise ModelError(f"{path} was not written: the weights are not all finite")
     first, state, plain = model.networks[0], model.state, Feature._field_defaults
@@ -100,6 +107,9 @@ def write(model: Model, path: str | os.PathLike[str]) -> None:
         _Run(state.fingerprint, state.numbers, arrays) if state else None,
         model.derived,
         model.ranges,
+        model.class_counts,
+        model.intervals,
+        model.background,
     )
     with replacing(path) as stream:
         stream.write(_laid_out(msgspec.to_builtins(contents), b"\n") + b"\n")
@@ -165,7 +175,8 @@ def _model(file: _File) -> Model:
     networks = tuple(_network(file, saved) for saved in file.networks)
     _require(list(networks[0].sizes) == sizes, "its weights do not match its layers")
     shares = tuple(saved.share for saved in file.networks if saved.share is not None)
-    return Model(schema, features, scaling, networks, file.training, state, shares, file.derived, file.ranges)
+    learnt = file.derived, file.ranges, file.class_counts, file.intervals, file.background
+    return Model(schema, features, scaling, networks, file.training, state, shares, *learnt)
 
 
 def _check_record(record: Record) -> None:

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,18 +15,24 @@ from deltarule.data.derived import AnyDerived
 from deltarule.data.matching import read_like
 from deltarule.data.schema import Block, Floats, Schema
 from deltarule.errors import DataWarning, ModelError, UsageError
+from deltarule.model.background import Background
 from deltarule.model.description import describe
 from deltarule.model.features import Features, Scaling
 from deltarule.model.gradient import gradient
 from deltarule.model.heads import HEADS, Classes, Head
+from deltarule.model.intervals import Intervals, intervals_of
 from deltarule.model.network import Network
 from deltarule.model.prediction import Predictor
-from deltarule.model.ranges import Range
+from deltarule.model.ranges import Outsiders, Range
 from deltarule.model.record import Record, RunState
 from deltarule.settings.option import from_keywords
 from deltarule.settings.reading import Reading
+from deltarule.settings.testing import USUAL_LEVEL, Answering
 from deltarule.settings.training import MODEL_FILE, Training
 from deltarule.settings.wording import printable
+
+if TYPE_CHECKING:
+    from deltarule.inspection.explanation import Explanation
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -48,6 +54,9 @@ class Model:
     shares: tuple[float, ...] = ()  # of the answer, for each network; by default equal
     derived: tuple[AnyDerived, ...] = ()
     ranges: tuple[Range | None, ...] = ()  # for each input, None where it has no order; format 1 has none
+    class_counts: tuple[int, ...] = ()  # of training rows
+    intervals: Intervals | None = None
+    background: Background | None = None
 
     def __post_init__(self) -> None:
         if not self.shares:
@@ -80,6 +89,10 @@ class Model:
             "a target's scale is 0": all(scaling.scale),
             "its ranges do not match its inputs": len(self.ranges) in (0, len(schema.inputs)),
             "a derived number does not suit its column": all(each.fits(schema) for each in self.derived),
+            "its counts do not match its classes": len(self.class_counts) in (0, width),
+            "its intervals or typical rows do not match its columns": all(
+                part.fits(self) for part in (self.intervals, self.background) if part
+            ),
             "a feature has no column": all(0 <= f.source < len(self.owners) for f in self.features),
             "a feature's limits are reversed": all(
                 f.low <= f.high and f.softness >= 0 for f in self.features
@@ -111,7 +124,7 @@ class Model:
 
     @cached_property
     def head(self) -> Head:
-        return HEADS[self.networks[0].output](self.schema)
+        return HEADS[self.networks[0].output](self.schema, self.class_counts)
 
     @property
     def classes(self) -> NDArray[Any] | None:
@@ -124,9 +137,37 @@ class Model:
         plain = all((f.centre, f.scale, f.softness) == (0, 1, 0) for f in self.features if not f.match)
         return plain and self.scaling == Scaling.unchanged(self.layers[-1])
 
-    def predict(self, data: Any, *, threads: int | None = None, **reading: Any) -> NDArray[Any]:
-        """A label or number for each row; [rows, targets] where there are several targets."""
-        return self.head.decide(self._answers(data, threads, reading))
+    def predict(
+        self, data: Any, *, threshold: float | None = None, threads: int | None = None, **reading: Any
+    ) -> NDArray[Any]:
+        """A label or number for each row; [rows, targets] where there are several targets.
+
+        Given a threshold, the rarer of two classes is the answer from that probability up.
+        """
+        return self.head_at(threshold).decide(self._answers(data, threads, reading))
+
+    def head_at(self, threshold: float | None) -> Head:
+        if threshold is None:
+            return self.head
+        typical = self.answer(np.full((1, len(self.owners)), np.nan))[0]
+        return self.head.with_threshold(Answering.checked("threshold", threshold), typical)
+
+    def predict_interval(
+        self, data: Any, level: float = USUAL_LEVEL, *, threads: int | None = None, **reading: Any
+    ) -> tuple[Floats, Floats]:
+        """(low, high), each shaped as `predict`'s answer, between which this share of targets should lie."""
+        intervals, threads = intervals_of(self), Training.checked("threads", threads)
+        level = Answering.checked("interval", level) or USUAL_LEVEL
+        ends = self.each_block(
+            lambda rows: intervals.around(rows, self.answer(rows, threads), level), data, reading
+        )
+        return self.head.decide(ends[:, 0]), self.head.decide(ends[:, 1])
+
+    def outside(self, data: Any, **reading: Any) -> NDArray[np.bool_]:
+        """For each row, whether an input lies well outside what training saw."""
+        if not self.ranges:
+            raise ModelError("this model has no ranges, which older models did not keep: train it again")
+        return self.each_block(Outsiders(self.schema.inputs, self.ranges).add, data, reading, ranges=False)
 
     def predict_proba(self, data: Any, *, threads: int | None = None, **reading: Any) -> Floats:
         """[rows, classes], in the order of `classes`."""
@@ -164,6 +205,15 @@ class Model:
 
         return importance(self, data, reading=from_keywords(Reading, reading))
 
+    def explain(self, data: Any, *, threads: int | None = None, **reading: Any) -> "Explanation":
+        """How much each input adds to each row's answer, beside the mean answer to the training rows."""
+        from deltarule.inspection.explanation import Explainer
+
+        explainer, threads = Explainer(self), Training.checked("threads", threads)
+        return explainer.explanation(
+            self.each_block(lambda rows: explainer.amounts(rows, threads), data, reading)
+        )
+
     @cached_property
     def owners(self) -> NDArray[np.intp]:
         """The input that each column of `sources` comes from."""
@@ -180,11 +230,21 @@ class Model:
             raise UsageError(f"answer takes floats [rows, {len(self.owners)}]; predict takes anything")
         return self._predictor(sources, threads)[0]
 
-    def each_block(self, task: Callable[[Floats], NDArray[Any]], data: Any, reading: dict[str, Any]) -> Any:
-        """A task's results on the sources of all the data, end to end, and the reader's warnings."""
+    def each_block(
+        self,
+        task: Callable[[Floats], NDArray[Any]],
+        data: Any,
+        reading: dict[str, Any],
+        *,
+        ranges: bool = True,
+    ) -> Any:
+        """A task's results on the sources of all the data, end to end. It warns of what the rows hold."""
+        outsiders, results = Outsiders(self.schema.inputs, self.ranges if ranges else ()), []
         with read_like(data, self.schema, reading=from_keywords(Reading, reading), targets=False) as blocks:
-            results = [task(self.sources(block)) for block in blocks]
-        for warning in blocks.warnings:
+            for block in blocks:
+                outsiders.add(block.inputs)
+                results.append(task(self.sources(block)))
+        for warning in blocks.warnings + outsiders.warnings:
             warnings.warn(warning, DataWarning, stacklevel=4)
         return np.concatenate(results or [task(np.zeros((0, len(self.owners))))])
 

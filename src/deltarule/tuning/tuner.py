@@ -14,7 +14,7 @@ from deltarule.data.dataset import Dataset
 from deltarule.data.excerpt import Excerpt
 from deltarule.engine.simd.threads import Team, usable_cores
 from deltarule.errors import DivergenceError, Error, Interrupted, UsageError, needs_extra
-from deltarule.formats.atomic import check_writable
+from deltarule.formats.overwriting import check_model_path
 from deltarule.model.model import Model
 from deltarule.settings.training import Training
 from deltarule.settings.tuning import Tuning
@@ -70,7 +70,7 @@ def tune(
     with needs_extra("tune", "tune"):
         from deltarule.tuning import search  # noqa: F401  (before a long read, not after it)
     if model:
-        check_writable(model, [data, request.training.validation])
+        check_model_path(model, [data, request.training.validation])
 
     with request.rows(data, y) as (rows, held):
         done: list[Trial] = []

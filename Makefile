@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 DEMO := build/demo
 
-.PHONY: demo test benchmark
+ARM := build/arm
+ENGINE_TESTS := tests/engine/test_*.py tests/model/test_prediction.py
+
+.PHONY: demo test test-floors test-arm benchmark
 
 demo: .venv/has-sklearn
 	$(BIN)/python examples/digits.py $(DEMO)
@@ -14,10 +17,27 @@ test: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/engine
-	NUMBA_CPU_NAME=generic $(BIN)/pytest -q tests/engine
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q $(ENGINE_TESTS)
+	NUMBA_CPU_NAME=generic $(BIN)/pytest -q $(ENGINE_TESTS)
 	$(BIN)/python tests/check_wheel.py
 	$(BIN)/pytest -q
+
+# The tests, with the oldest release of each dependency that pyproject.toml allows. TESTS=tests/engine picks some.
+test-floors:
+	$(PYTHON) tests/check_floors.py build/floors $(TESTS)
+
+# The engine's tests on an emulated Arm processor. It needs Linux, qemu-user-static and micromamba.
+test-arm: $(ARM)/ready
+	PYTHONPATH=src:$(ARM)/packages qemu-aarch64-static -cpu neoverse-n1 -L $(ARM)/env/aarch64-conda-linux-gnu/sysroot \
+		$(ARM)/env/bin/python -m pytest -q $(or $(TESTS),$(ENGINE_TESTS))
+
+$(ARM)/ready: pyproject.toml
+	rm -rf $(ARM)
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(ARM)/env --channel conda-forge --platform linux-aarch64 \
+		python=3.12 sysroot_linux-aarch64=2.28 libstdcxx libgcc
+	$(PYTHON) -m pip install --quiet --target $(ARM)/packages --python-version 3.12 --only-binary :all: \
+		$(foreach tag,_2_28 _2_27 2014,--platform manylinux$(tag)_aarch64) . pytest
+	touch $@
 
 # make benchmark [DATA=folder] [ONLY="patterns batches"]; see docs/performance.md
 benchmark: .venv/has-benchmark

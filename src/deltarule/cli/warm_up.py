@@ -1,4 +1,4 @@
-"""Compiling every kernel in one go, so that no later run has to wait."""
+"""Compiling every kernel in one go, so that no later run has to wait. It can be run with `python -m`."""
 
 import numpy as np
 
@@ -11,3 +11,7 @@ def compile_everything() -> None:
         model = train(x, x / 3, method=method, hidden=2, cycles=1, validation=0.25)
         model.predict(x)
         model.gradient(x)
+
+
+if __name__ == "__main__":
+    compile_everything()

@@ -7,15 +7,15 @@ from deltarule.engine.layout import STRIP, Array, Net, Patterns, Workspace, laye
 from deltarule.engine.losses import loss, output_errors
 from deltarule.engine.passes import backward, forward, weighted_sums
 from deltarule.engine.rules import ADAM, MOMENTUM, Moments, Rule, adam, schedule, with_momentum
+from deltarule.engine.simd.barrier import wait
 from deltarule.engine.simd.compiler import inline, spliced
 from deltarule.engine.simd.lanes import LANES, lane_sum, multiply_add, plus, times
 from deltarule.engine.simd.memory import first as first_lane
 from deltarule.engine.simd.memory import item, load, prefetch, store, zeros
 from deltarule.engine.simd.products import SHORT, TALL, Matrix, multiply
 from deltarule.engine.simd.random import mix
-from deltarule.engine.simd.threads import cut, meet, share_of
 from deltarule.engine.units import Cycle, load_inputs, row_at
-from deltarule.engine.workers import Worker
+from deltarule.engine.workers import Worker, cut, share_of
 
 LINE = 16  # floats in a cache line
 AHEAD = 3  # shuffled rows are asked for this many slots early
@@ -153,8 +153,12 @@ def _update(
 @spliced
 def learn_batches(
     net: Net, work: Workspace, rule: Rule, moments: Moments, data: Patterns, cycle: Cycle, me: Worker
-) -> tuple[float, float]:
-    """Learn the cycle's rows. Return this worker's share of the squared differences and the tracked loss."""
+) -> tuple[float, float, int]:
+    """Learn the cycle's rows.
+
+    Return this worker's share of the squared differences and of the tracked loss, and the position
+    reached, which falls short if the barrier says to stop.
+    """
     total, cost, step, own = 0.0, 0.0, cycle.steps, me.columns
     features, length = layer_at(net.layers, 0).count, len(net.weights)
     claims = me.of > 1 and me.portions > 0 and length < CLAIM
@@ -175,7 +179,7 @@ def learn_batches(
         weights = Matrix(own.weights, 0, own.down, 1)
         weighted_sums(net, me.inputs, weights, work.outputs, 1, slots, (own.left, own.right))
         if not portions:
-            meet(me.counter, me.of)
+            wait(me.barrier, me.of)
 
         if claims:
             _ask_for(me.gradients, first * length, last * length, True)
@@ -191,10 +195,11 @@ def learn_batches(
                 below, layer = layer_at(net.layers, index - 1), layer_at(net.layers, index)
                 to = Matrix(me.gradients, portion * length + layer.weights, layer.weights_down, 1)
                 _downhill(to, net, work, me, index, slots, (0, below.count + 1), (0, layer.width))
-        meet(me.counter, me.of)
+        wait(me.barrier, me.of)
         cost += _update(net, work, rule, moments, me, count, step, schedule(done) if rule.scheduled else 1.0)
-        meet(me.counter, me.of)
+        if wait(me.barrier, me.of):
+            return total, cost, position + count
         if claims:
             _ask_for(net.weights, 0, length, False)
         step += 1
-    return total, cost
+    return total, cost, cycle.stop

@@ -112,16 +112,16 @@ def unit_count(layers: Array, slots: int) -> int:
     return top.units - LANES + slots * top.units_down
 
 
-def units(layers: Array, flat: Array, index: int, slots: int, *, constant: bool = False) -> Array:
-    """A view [slots, units] of one layer in a workspace's array, with its constant unit if asked."""
+def units(layers: Array, flat: Array, index: int, slots: int) -> Array:
+    """A view [slots, 1 + units] of one layer in a workspace's array, the constant unit first."""
     count, _, _, _, start, down = layers[index].tolist()
     rows = flat[start - LANES :][: slots * down].reshape(slots, down)
-    return rows[:, LANES - constant : LANES + count]
+    return rows[:, LANES - 1 : LANES + count]
 
 
 def set_constants(layers: Array, outputs: Array, slots: int, bias: bool) -> None:
     for index in range(len(layers)):
-        units(layers, outputs, index, slots, constant=True)[:, 0] = bias
+        units(layers, outputs, index, slots)[:, 0] = bias
 
 
 def workspace(layers: Array, slots: int, dtype: DTypeLike, *, bias: bool) -> Workspace:

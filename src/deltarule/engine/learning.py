@@ -40,13 +40,13 @@ def learn(
     me: Worker,
     totals: Array,
 ) -> int:
-    """Pass over the task once for each row of totals, and return how many passes were made.
+    """Pass over the task once for each row of totals, and return how many rows were learnt.
 
     A row gets the pass's sum of squared differences, then its summed loss if the rule tracks that.
     Several passes are for tables so small that a call for each cycle would be most of the cost.
     """
     plain = rule.kind == MOMENTUM and not (rule.decay or rule.l2 or rule.nesterov or rule.track_loss)
-    count, bits = len(task.rows), 0
+    count, bits, learnt = len(task.rows), 0, 0
     while rule.shuffle and count > 1 << bits:
         bits += 1
     for turn in range(len(totals)):
@@ -61,12 +61,15 @@ def learn(
             1.0 / task.chunks / count,
         )
         if plain and rule.batch == 1:
-            totals[turn, 0] = learn_patterns(net, work, rule, moments.first, data, cycle)
+            totals[turn, 0], reached = learn_patterns(net, work, rule, moments.first, data, cycle), task.stop
         else:
-            totals[turn, 0], totals[turn, 1] = learn_batches(net, work, rule, moments, data, cycle, me)
-        if me.of == 1 and not task.enough < totals[turn, 0] < math.inf:  # workers must leave together
-            return turn + 1
-    return len(totals)
+            totals[turn, 0], totals[turn, 1], reached = learn_batches(
+                net, work, rule, moments, data, cycle, me
+            )
+        learnt += reached - task.start
+        if reached < task.stop or (me.of == 1 and not task.enough < totals[turn, 0] < math.inf):
+            break
+    return learnt
 
 
 @kernel

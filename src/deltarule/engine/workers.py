@@ -19,6 +19,8 @@ import numpy as np
 from deltarule.engine.layout import Array, Layer, Net, Workspace, aligned_zeros
 from deltarule.engine.passes import scratch_for
 from deltarule.engine.rules import Moments
+from deltarule.engine.simd.barrier import FIELDS
+from deltarule.engine.simd.compiler import inline
 from deltarule.engine.simd.lanes import LANES
 
 FEWEST_ROWS = 32  # in a batch that is cut into portions
@@ -39,12 +41,25 @@ class Worker(NamedTuple):
     of: int
     portions: int  # 0 where the workers own columns
     gradients: Array  # shared: one for each portion, laid out as the weights are
-    counter: Array  # shared, for `meet`; the rest are its own
+    barrier: Array  # shared; the rest are its own
     scratch: Array
     inputs: Array  # the input layer of a workspace's outputs
     rows: Array  # in each slot
     columns: Columns
     work: Workspace  # shared, unless there are portions
+
+
+@inline
+def cut(count: int, part: int, parts: int, grain: int) -> int:
+    """Where a part of range(count) starts, if it is cut evenly at multiples of grain."""
+    if not 0 < part < parts:  # dividing takes time
+        return count if part else 0
+    return (count + grain - 1) // grain * part // parts * grain
+
+
+@inline
+def share_of(count: int, part: int, parts: int, grain: int) -> tuple[int, int]:
+    return cut(count, part, parts, grain), cut(count, part + 1, parts, grain)
 
 
 def workers_for(
@@ -56,7 +71,11 @@ def workers_for(
     if ever_shared and batch >= FEWEST_ROWS and len(net.weights) < 2 * outputs + batch * inputs.count:
         portions = 2 ** min(3, max(1, (batch // 256).bit_length()))
     count, workers = min(count, portions or count), []
-    shared = portions, aligned_zeros(portions * len(net.weights), precision), aligned_zeros(8, np.int64)
+    shared = (
+        portions,
+        aligned_zeros(portions * len(net.weights), precision),
+        aligned_zeros(len(FIELDS), np.int64),
+    )
     for number in range(count):
         columns = Columns(0, first.width, first.weights_down, net.weights, moments)
         if count > 1 and not portions:  # copies, or each core would prefetch its neighbour's columns

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -105,9 +106,10 @@ class Passes:
         self._work = layout.workspace(self._net.layers, most_rows, network.precision, bias=network.bias)
         self._scratch = scratch_for(self._net)
         self._rows = 0
-
-    def _view(self, flat: Array, layer: int, constant: bool = False) -> Array:
-        return layout.units(self._net.layers, flat, layer, self._rows, constant=constant)
+        units = partial(layout.units, self._net.layers, slots=most_rows)
+        self._outputs, self._slopes, self._errors = (
+            [units(flat, index) for index in range(len(network.sizes))] for flat in self._work
+        )
 
     def forward(self, inputs: Array) -> Array:
         """The outputs [rows, units] for encoded inputs [rows, features]."""
@@ -122,10 +124,10 @@ class Passes:
         backward(self._net, self._work, self._scratch, 0, self._rows, lowest)
 
     def outputs(self, layer: int, *, constant: bool = False) -> Array:
-        return self._view(self._work.outputs, layer, constant)
+        return self._outputs[layer][: self._rows, 0 if constant else 1 :]
 
     def slopes(self, layer: int) -> Array:
-        return self._view(self._work.slopes, layer)
+        return self._slopes[layer][: self._rows, 1:]
 
     def errors(self, layer: int) -> Array:
-        return self._view(self._work.errors, layer)
+        return self._errors[layer][: self._rows, 1:]

@@ -13,6 +13,7 @@ from deltarule.engine.encoding import bounds_of, either_precision
 from deltarule.engine.layout import STRIP, Array
 from deltarule.engine.simd.compiler import direct
 from deltarule.engine.simd.threads import Team, usable_cores
+from deltarule.model import ranges
 from deltarule.model.network import Network
 
 if TYPE_CHECKING:
@@ -38,16 +39,13 @@ class Predictor:
         scaling = np.zeros((3, layout.padded(self._width)))
         scaling[:, : self._width] = *model.scaling[:2], np.full(self._width, -np.inf)
         scaling[2, list(model.scaling.nonnegative)] = 0.0
-        bounds = np.tile([-np.inf, np.inf], (len(model.owners), 1))
-        for column, usual in enumerate(model.ranges):
-            if usual:
-                bounds[column] = usual.low, usual.high
+        unbounded = [None] * (len(model.owners) - len(model.ranges))
         self._model = Ensemble(
             np.array(members, np.int64),
             np.concatenate(list(self._tables.values())),
             np.array(model.shares, float),
             model.features.for_engine(len(model.owners)),
-            bounds_of(*bounds.T),
+            bounds_of(*ranges.bounds([*model.ranges, *unbounded], len(model.owners))),
             scaling.ravel(),
         )
         self._cost = sum(map(len, self._weights)) + ROW_COST

@@ -1,39 +1,26 @@
-"""How kernels are compiled and cached."""
+"""How kernels are compiled."""
 
-import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, event
+from numba.core import event
+
+from deltarule.engine.simd.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 BOUNDS_CHECKED = bool(numba.config.BOUNDSCHECK)
 
-# Numba's cache misses edits to a callee in another file, so every cached name carries this digest.
-_SOURCES = b"".join(source.read_bytes() for source in sorted(Path(__file__).parents[1].rglob("*.py")))
-_DIGEST = hashlib.sha256(_SOURCES + bytes([BOUNDS_CHECKED])).hexdigest()[:12]
-
 # Kernels never allocate, so reference counting (_nrt) would only cost time.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-class _Cache(caching.FunctionCache):  # type: ignore[misc]
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba's own first imports all of its compiler, and SciPy: a third of a short run, for nothing.
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
-
-
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep it on disk."""
-    function.__qualname__ += "_" + _DIGEST
     compiled = _compiled(function)
-    with suppress(RuntimeError):  # raised where no folder is writable
-        compiled._cache = _Cache(function)
+    compiled._cache = KernelCache(function.__name__)
     return cast(Function, compiled)
 
 

@@ -1,31 +1,80 @@
-"""Threads: running tasks side by side, and the barrier at which a kernel's workers meet."""
+"""Threads: how many to use, and running tasks side by side."""
 
 import ctypes
+import math
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent import futures
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
-
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-
-from deltarule.engine.simd.compiler import inline
-from deltarule.engine.simd.lanes import INT32, INT64, primitive
-from deltarule.engine.simd.memory import Array, Memory
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-PATIENCE = 2000  # spins before a waiting worker offers its core to others
-
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The default number of threads."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if asked.isdecimal() and int(asked):  # joblib sets it in its worker processes
+        cores = min(cores, int(asked))
+    elif (joblib := sys.modules.get("joblib.parallel")) and joblib.get_active_backend()[0].nesting_level:
+        return 1  # one of its other workers, which is not told its share
+    return math.ceil(min(cores, _quota(Path("/"))))
+
+
+@cache
+def _quota(root: Path) -> float:
+    """The cores' worth of time that Linux's control groups allow this process, in either version."""
+    quotas = [math.inf]
+    with suppress(OSError):
+        for line in (root / "proc/self/cgroup").read_text(errors="surrogateescape").splitlines():
+            _, controllers, group = line.split(":", 2)
+            files = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
+            own = Path(group.lstrip("/"))
+            for folder in (root / "sys/fs/cgroup" / controllers / each for each in (own, *own.parents)):
+                with suppress(OSError, ValueError):  # no limit is written as "max", or as -1
+                    allowed, period = map(
+                        int, " ".join((folder / name).read_text() for name in files).split()
+                    )
+                    quotas.append(allowed / period if allowed > 0 else math.inf)
+    return min(quotas)
+
+
+class _OneBlasThread:
+    """While any thread is inside, NumPy's linear algebra keeps to its caller's thread.
+
+    BLAS's own threads crawl on a busy machine, and make the rounding depend on their number.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._inside = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._limit = _blas().limit(limits=1)
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._limit.restore_original_limits()
+
+
+one_blas_thread = _OneBlasThread()
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 @cache
@@ -66,67 +115,24 @@ class Team:
                 os.sched_setaffinity(helper, self._elsewhere)
 
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """[task(item) for item in items], with a run of items for each thread."""
-        size = min(self.size, len(items))
+        """[task(item) for item in items]. Each thread takes the next item when it is free."""
+        helpers = min(self.size, len(items)) - 1
+        if not self._pool or helpers < 1:
+            return [task(item) for item in items]
+        waiting, results = iter(range(len(items))), {}
 
-        def work(worker: int) -> list[Result]:
-            return [
-                task(item) for item in items[len(items) * worker // size : len(items) * (worker + 1) // size]
-            ]
+        def work() -> None:
+            try:
+                for index in waiting:
+                    results[index] = task(items[index])
+            finally:
+                list(waiting)  # after a failure, nothing more is begun
 
-        if size > 1 and sys.platform == "linux":
+        if sys.platform == "linux":
             self._keep_helpers_off_this_core()
-        others = [self._pool.submit(work, worker) for worker in range(1, size)] if self._pool else []
-        return work(0) + [result for other in others for result in other.result()]
-
-
-@primitive(lambda counter: types.int64)
-def _arrive(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    counter = Memory(context, builder, kinds[0], values[0]).pointer(INT64(0))
-    return builder.atomic_rmw("add", counter, INT64(1), "acq_rel")
-
-
-@primitive(lambda counter: types.int64)
-def _arrivals(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    return builder.load_atomic(Memory(context, builder, kinds[0], values[0]).pointer(INT64(0)), "acquire", 8)
-
-
-@primitive(lambda: types.int32)
-def _give_way(_context: Any, builder: Any, _kinds: Any, _values: Any) -> Any:
-    name = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
-    return builder.call(cgutils.get_or_insert_function(builder.module, ir.FunctionType(INT32, []), name), [])
-
-
-@contextmanager
-def releasing_on_failure(counter: Array) -> Iterator[None]:
-    """Workers must not wait for ever for one that an error or a signal has stopped."""
-    try:
-        yield
-    except BaseException:
-        counter[1] = 1
-        raise
-
-
-@inline
-def meet(counter: Array, workers: int) -> None:
-    """Wait until all the workers are here, or one has given up."""
-    if workers > 1:
-        everyone = (_arrive(counter) // workers + 1) * workers
-        spins = 0
-        while _arrivals(counter) < everyone and not counter[1]:
-            spins += 1
-            if spins > PATIENCE:
-                _give_way()
-
-
-@inline
-def cut(count: int, part: int, parts: int, grain: int) -> int:
-    """Where a part of range(count) starts, if it is cut evenly at multiples of grain."""
-    if not 0 < part < parts:  # dividing takes time
-        return count if part else 0
-    return (count + grain - 1) // grain * part // parts * grain
-
-
-@inline
-def share_of(count: int, part: int, parts: int, grain: int) -> tuple[int, int]:
-    return cut(count, part, parts, grain), cut(count, part + 1, parts, grain)
+        others = [self._pool.submit(work) for _ in range(helpers)]
+        work()
+        for other in others:
+            if not other.cancel():  # on a busy machine it may not have started
+                other.result()
+        return [results[index] for index in range(len(items))]

@@ -1,7 +1,5 @@
 """One network while it learns, and the methods that the engine's update rules give."""
 
-import math
-import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -9,14 +7,12 @@ import numpy as np
 
 from deltarule.engine import layout, rules
 from deltarule.engine.layout import STRIP, Array
-from deltarule.engine.learning import Task, learn, score
-from deltarule.engine.simd.threads import Team, releasing_on_failure
-from deltarule.engine.workers import Worker, borrowing, workers_for
+from deltarule.engine.learning import Task, score
+from deltarule.engine.simd.threads import Team
 from deltarule.model.network import Network
 from deltarule.settings.training import Plan
 from deltarule.training.chunks import Chunk, Chunks
-
-WORTH_SHARING = 100_000  # multiplications in a batch's forward pass, for each thread that shares it
+from deltarule.training.learners.sharing import Sharing
 
 
 class Step(NamedTuple):
@@ -29,30 +25,6 @@ class Step(NamedTuple):
     number: int  # of the chunk, counted over all cycles
     of: int
     enough: float  # a mean squared difference at which to stop
-
-
-class _Sharing:
-    """How many threads share each batch. The weights are the same either way, so the clock may decide.
-
-    What it costs to pass numbers between cores differs tenfold among machines, and with their load.
-    """
-
-    def __init__(self, multiplications: int) -> None:
-        self.most = max(1, multiplications // WORTH_SHARING)
-        self._seconds: dict[int, float] = {}  # for a row, lately, by the number of threads
-        self._calls = 0
-
-    def next(self, threads: int) -> int:
-        several = min(threads, self.most)
-        self._calls += 1
-        # Until it is timed, one thread is taken to be slower; the larger the batch, the later it is tried.
-        order = sorted((several, 1), key=lambda count: self._seconds.get(count, math.inf))
-        return order[self._calls % 32 == min(2 + self.most // 4, 31)]
-
-    def took(self, threads: int, seconds: float) -> None:
-        self._seconds[threads] = min(
-            seconds, 1.2 * self._seconds.get(threads, math.inf)
-        )  # a hiccup is no trend
 
 
 class Learner:
@@ -70,10 +42,10 @@ class Learner:
         self._net = network.for_engine(self._slots)
         self._work = layout.workspace(self._net.layers, self._slots, network.precision, bias=network.bias)
         self._seed = int(np.random.SeedSequence([plan.seed, member]).generate_state(1)[0])
-        self._workers: dict[int, list[Worker]] = {}
-        self._sharing = _Sharing(batch * len(network.flat) if batch >= 16 else 0)
         self.numbers: dict[str, Any] = {"steps": 0, "best_loss": None, "best_cycle": 0}
         self.arrays = {name: self._blank() for name in self._memories()}
+        moments = rules.Moments(*(self.arrays.get(name, network.flat[:0]) for name in rules.Moments._fields))
+        self._sharing = Sharing(self._net, self._work, moments, self.rule.batch)
 
     @property
     def converged(self) -> bool:
@@ -99,39 +71,15 @@ class Learner:
         stop, batch = min(step.stop, len(rows)), self.rule.batch
         if step.start >= stop:
             return np.zeros(step.cycles), 0
-        sharers = self._sharing.next(team.size) if team else 1
-        moments = rules.Moments(self.arrays["first"], self.arrays.get("second", self.arrays["first"][:0]))
-        if sharers not in self._workers:
-            self._workers[sharers] = workers_for(
-                self._net,
-                moments,
-                self._work,
-                batch,
-                sharers,
-                ever_shared=bool(team) and self._sharing.most > 1,
-            )
-
-        # A worker sees only its own share of the error, so it cannot judge the tolerance.
-        cycles, enough = step.cycles if sharers == 1 or step.enough < 0 else 1, step.enough * len(rows)
-        task = Task(rows, step.start, stop, step.number, step.of, self.numbers["steps"], self._seed, enough)
-
         rule = self.rule
         if self.pace != 1:
             rule = rule._replace(rate=rule.rate * self.pace, hidden_rate=rule.hidden_rate * self.pace)
-
-        def work(me: Worker) -> Array:
-            totals = np.zeros((cycles, 2))
-            with releasing_on_failure(me.counter), borrowing(me.columns, self._net, moments):
-                made = learn(self._net, me.work, rule, moments, step.chunk.patterns, task, me, totals)
-            return totals[:made]
-
-        began, workers = time.perf_counter(), self._workers[sharers]
-        with releasing_on_failure(workers[0].counter):
-            totals = np.sum(team.map(work, workers), axis=0) if team and sharers > 1 else work(workers[0])
-        self._sharing.took(sharers, (time.perf_counter() - began) / len(totals) / (stop - step.start))
-        self.numbers["steps"] += len(totals) * -(-(stop - step.start) // batch)
-        self.loss += float(totals[:, 1].sum())
-        return totals[:, 0], stop - step.start
+        steps, enough = self.numbers["steps"], step.enough * len(rows)
+        task = Task(rows, step.start, stop, step.number, step.of, steps, self._seed, enough)
+        squares, losses = self._sharing.learn(rule, step.chunk.patterns, task, step.cycles, team).T
+        self.numbers["steps"] += len(squares) * -(-(stop - step.start) // batch)
+        self.loss += float(losses.sum())
+        return squares, stop - step.start
 
     def end_cycle(self, rows: int, chunks: Chunks) -> Iterator[None]:
         """Where a full-batch method changes the weights. Left at a pause, it can be called again."""

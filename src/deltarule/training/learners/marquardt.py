@@ -1,11 +1,15 @@
 """Levenberg–Marquardt: Gauss–Newton steps, damped until they lower the error. All in float64."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
+from functools import partial
+from itertools import islice
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from deltarule.engine.layout import Array
-from deltarule.engine.simd.threads import Team
+from deltarule.engine.simd.threads import Team, one_blas_thread
+from deltarule.model.heads import HEADS
 from deltarule.model.network import Network, Passes
 from deltarule.settings.training import Plan
 from deltarule.training.chunks import Chunk, Chunks
@@ -18,6 +22,63 @@ CORRECTIONS = 2  # to each step, for the bend of the valley
 REVIEW_EVERY = 10  # steps
 STALLED = 0.995  # of the error at the last review
 STARTS = 4
+WORTH_A_THREAD = 10_000_000  # multiplications in a slice's JᵀJ
+
+Result = TypeVar("Result")
+
+
+class _Slice(NamedTuple):
+    inputs: Array
+    targets: Array
+    roots: Array  # of each target's weight; 0 for a missing one
+
+
+class _Jacobian:
+    """J, each output's slope in each weight, for a slice of rows at a time. A thread needs its own."""
+
+    def __init__(self, network: Network, trial: Network, most_rows: int) -> None:
+        self._passes, self._trial_passes = Passes(network, most_rows), Passes(trial, most_rows)
+        self._layers, self._through_link = len(network.matrices), HEADS[network.output].through_link
+        count = len(network.packed())
+        self._transposed, self._curvature = np.empty((count, most_rows)), np.empty((count, count))
+
+    def normal_equations(self, rows: _Slice) -> tuple[Array, Array, Array]:
+        """JᵀJ, which the next call overwrites, Jᵀe, and the errors e before they are weighted."""
+        z = self._passes.forward(rows.inputs)
+        errors = np.where(rows.roots > 0, rows.targets - z, 0.0)
+        downhill = np.zeros(len(self._curvature))
+        for k, only in enumerate(np.eye(z.shape[1])):
+            self._passes.backward(self._through_link(z, only * rows.roots))
+            transposed = self._fill(len(z))
+            downhill += transposed @ (errors * rows.roots)[:, k]
+            if k:
+                self._curvature += transposed @ transposed.T
+            else:
+                np.matmul(transposed, transposed.T, out=self._curvature)
+        return self._curvature, downhill, errors
+
+    def at_trial(self, rows: _Slice, correct: bool) -> tuple[float, Array | float]:
+        """The trial weights' squared error and, to correct them by, the present Jᵀ times their errors."""
+        misses = (rows.targets - self._trial_passes.forward(rows.inputs)) * rows.roots
+        loss = float(np.square(misses).sum())
+        if not correct:
+            return loss, 0.0
+        self._passes.backward(self._through_link(self._passes.forward(rows.inputs), misses * rows.roots))
+        return loss, np.concatenate([(inputs.T @ errors).ravel() for inputs, errors in self._factors()])
+
+    def _factors(self) -> Iterator[tuple[Array, Array]]:
+        """The inputs and errors [rows, units] whose products, in equation 7.5, go with each matrix."""
+        for index in range(self._layers):
+            yield self._passes.outputs(index, constant=True), self._passes.errors(index + 1)
+
+    def _fill(self, rows: int) -> Array:
+        start = 0
+        for inputs, errors in self._factors():
+            shape = inputs.shape[1], errors.shape[1]
+            block = self._transposed[start : start + shape[0] * shape[1]].reshape(*shape, -1)
+            np.multiply(inputs.T.copy()[:, None], errors.T.copy(), out=block[:, :, :rows])
+            start += shape[0] * shape[1]
+        return self._transposed[:, :rows]
 
 
 class Marquardt(Learner):
@@ -35,9 +96,9 @@ class Marquardt(Learner):
         super().__init__(network, plan, member, batch)
         self.numbers.update(self._fresh(), starts=1, loss=0.0)
         self._trial = network.copy()
-        self._passes, self._trial_passes = Passes(network, batch), Passes(self._trial, batch)
+        self._jacobians: list[_Jacobian] = []
+        self._team = Team(1)
         count = len(network.packed())
-        self._jacobian = np.empty((count, batch))  # transposed: d output / d weight, a column per row
         self._curvature, self._downhill = np.zeros((count, count)), np.zeros(count)
 
     def _fresh(self) -> dict[str, float | None]:
@@ -51,67 +112,59 @@ class Marquardt(Learner):
     def _memories(self) -> tuple[str, ...]:
         return ()
 
-    def _slices(self, chunk: Chunk, rows: Array) -> Iterator[tuple[Array, Array, Array]]:
-        """Inputs, targets, and the square root of each target's weight. A missing target has none."""
+    def _slices(self, chunk: Chunk, rows: Array) -> Iterator[_Slice]:
         sizes, weights = self.network.sizes, chunk.patterns.weights
+        inputs, targets = chunk.inputs(chunk.patterns.width or sizes[0]), chunk.targets(sizes[-1])
         for start in range(0, len(rows), self.rule.batch):
             some = rows[start : start + self.rule.batch]
-            roots = np.sqrt(weights[some, None]) if len(weights) else np.ones((len(some), 1))
-            inputs = chunk.inputs(chunk.patterns.width or sizes[0])[some, : sizes[0]]
-            targets = chunk.targets(sizes[-1])[some]
-            missing = np.isnan(targets)
-            yield inputs, np.where(missing, 0.0, targets), np.where(missing, 0.0, roots)
+            missing, roots = np.isnan(targets[some]), np.sqrt(weights[some, None]) if len(weights) else 1.0
+            yield _Slice(
+                inputs[some, : sizes[0]], np.where(missing, 0.0, targets[some]), np.where(missing, 0.0, roots)
+            )
 
-    def _output_slopes(self, z: Array) -> Array | float:
-        return {"logistic": z * (1 - z), "exp": z}.get(self.network.output, 1.0)
+    def _over_slices(
+        self, task: Callable[[_Jacobian, _Slice], Result], chunk: Chunk, rows: Array
+    ) -> Iterator[tuple[_Slice, Result]]:
+        """The task's result for each slice, in order, so that any number of threads gives the same sums."""
+        slices = self._slices(chunk, rows)
+        while group := list(islice(slices, self._team.size)):
+            while len(self._jacobians) < len(group):
+                self._jacobians.append(_Jacobian(self.network, self._trial, self.rule.batch))
+            yield from zip(
+                group,
+                self._team.map(lambda pair: task(*pair), list(zip(self._jacobians, group, strict=False))),
+                strict=True,
+            )
 
     def learn(self, step: Step, team: Team | None) -> tuple[Array, int]:
-        """Add these rows to JᵀJ and Jᵀe, a slice at a time."""
-        rows, outputs = step.chunk.split(self.member)[0][step.start : step.stop], self.network.sizes[-1]
-        total = 0.0
-        for inputs, targets, roots in self._slices(step.chunk, rows):
-            z = self._passes.forward(inputs)
-            total += float(np.square((targets - z) * (roots > 0) * step.chunk.patterns.unit[:outputs]).sum())
-            misses, slopes = (targets - z) * roots, self._output_slopes(z) * roots
-            self.numbers["loss"] += float(np.square(misses).sum())
-            for only, miss in zip(np.eye(outputs), misses.T, strict=True):
-                self._passes.backward(only * slopes)
-                jacobian = self._fill_jacobian(len(inputs))
-                self._curvature += jacobian @ jacobian.T
-                self._downhill += jacobian @ miss
+        """Add these rows to JᵀJ and Jᵀe."""
+        self._team = team if team and self._curvature.size * self.rule.batch >= WORTH_A_THREAD else Team(1)
+        rows = step.chunk.split(self.member)[0][step.start : step.stop]
+        total, unit = 0.0, step.chunk.patterns.unit[: self.network.sizes[-1]]
+        with one_blas_thread:
+            for some, (curvature, downhill, errors) in self._over_slices(
+                _Jacobian.normal_equations, step.chunk, rows
+            ):
+                self._curvature += curvature
+                self._downhill += downhill
+                self.numbers["loss"] += float(np.square(errors * some.roots).sum())
+                total += float(np.square(errors * unit).sum())
         return np.array([total]), len(rows)
 
-    def _factors(self) -> Iterator[tuple[Array, Array]]:
-        """The inputs and errors [rows, units] whose products, in equation 7.5, go with each matrix."""
-        for index in range(len(self.network.matrices)):
-            yield self._passes.outputs(index, constant=True), self._passes.errors(index + 1)
-
-    def _fill_jacobian(self, rows: int) -> Array:
-        start = 0
-        for inputs, errors in self._factors():
-            shape = inputs.shape[1], errors.shape[1]
-            block = self._jacobian[start : start + shape[0] * shape[1]].reshape(*shape, -1)
-            np.multiply(inputs.T.copy()[:, None], errors.T.copy(), out=block[:, :, :rows])
-            start += shape[0] * shape[1]
-        return self._jacobian[:, :rows]
-
     def _try(self, trial: Array, chunks: Chunks, correct: bool) -> Generator[None, None, tuple[float, Array]]:
-        """The squared error of other weights and, to correct them by, the present Jᵀ times their errors."""
         self._trial.unpack(trial)
-        loss, pull = 0.0, np.zeros(len(trial))
+        loss, pull, task = 0.0, np.zeros(len(trial)), partial(_Jacobian.at_trial, correct=correct)
         for chunk in chunks:
-            for inputs, targets, roots in self._slices(chunk, chunk.split(self.member)[0]):
-                misses = (targets - self._trial_passes.forward(inputs)) * roots
-                loss += float(np.square(misses).sum())
-                if correct:
-                    self._passes.backward(misses * roots * self._output_slopes(self._passes.forward(inputs)))
-                    pull += np.concatenate(
-                        [(inputs.T @ errors).ravel() for inputs, errors in self._factors()]
-                    )
+            for _, terms in self._over_slices(task, chunk, chunk.split(self.member)[0]):
+                loss, pull = loss + terms[0], pull + terms[1]
             yield
         return loss, pull
 
     def end_cycle(self, rows: int, chunks: Chunks) -> Iterator[None]:
+        with one_blas_thread:
+            yield from self._step(rows, chunks)
+
+    def _step(self, rows: int, chunks: Chunks) -> Iterator[None]:
         """Take one step. The damping changes as in Madsen, Nielsen and Tingleff 2004.
 
         The corrections reuse J, in the manner of geodesic acceleration (Transtrum and Sethna 2012).

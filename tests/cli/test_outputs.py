@@ -85,9 +85,9 @@ def test_six_decimals_are_those_of_printf(tmp_path, largest):
     numbers = np.where(abs(numbers) > 1e3, numbers.round(4), numbers)
     numbers[0] = 0, -0.0, 999.9999996, -1000, np.nan
     parts = Model(Schema.unnamed(3, 2), Features.unchanged(3), Scaling.unchanged(2), (Network((3, 2)),))
-    with results.writing(tmp_path / "o.dat", parts) as add:
+    with results.writing(tmp_path / "o.dat", parts, parts.head) as add:
         for piece in np.split(numbers, [1, 100]):
-            add(Block(piece[:, :3]), piece[:, 3:])
+            add(Block(piece[:, :3]), piece[:, 3:], [])
     layout = "for input vector:\n%.6f  %.6f  %.6f  \noutput vector is:\n%.6f  %.6f  \n" + "-" * 22 + "\n"
     expected = layout * len(numbers) % tuple(numbers.ravel())
     assert (tmp_path / "o.dat").read_text().splitlines() == expected.splitlines()

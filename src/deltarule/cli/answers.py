@@ -1,50 +1,98 @@
 """From a file of rows to a file of answers, a block at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any
+
+import numpy as np
 
 from deltarule.data.matching import read_like
-from deltarule.data.schema import Block
+from deltarule.data.schema import Block, Floats
 from deltarule.formats import results
+from deltarule.formats.results import Extras
+from deltarule.inspection.explanation import Explainer, weightiest
+from deltarule.model.intervals import Coverage, intervals_of
 from deltarule.model.model import Model
+from deltarule.model.ranges import Outsiders
 from deltarule.settings.reading import Reading
+from deltarule.settings.testing import Answering
 
 MOST_ANSWERS = 2**20  # numbers held at a time; a narrow table may have a thousand classes
 
 
-class Written(NamedTuple):
-    patterns: int
-    scores: dict[str, Any]  # empty without targets
-    warnings: list[str]
+class Answerer:
+    """Writes one file, and then holds what was seen on the way."""
 
+    def __init__(self, model: Model, asked: Answering, threads: int | None) -> None:
+        self._model, self._level, self._threads = model, asked.interval, threads
+        self._intervals = intervals_of(model) if asked.interval else None
+        self._explainer = Explainer(model) if asked.explain else None
+        self.head = model.head_at(asked.threshold)
+        self._scores, self._coverage = self.head.scores(), Coverage(model.targets)
+        self.outsiders = Outsiders(model.schema.inputs, model.ranges)
+        self.patterns = 0
+        self.warnings: list[str] = []
 
-def write_answers(
-    model: Model, data: str, path: str, *, reading: Reading, threads: int | None, keep: Sequence[str] = ()
-) -> Written:
-    patterns, scores = 0, model.head.scores()
+    def write(self, data: str, path: str, reading: Reading, keep: Sequence[str] = ()) -> None:
+        model = self._model
+        rows = max(1, MOST_ANSWERS // (self.head.width * (len(model.inputs) if self._explainer else 1)))
 
-    def answer(whole: Block) -> None:
-        for block in _cut(whole, max(1, MOST_ANSWERS // model.layers[-1])):
-            answers = model.answer(block.inputs, threads)
-            add(block, answers)
-            if block.targets is not None:
-                scores.add(answers, block.targets)
+        def answer(whole: Block) -> None:
+            for start in range(0, len(whole.inputs), rows):
+                block = whole.pick(slice(start, start + rows))
+                add(block, *self._answer(block))
 
-    with (
-        read_like(data, model.schema, reading=reading, keep=keep) as blocks,
-        results.writing(path, model) as add,
-        ThreadPoolExecutor(1) as worker,  # answers one block while the next is parsed
-    ):
-        pending = worker.submit(lambda: None)
-        for block in blocks:
+        with (
+            read_like(data, model.schema, reading=reading, keep=keep) as blocks,
+            results.writing(path, model, self.head) as add,
+            ThreadPoolExecutor(1) as worker,  # answers one block while the next is parsed
+        ):
+            pending = worker.submit(lambda: None)
+            for block in blocks:
+                pending.result()
+                pending = worker.submit(answer, block)
             pending.result()
-            pending = worker.submit(answer, block)
-            patterns += len(block.inputs)
-        pending.result()
-    return Written(patterns, scores.summary(), list(blocks.warnings))
+        self.warnings = blocks.warnings + self.outsiders.warnings
 
+    def summary(self) -> dict[str, Any]:
+        """The scores, with the coverage of any intervals among them."""
+        scores, coverage = self._scores.summary(), self._coverage.summary()
+        for name, own in coverage.pop("by_target", {}).items():
+            scores["by_target"][name] |= own
+        return scores | coverage | ({"interval": self._level} if coverage else {})
 
-def _cut(block: Block, rows: int) -> Iterator[Block]:
-    for start in range(0, len(block.inputs), rows):
-        yield Block._make(part if part is None else part[start : start + rows] for part in block)
+    def _answer(self, block: Block) -> tuple[Floats, Extras]:
+        sources = self._model.sources(block)
+        answers = self._model.answer(sources, self._threads)
+        self.patterns += len(answers)
+        self.outsiders.add(block.inputs)
+        if block.targets is not None:
+            self._scores.add(answers, block.targets)
+        return answers, self._ends(sources, answers, block.targets) + self._reasons(sources, answers)
+
+    def _ends(self, sources: Floats, answers: Floats, targets: Floats | None) -> Extras:
+        if not (self._intervals and self._level):
+            return []
+        ends = self._intervals.around(sources, answers, self._level)
+        if targets is not None:
+            self._coverage.add(ends, targets)
+        sides = list(enumerate(["low", "high"]))
+        return [
+            (f"{name} {side}", ends[:, j, k]) for k, name in enumerate(self.head.names) for j, side in sides
+        ]
+
+    def _reasons(self, sources: Floats, answers: Floats) -> Extras:
+        """For each target: of classes, they are the reasons for the one that is answered."""
+        if not self._explainer:
+            return []
+        amounts, targets = self._explainer.amounts(sources, self._threads), self._model.targets
+        names, extras = np.array(self._model.inputs, object), list[tuple[str, Any]]()
+        for target, outputs in zip(targets, self.head.answered(answers).T, strict=True):
+            inputs, sizes = weightiest(amounts[np.arange(len(amounts)), :, outputs])
+            whose = f"{target} " if targets[1:] else ""
+            for k in range(inputs.shape[1]):
+                extras += [
+                    (f"{whose}reason {k + 1}", names[inputs[:, k]]),
+                    (f"{whose}amount {k + 1}", sizes[:, k]),
+                ]
+        return extras

@@ -1,8 +1,11 @@
 """A model's summary as the plain values of --json."""
 
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from deltarule.model.description import command_line
+from deltarule.model.description.columns import kind_of
+from deltarule.model.description.estimates import estimates
 
 if TYPE_CHECKING:
     from deltarule.model.model import Model
@@ -14,23 +17,34 @@ _RECORDED = (
 
 
 def model_facts(model: "Model") -> dict[str, Any]:
-    schema, network, record = model.schema, model.networks[0], model.record
+    schema, record = model.schema, model.record
+    networks = [
+        {
+            "layers": each.sizes,
+            "activation": each.activation,
+            "output_activation": each.output,
+            "share": share,
+        }
+        for each, share in zip(model.networks, model.shares, strict=True)
+    ]
+    ranges = {name: seen._asdict() for name, seen in zip(model.inputs, model.ranges, strict=False) if seen}
     facts = {
         "task": model.task,
-        "layers": model.layers,
-        "members": len(model.networks),
-        "activation": network.activation,
-        "output_activation": network.output,
-        "bias": network.bias,
+        **{key: value for key, value in networks[0].items() if key != "share"},
+        "bias": model.networks[0].bias,
+        "members": len(networks),
+        "networks": networks,
         "inputs": model.inputs,
         "targets": model.targets,
-        "classes": schema.classes,
+        "classes": model.classes,
+        "kinds": {column.name: kind_of(column) for column in schema.inputs},
         "categories": {column.name: column.labels for column in schema.inputs if column.labels},
         "constant": [column.name for column in schema.inputs if column.constant],
         "left_out": dict(schema.left_out),
+        "ranges": ranges if model.ranges else None,
     }
     if record:
         facts["method"] = record.plan.method
-        facts |= {name: getattr(record, name) for name in _RECORDED}
-        facts["command"] = command_line(model)
+        facts |= {name: getattr(record, name) for name in _RECORDED} | estimates(record)
+        facts |= {"curves": asdict(record.curves), "command": command_line(model)}
     return facts

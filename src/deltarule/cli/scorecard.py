@@ -1,64 +1,86 @@
 """The scores of `test` as text, beside those of always giving the same answer."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from deltarule.cli.console import table
+from deltarule.model.description.scores import Scores, figures, is_no_better, is_uneven, rare_class
 from deltarule.settings.wording import counted
+
+if TYPE_CHECKING:
+    from deltarule.model.heads import Head
 
 MOST_IN_MATRIX = 30  # classes; past this, only the worst are listed
 MOST_LISTED = 10
 LONGEST_HEADING = 10  # characters in a label that heads its own column
+_BY_TARGET = {
+    "rmse": ("RMSE", ".4g"),
+    "baseline_rmse": ("of the mean", ".4g"),
+    "mae": ("MAE", ".4g"),
+    "r2": ("R2", "z.4f"),
+    "coverage": ("coverage", ".1%"),
+    "interval_width": ("width", ".4g"),
+}
 
 
-def scorecard(scores: dict[str, Any]) -> tuple[list[tuple[str, str]], list[str]]:
+def scorecard(scores: Scores, head: "Head") -> tuple[list[tuple[str, str]], list[str]]:
     """(heading, text) rows, and the lines of the tables that follow them."""
     if not scores:
         return [], []
-    return _for_classes(scores) if "confusion" in scores else _for_numbers(scores)
+    rows, tables = _for_numbers(scores) if head.numeric else _for_classes(scores, head)
+    if is_no_better(scores):
+        rows.append(("Verdict", "on these rows the model is no better than guessing"))
+    return rows, tables
 
 
-def _for_numbers(scores: dict[str, Any]) -> tuple[list[tuple[str, str]], list[str]]:
-    rows = [
-        ("RMSE", f"{scores['rmse']:.6g} (always guessing the mean: {scores['baseline_rmse']:.6g})"),
-        ("MAE", f"{scores['mae']:.6g}"),
-        ("R2", f"{scores['r2']:.4f}"),
-    ]
-    several = len(scores["by_target"]) > 1
+def _for_numbers(scores: Scores) -> tuple[list[tuple[str, str]], list[str]]:
+    texts, several = figures(scores), len(scores["by_target"]) > 1
     if "accuracy" in scores:
-        how = "the largest output taken as the 1" if several else "outputs rounded to 0 or 1"
-        rows.append(("Accuracy", f"{scores['accuracy']:.2%} (with {how})"))
+        texts["Accuracy"] += (
+            f" (with {'the largest output taken as the 1' if several else 'outputs rounded to 0 or 1'})"
+        )
+    if "coverage" in scores:
+        texts["Coverage"] = (
+            f"{scores['coverage']:.1%} of targets lie in their {scores['interval'] * 100:g}% intervals"
+        )
+        texts["Coverage"] += "" if several else f", whose mean width is {scores['interval_width']:.4g}"
     if not several:
-        return rows, []
+        return list(texts.items()), []
+    forms = {key: form for key, form in _BY_TARGET.items() if key in scores}
     each = [
-        (name, f"{own['rmse']:.4g}", f"{own['baseline_rmse']:.4g}", f"{own['mae']:.4g}", f"{own['r2']:.4f}")
+        (name, *(format(own[key], form) for key, (_, form) in forms.items()))
         for name, own in scores["by_target"].items()
     ]
     rest = [f"  and {len(each) - MOST_IN_MATRIX:,} more: --json has all"] if each[MOST_IN_MATRIX:] else []
-    return rows, ["", *table([("target", "RMSE", "of the mean", "MAE", "R2"), *each[:MOST_IN_MATRIX]]), *rest]
+    headings = "target", *(heading for heading, _ in forms.values())
+    return list(texts.items()), ["", *table([headings, *each[:MOST_IN_MATRIX]]), *rest]
 
 
-def _for_classes(scores: dict[str, Any]) -> tuple[list[tuple[str, str]], list[str]]:
-    baseline = f"always guessing the commonest class: {scores['baseline_accuracy']:.2%}"
-    rows = [("Accuracy", f"{scores['accuracy']:.2%} ({baseline})"), ("Log loss", f"{scores['log_loss']:.4g}")]
-    labels = [str(label) for label in scores["classes"]]
-    layout = _matrix if len(labels) <= MOST_IN_MATRIX else _worst
-    return rows, layout(labels, scores["confusion"], scores["recall"])
+def _for_classes(scores: Scores, head: "Head") -> tuple[list[tuple[str, str]], list[str]]:
+    rows = list(figures(scores).items())
+    if is_uneven(scores):  # before the accuracy, which says little
+        rows[2:2] = [
+            ("Rare class", line) for line in rare_class(scores, threshold_given=bool(head.threshold))
+        ]
+    return rows, _matrix(head.names, scores) if head.width <= MOST_IN_MATRIX else _worst(head.names, scores)
 
 
-def _matrix(labels: list[str], confusion: list[list[int]], recall: list[float | None]) -> list[str]:
+def _matrix(labels: list[str], scores: Scores) -> list[str]:
     headings = labels
     if max(map(len, labels)) > (LONGEST_HEADING if len(labels) <= 8 else 3):  # number them instead
         headings = [f"({k})" for k in range(1, len(labels) + 1)]
         labels = [f"{number} {label}" for number, label in zip(headings, labels, strict=True)]
     rows = [
-        (label, "-" if share is None else f"{share:.1%}", *(count or "." for count in counts))
-        for label, share, counts in zip(labels, recall, confusion, strict=True)
+        (label, *("-" if share is None else f"{share:.1%}" for share in shares), *(n or "." for n in counts))
+        for label, counts, *shares in zip(
+            labels, *map(scores.__getitem__, ("confusion", "precision", "recall")), strict=True
+        )
     ]
     title = "Confusion matrix: a row for each actual class, a column for each answer"
-    return ["", title, *table([("", "recall", *headings), *rows])]
+    return ["", title, *table([("", "precision", "recall", *headings), *rows])]
 
 
-def _worst(labels: list[str], confusion: list[list[int]], recall: list[float | None]) -> list[str]:
+def _worst(labels: list[str], scores: Scores) -> list[str]:
+    confusion, recall = scores["confusion"], scores["recall"]
     lowest = sorted((share, k) for k, share in enumerate(recall) if share is not None)[:MOST_LISTED]
     mistakes = sorted(
         (-count, actual, answer)

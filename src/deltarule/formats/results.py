@@ -3,33 +3,39 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
+
+from numpy.typing import NDArray
 
 from deltarule.data.schema import Block, Floats
-from deltarule.formats.atomic import replacing
+from deltarule.formats.atomic import FilePath, replacing
+from deltarule.model.heads import Head
 from deltarule.model.model import Model
 
+Extras = list[tuple[str, NDArray[Any]]]  # further columns by name, of floats or of text as objects
 
-def is_table(path: str | os.PathLike[str]) -> bool:
+
+def is_table(path: FilePath) -> bool:
     return os.fspath(path).lower().endswith(".csv")
 
 
 @contextmanager
 def writing(
-    path: str | os.PathLike[str], model: Model, *, expected: bool = False
-) -> Iterator[Callable[[Block, Floats], None]]:
+    path: FilePath, model: Model, head: Head, *, expected: bool = False
+) -> Iterator[Callable[[Block, Floats, Extras], None]]:
     """Gives a function that adds a block's answers. The file is replaced once all are written.
 
     `expected` adds the targets to the book's layout.
     """
-    render: Callable[[Block, Floats], Iterator[bytes]]
+    render: Callable[[Block, Floats, Extras], Iterator[bytes]]
     if is_table(path):
-        from deltarule.formats.results_table import Table  # only this layout needs Polars
+        from deltarule.formats.results_table import TableLayout  # only this layout needs Polars
 
-        render = Table(model).render
+        render = TableLayout(head).render
     else:
         from deltarule.formats.results_book import BookLayout
 
-        render = BookLayout(model, expected).render
+        render = BookLayout(model, head, expected).render
 
     with replacing(path) as stream:
-        yield lambda block, answers: stream.writelines(render(block, answers))
+        yield lambda block, answers, extras: stream.writelines(render(block, answers, extras))

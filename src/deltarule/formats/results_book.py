@@ -6,13 +6,17 @@ into cells of one width, padded with zero bytes that are dropped at the end: fou
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.data.schema import Block, Column, Floats
+from deltarule.formats.results import Extras
+from deltarule.model.description.columns import kind_of
+from deltarule.model.heads import Head
 from deltarule.model.model import Model
+from deltarule.model.spelling import dates, quoted
 from deltarule.settings.wording import printable
 
 Cells = NDArray[Any]  # of one width, a row of them for each pattern
@@ -32,52 +36,59 @@ _THOUSANDTHS, _MILLIONTHS = _lookup(b".%03d"), _lookup(b"%03d ")
 
 
 class BookLayout:
-    def __init__(self, model: Model, expected: bool) -> None:
-        schema, scaling = model.schema, model.scaling
+    def __init__(self, model: Model, head: Head, expected: bool) -> None:
+        schema, scaling, self._head = model.schema, model.scaling, head
         self._inputs, self._targets = _runs(schema.inputs), _runs(schema.targets) if expected else []
-        self._classes = None if schema.classes is None else _words(schema.classes)
+        self._classes = None if head.numeric else _words(head.names)
         # A scaled column may be in any unit, so its small numbers keep their digits.
         self._small = 0.0 if model.unscaled else SMALL
-        self._small_answers = 0.0 if scaling == scaling.unchanged(model.layers[-1]) else SMALL
-        self._width = 80 + 13 * (len(schema.inputs) + model.layers[-1])
-        self._width += sum(words.itemsize for _, words in self._inputs if words is not None)
+        self._small_answers = 0.0 if scaling == scaling.unchanged(head.width) else SMALL
+        self._width = 80 + 13 * (len(schema.inputs) + head.width)
+        self._width += sum(run.labels.itemsize for run in self._inputs if run.labels is not None)
 
-    def render(self, block: Block, answers: Floats) -> Iterator[bytes]:
+    def render(self, block: Block, answers: Floats, extras: Extras) -> Iterator[bytes]:
         kept = [] if block.kept is None else block.kept.fill_null("").get_columns()
         step = max(1, PIECE // (self._width + sum(column.str.len_bytes().max() or 0 for column in kept)))
         for start in range(0, len(answers), step):
             rows = slice(start, start + step)
             page = _Page(len(answers[rows]))
             for column in kept:
-                page.line(f"{column.name} is:")
-                page.add(_words(column[rows].to_list()))
-                page.line()
-            page.line("for input vector:")
-            page.vector(block.inputs[rows], self._inputs, self._small)
-            page.line("output vector is:")
-            page.vector(answers[rows], [(slice(None), None)], self._small_answers)
+                page.words(f"{column.name} is:", _words(column[rows].to_list()))
+            texts = () if block.texts is None else block.texts[rows].T
+            page.vector("for input vector:", block.inputs[rows], self._inputs, self._small, texts)
+            page.vector("output vector is:", answers[rows], _NUMBERS, self._small_answers)
             if self._classes is not None:
-                page.line("likeliest class is:")
-                page.add(self._classes.take(answers[rows].argmax(axis=1)))
-                page.line()
+                heading = "class by the threshold is:" if self._head.threshold else "likeliest class is:"
+                page.words(heading, self._classes.take(self._head.answered(answers[rows])))
+            for name, cells in extras:
+                if cells.dtype == object:
+                    page.words(f"{name} is:", _words(cells[rows]))
+                else:
+                    page.vector(f"{name} is:", cells[rows, None], _NUMBERS, self._small_answers)
             if self._targets and block.targets is not None:
-                page.line("expected output vector is:")
-                page.vector(block.targets[rows], self._targets, self._small)
+                page.vector("expected output vector is:", block.targets[rows], self._targets, self._small)
             page.line("-" * 22)
             yield page.text()
 
 
-Runs = list[tuple[slice, Cells | None]]
+class _Run(NamedTuple):
+    """Neighbouring columns of numbers, or any other column alone."""
+
+    columns: slice
+    kind: str = "number"
+    labels: Cells | None = None
 
 
-def _runs(columns: Sequence[Column]) -> Runs:
-    """Neighbouring columns of numbers together; each column of categories alone, with its words."""
-    runs: Runs = []
-    for _, run in itertools.groupby(range(len(columns)), lambda k: k if columns[k].labels else None):
+_NUMBERS = [_Run(slice(None))]
+
+
+def _runs(columns: Sequence[Column]) -> list[_Run]:
+    runs = []
+    for _, run in itertools.groupby(range(len(columns)), lambda k: kind_of(columns[k]) == "number" or -k):
         places = list(run)
-        labels = columns[places[0]].labels
-        words = _words([*labels, "nan", "(other)"]) if labels else None  # at -2, and at OTHER
-        runs.append((slice(places[0], places[-1] + 1), words))
+        column = columns[places[0]]
+        labels = _words([*column.labels, "nan", "(other)"]) if column.labels else None  # at -2, and at OTHER
+        runs.append(_Run(slice(places[0], places[-1] + 1), kind_of(column), labels))
     return runs
 
 
@@ -104,12 +115,25 @@ class _Page:
         letters = np.frombuffer(_literal(text) + b"\n", np.uint8)
         self._bytes.append(np.broadcast_to(letters, (self._rows, len(letters))))
 
-    def vector(self, raw: Floats, runs: Runs, small: float) -> None:
-        for columns, words in runs:
-            if words is None:
-                self._numbers(np.ascontiguousarray(raw[:, columns], np.float64), small)
+    def words(self, heading: str, cells: Cells) -> None:
+        self.line(heading)
+        self.add(cells)
+        self.line()
+
+    def vector(
+        self, heading: str, raw: Floats, runs: list[_Run], small: float, texts: Iterable[Cells] = ()
+    ) -> None:
+        self.line(heading)
+        texts = iter(texts)
+        for columns, kind, labels in runs:
+            if labels is not None:
+                self.add(labels.take(np.nan_to_num(raw[:, columns], nan=-2).astype(int)))
+            elif kind == "date":
+                self.add(np.char.add(dates(raw[:, columns]).astype("S"), b"  "))
+            elif kind == "text":
+                self.add(_words(map(quoted, next(texts))))
             else:
-                self.add(words.take(np.nan_to_num(raw[:, columns], nan=-2).astype(int)))
+                self._numbers(np.ascontiguousarray(raw[:, columns], np.float64), small)
         self.line()
 
     def _numbers(self, values: Floats, small: float) -> None:

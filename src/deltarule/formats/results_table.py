@@ -1,4 +1,4 @@
-"""Answers as CSV: the kept columns, a column for each target, then each class's probability."""
+"""Answers as CSV: the kept columns, a column for each target, each class's probability, then any extras."""
 
 import io
 from collections.abc import Iterator
@@ -7,30 +7,35 @@ import numpy as np
 import polars as pl
 
 from deltarule.data.schema import Block, Floats
-from deltarule.model.model import Model
+from deltarule.formats.results import Extras
+from deltarule.model.heads import Head
 
 _FORMULA = r"^[=+\-@\t\r]"
 _NUMBER = r"^[+-]([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?$"
 
 
-class Table:
-    def __init__(self, model: Model) -> None:
-        labels = [str(label) for label in model.schema.classes or ()]
-        self._names = model.targets + [f"p({label})" for label in labels]
-        self._labels = _as_text(pl.Series(labels, dtype=pl.String))
-        self._headed = False
+class TableLayout:
+    def __init__(self, head: Head) -> None:
+        self._head, self._headed = head, False
+        self._names = [column.name for column in head.schema.targets]
+        self._labels = None if head.numeric else _as_text(pl.Series(head.names))
+        self._names += [] if head.numeric else [f"p({label})" for label in head.names]
 
-    def render(self, block: Block, answers: Floats) -> Iterator[bytes]:
+    def render(self, block: Block, answers: Floats, extras: Extras) -> Iterator[bytes]:
         kept = [] if block.kept is None else block.kept.get_columns()
         if not self._headed:
-            names = [f"{c.name} (given)" if c.name in self._names else c.name for c in kept] + self._names
+            ours = self._names + [name for name, _ in extras]
+            names = [f"{c.name} (given)" if c.name in ours else c.name for c in kept] + ours
             yield _lines([pl.Series([name]) for name in _as_text(pl.Series(names))])
             self._headed = True
         columns = [_as_text(column) for column in kept]
-        if len(self._labels):
-            columns.append(self._labels.gather(answers.argmax(axis=1)))
+        if self._labels is not None:
+            columns.append(self._labels.gather(self._head.answered(answers)[:, 0]))
             answers = answers.astype(np.float32)  # further digits would be noise
-        yield _lines(columns + [pl.Series(numbers) for numbers in np.ascontiguousarray(answers.T)])
+        columns += map(pl.Series, np.ascontiguousarray(answers.T))
+        for _, cells in extras:
+            columns.append(_as_text(pl.Series(cells.tolist())) if cells.dtype == object else pl.Series(cells))
+        yield _lines(columns)
 
 
 def _as_text(cells: pl.Series) -> pl.Series:

@@ -1,7 +1,7 @@
-"""Prediction intervals: how far targets lay from the answers to held-out rows. docs/trust.md has the method."""
+"""Prediction intervals, from how far the answers to held-out rows missed. docs/trust.md has the method."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
@@ -91,3 +91,26 @@ def intervals_of(model: "Model") -> Intervals:
             "Train it again, on more rows or with --validation 0.2"
         )
     return model.intervals
+
+
+class Coverage:
+    """How often intervals hold their targets, added up block by block."""
+
+    def __init__(self, names: list[str]) -> None:
+        self._names, self._sums = names, np.zeros((3, len(names)))
+
+    def add(self, ends: Floats, targets: Floats) -> None:
+        low, high, known = ends[:, 0], ends[:, 1], ~np.isnan(targets)
+        self._sums += np.sum([known, (low <= targets) & (targets <= high), known * (high - low)], axis=1)
+
+    def summary(self) -> dict[str, Any]:
+        """Empty if no row had a target."""
+        if not self._sums[0].any():
+            return {}
+        by_target = {
+            name: {"coverage": held / rows, "interval_width": widths / rows}
+            for name, (rows, held, widths) in zip(self._names, self._sums.T.tolist(), strict=True)
+            if rows
+        }
+        rows, held, widths = self._sums.sum(axis=1).tolist()
+        return {"coverage": held / rows, "interval_width": widths / rows, "by_target": by_target}

@@ -79,7 +79,7 @@ class Outsiders:
         self._counts += (counts := beyond.sum(axis=0))
         for j in np.flatnonzero(counts).tolist():
             self._examples.setdefault(j, float(inputs[beyond[:, j].argmax(), j]))
-        outside: NDArray[np.bool_] = beyond.any(axis=1)
+        outside = np.asarray(beyond.any(axis=1))
         self.rows += int(outside.sum())
         return outside
 

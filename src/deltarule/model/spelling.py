@@ -8,12 +8,19 @@ from numpy.typing import NDArray
 from deltarule.data.derived import DAY
 from deltarule.data.schema import Column, Floats
 
+LONGEST_TEXT = 60  # characters
+
 
 def dates(seconds: Floats) -> NDArray[np.str_]:
     """In ISO 8601, with the time unless it is midnight. A missing one is "nan"."""
     times = np.nan_to_num(seconds).clip(-1e15, 1e15).astype(np.int64)
     full, days = (np.datetime_as_string(times.astype("M8[s]"), unit) for unit in ("s", "D"))
     return np.where(np.isnan(seconds), "nan", np.where(times % DAY, full, days))
+
+
+def quoted(text: str) -> str:
+    """The start of a cell of free text."""
+    return f'"{text[:LONGEST_TEXT]}{"..." if text[LONGEST_TEXT:] else ""}"'
 
 
 def brief(column: Column, value: float) -> str:

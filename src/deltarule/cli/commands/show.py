@@ -10,6 +10,7 @@ from deltarule.cli import console, options
 from deltarule.cli.facts import model_facts
 from deltarule.errors import DataError, UsageError
 from deltarule.model.description import command_line, describe
+from deltarule.model.description.networks import shape
 from deltarule.settings.option import flag, whole
 from deltarule.settings.reading import Reading
 from deltarule.settings.training import BOOK_RATE, Training
@@ -18,6 +19,8 @@ from deltarule.settings.wording import counted
 if TYPE_CHECKING:
     from deltarule.data.schema import Floats
     from deltarule.model.model import Model
+
+MOST_RANGES = 100
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -44,20 +47,40 @@ def run(args: argparse.Namespace) -> console.Outcome:
     model = load(args.model)
     facts = model_facts(model)
     if args.trace is None:
-        lines = console.headed([*describe(model), ("Command", command_line(model))])
+        lines = console.headed([*describe(model), ("Command", command_line(model))]) + _ranges(model)
     else:
         facts["trace"], lines = _traced(model, args)
     if args.weights:
-        facts["networks"] = [{"weights": n.weights, "biases": n.biases} for n in model.networks]
+        for entry, network in zip(facts["networks"], model.networks, strict=True):
+            entry |= {"weights": network.weights, "biases": network.biases}
     return console.Outcome(facts, itertools.chain(lines, _weights(model) if args.weights else ()))
+
+
+def _ranges(model: "Model") -> list[str]:
+    from deltarule.model.spelling import brief
+
+    if not model.ranges:
+        return ["", "This model has no ranges: older ones and the book's files did not keep them."]
+    rows = [
+        [column.name, *(brief(column, value) for value in seen)]
+        for column, seen in zip(model.schema.inputs, model.ranges, strict=True)
+        if seen
+    ]
+    headings = ["input", "lowest", "highest", "well outside below", "or above"]
+    rest = [f"  and {len(rows) - MOST_RANGES:,} more: --json has all"] if rows[MOST_RANGES:] else []
+    return ["", "Ranges in training", *console.table([headings, *rows[:MOST_RANGES]]), *rest] if rows else []
 
 
 def _weights(model: "Model") -> Iterator[str]:
     from deltarule.cli.working import unit_names
 
-    names = unit_names(model.layers)
-    names[0] = model.feature_names
-    for member, network in enumerate(model.networks, 1):
+    for member, (network, share) in enumerate(zip(model.networks, model.shares, strict=True), 1):
+        names = [model.feature_names, *unit_names(network.sizes)[1:]]
+        if model.networks[1:]:
+            yield from [
+                "",
+                f"Member {member} is {shape(network, len(model.inputs))}, {share:.1%} of the answer",
+            ]
         whose = f"Member {member}, " if model.networks[1:] else ""
         for index, matrix in enumerate(network.matrices, 1):
             biases, *weights = ([f"{weight:.6f}" for weight in row] for row in matrix.tolist())
@@ -85,10 +108,7 @@ def _traced(model: "Model", args: argparse.Namespace) -> tuple[dict[str, object]
 
 
 def _pattern(model: "Model", data: str, row: int, reading: Reading) -> tuple["Floats", "Floats"]:
-    import numpy as np
-
     from deltarule.data.matching import read_like
-    from deltarule.data.schema import OTHER
 
     passed = 0
     with read_like(data, model.schema, reading=reading) as blocks:
@@ -98,11 +118,11 @@ def _pattern(model: "Model", data: str, row: int, reading: Reading) -> tuple["Fl
                     f"{data} has no targets, and a learning step needs them: give the training file"
                 )
             if row <= passed + len(block.inputs):
-                targets = block.targets[row - 1 - passed]
-                if np.isnan(targets).any() or (model.task == "classify" and targets[0] == OTHER):
+                at = slice(row - 1 - passed, row - passed)
+                if not model.head.known(block.targets[at]).all():
                     raise DataError(
                         f"pattern {row:,} of {data} has no target that the model knows: try --row"
                     )
-                return block.inputs[row - 1 - passed], targets
+                return model.sources(block.pick(at))[0], block.targets[at][0]
             passed += len(block.inputs)
     raise UsageError(f"--row {row} is past the end of {data}, which has {counted(passed, 'pattern')}")

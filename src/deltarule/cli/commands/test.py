@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 from deltarule.cli import console, options
 from deltarule.cli.scorecard import scorecard
 from deltarule.errors import ModelError
+from deltarule.model.description.estimates import balance
+from deltarule.settings.testing import Answering
 from deltarule.settings.training import Training
-from deltarule.settings.wording import counted
+from deltarule.settings.wording import counted, listed
 
 if TYPE_CHECKING:
     from deltarule.model.model import Model
@@ -27,15 +29,17 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     )
     options.add_output(parser, "for the answers, in the book's layout")
     parser.add_argument("--keep", metavar="COLUMNS", help="columns to copy into the output, such as id,name")
+    options.add(parser, Answering)
     parser.add_argument("--layers", metavar="3,5,2", help="refuse a model that has other sizes")
     options.add(parser, Training, ["threads"])
     options.add_reading(parser)
 
 
 def run(args: argparse.Namespace) -> console.Outcome:
-    given, reading = Training(**options.given(args, Training)), options.reading(args)
+    given, asked = Training(**options.given(args, Training)), Answering(**options.given(args, Answering))
+    reading = options.reading(args)
     from deltarule.api import load
-    from deltarule.cli.answers import write_answers
+    from deltarule.cli.answers import Answerer
     from deltarule.formats.overwriting import check_output
 
     began = time.perf_counter()
@@ -43,23 +47,31 @@ def run(args: argparse.Namespace) -> console.Outcome:
     check_output(args.output, model, [args.data, args.model])
     if given.layers:
         check_layers(model, given.layers, args.model)
-    keep = () if args.keep is None else tuple(args.keep.split(","))
     with console.announcing_compilation():
-        patterns, scores, warnings = write_answers(
-            model, args.data, args.output, reading=reading, threads=given.threads, keep=keep
-        )
-    for warning in warnings:
+        done = Answerer(model, asked, given.threads)
+        done.write(args.data, args.output, reading, () if args.keep is None else args.keep.split(","))
+    for warning in done.warnings:
         console.warn(warning)
 
-    seconds = time.perf_counter() - began
-    facts = {"task": model.task, "patterns": patterns, "scored": scores.pop("rows", 0), **scores}
-    facts |= {"warnings": warnings, "output": args.output, "seconds": seconds}
-    tested = f"{counted(patterns, 'pattern')} of {args.data} with {args.model}, in {seconds:,.2f} s"
+    scores, seconds, outsiders = done.summary(), time.perf_counter() - began, done.outsiders
+    scored = scores.get("rows", 0)
+    facts = {"task": model.task, "patterns": done.patterns, "scored": scored, **asked.given()}
+    facts |= {key: value for key, value in scores.items() if key != "rows"}
+    facts |= {"outside": outsiders.rows if model.ranges else None, "outside_columns": outsiders.by_column}
+    facts |= {"warnings": done.warnings, "output": args.output, "seconds": seconds}
+
+    tested = f"{counted(done.patterns, 'pattern')} of {args.data} with {args.model}, in {seconds:,.2f} s"
     rows = [("Tested", tested), ("Saved", f"the answers in {args.output}")]
-    if 0 < facts["scored"] < patterns:
-        rows.append(("Scored", f"the {counted(facts['scored'], 'row')} with a target"))
-    figures, tables = scorecard(scores)
-    return console.Outcome(facts, console.headed(rows + figures) + tables)
+    if outsiders.rows:
+        where = f"well outside the training range of {listed(list(outsiders.by_column))}"
+        rows.append(("Outside", f"{counted(outsiders.rows, 'row')} {where}"))
+    if asked.threshold and done.head.rarer is not None:
+        rarer = done.head.names[done.head.rarer]
+        rows.append(("Threshold", f"the answer is {rarer} from a probability of {asked.threshold:g} up"))
+    if 0 < scored < done.patterns:
+        rows.append(("Scored", f"the {counted(scored, 'row')} with a target"))
+    figures, tables = scorecard(scores, done.head)
+    return console.Outcome(facts, console.headed([*rows, *figures, *balance(model.record)]) + tables)
 
 
 def check_layers(model: "Model", sizes: tuple[int, ...], path: str) -> None:

@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from deltarule.cli import console, options
+from deltarule.cli.curve import learning_curve
 from deltarule.cli.facts import model_facts
 from deltarule.errors import Interrupted, UsageError
 from deltarule.model.description import describe
 from deltarule.settings.command import train_command
+from deltarule.settings.option import from_keywords
 from deltarule.settings.reading import Reading, Roles
+from deltarule.settings.testing import Answering
 from deltarule.settings.training import MODEL_FILE, Training
 
 if TYPE_CHECKING:
@@ -77,7 +80,10 @@ def run(args: argparse.Namespace) -> console.Outcome:
         console.tell(f"deltarule: interrupted, and saved in {args.model}. To go on: {resume}")
 
     facts = model_facts(model) | {"model": args.model, "output": None if interrupted else args.output}
-    return console.Outcome(facts, console.headed([*describe(model), ("Saved", saved)]), interrupted)
+    rows = [*describe(model), ("Saved", saved)]
+    if model.record and console.is_terminal(sys.stdout):
+        rows.append(("Learning", learning_curve(model.record.curves, sys.stdout.encoding)))
+    return console.Outcome(facts, console.headed(rows), interrupted)
 
 
 def _check_output(args: argparse.Namespace, data: str | None) -> None:
@@ -96,16 +102,14 @@ def _check_output(args: argparse.Namespace, data: str | None) -> None:
 
 def _write_result(model: "Model", last: "Block", path: str) -> str:
     """Returns what was written, in words."""
-    from deltarule.cli.answers import write_answers
+    from deltarule.cli.answers import Answerer
     from deltarule.formats import results
 
     if results.is_table(path) and model.record:
         given = model.record.options
-        reading = Reading(
-            **{entry.name: given[entry.name] for entry in fields(Reading) if entry.name in given}
-        )
-        write_answers(model, model.record.data, path, reading=reading, threads=given.get("threads"))
+        reading = from_keywords(Reading, given, among_others=True)
+        Answerer(model, Answering(), given.get("threads")).write(model.record.data, path, reading)
         return "every row's answer"
-    with results.writing(path, model, expected=True) as add:
-        add(last, model.answer(last.inputs))
+    with results.writing(path, model, model.head, expected=True) as add:
+        add(last, model.answer(model.sources(last)), [])
     return "the last pattern's result"

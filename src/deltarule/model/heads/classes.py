@@ -1,30 +1,23 @@
 """One target column that holds each row's class, and a probability for each class."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from deltarule.data.schema import Floats
+from deltarule.data.schema import OTHER, Floats
 from deltarule.errors import UsageError
 from deltarule.model.heads.head import Head
 from deltarule.model.scores import ClassScores, log_loss
+from deltarule.settings.wording import counted, listed
 
 
-@dataclass(frozen=True)
 class Classes(Head):
     link = "softmax"
     metric = "log_loss"
     numeric = False
-
-    threshold: float | None = None  # of two classes, the rarer is the answer from this probability up
-
-    @property
-    def rarer(self) -> int | None:
-        """Of two classes, the one with fewer training rows, or the second if they tie."""
-        return int(self.class_counts[1] <= self.class_counts[0]) if len(self.class_counts) == 2 else None
 
     @cached_property
     def labels(self) -> NDArray[Any]:
@@ -35,8 +28,16 @@ class Classes(Head):
         return [str(label) for label in self.schema.classes or ()]
 
     @property
+    def purpose(self) -> str:
+        classes = counted(self.width, "class", "classes")
+        return f"classify {self.schema.targets[0].name} into {classes}: {listed(self.names)}"
+
+    @property
     def freedom(self) -> int:
         return self.width - 1  # the last takes what the others leave
+
+    def known(self, targets: Floats) -> NDArray[np.bool_]:
+        return targets > OTHER
 
     def expected(self, targets: Floats) -> Floats:
         return np.where(np.isnan(targets), np.nan, targets == np.arange(len(self.labels)))
@@ -46,14 +47,13 @@ class Classes(Head):
             raise UsageError(f"--threshold is for two classes, and this model has {self.width}")
         return replace(self, class_counts=self.class_counts or tuple(typical), threshold=threshold)
 
-    def choose(self, answers: Floats) -> NDArray[np.intp]:
-        """The index of each row's class."""
+    def answered(self, answers: Floats) -> NDArray[np.intp]:
         if self.threshold is None or self.rarer is None:
-            return answers.argmax(axis=1)
-        return np.where(answers[:, self.rarer] >= self.threshold, self.rarer, 1 - self.rarer)
+            return answers.argmax(axis=1, keepdims=True)
+        return np.where(answers[:, [self.rarer]] >= self.threshold, self.rarer, 1 - self.rarer)
 
     def decide(self, answers: Floats) -> NDArray[Any]:
-        return self.labels.take(self.choose(answers))
+        return self.labels.take(self.answered(answers)[:, 0])
 
     def loss(self, answers: Floats, expected: Floats, unit: Floats | float = 1.0) -> Floats:
         return np.nansum(expected * log_loss(answers), axis=1)

@@ -28,7 +28,7 @@ class ClassScores:
         known = ~np.isnan(targets[:, 0]) & (weights > 0)
         actual, answers = targets[known, 0].astype(np.intp), answers[known].astype(float, copy=False)
         weights = weights[known].astype(float, copy=False)
-        np.add.at(self._confusion, (actual, self._head.choose(answers)), weights)
+        np.add.at(self._confusion, (actual, self._head.answered(answers)[:, 0]), weights)
         chance = np.where(actual < 0, 0.0, answers[np.arange(len(actual)), actual])
         self._surprise += float(np.sum(weights * log_loss(chance)))
         self._rows += len(actual)
@@ -61,10 +61,12 @@ class ClassScores:
         }
 
     def _ranked(self, shares: Floats) -> dict[str, Any]:
-        curves, rest = self.ranking.curves(), {}
-        if len(curves) == 2:
+        if len(shares) == 2:
             rarer = int(shares[1] <= shares[0]) if self._head.rarer is None else self._head.rarer
-            curves, rest = [curves[rarer]], self._at_threshold(rarer, curves[rarer])
+            curves = self.ranking.curves([rarer])
+            rest = self._at_threshold(rarer, curves[0])
+        else:
+            curves, rest = self.ranking.curves(range(len(shares))), {}
         if not (drawn := [curve for curve in curves if curve]):
             return {}
         return {

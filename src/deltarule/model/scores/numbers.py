@@ -29,7 +29,7 @@ class NumberScores:
         known = ~np.isnan(targets) & (weights[:, None] > 0)
         if not (scored := known.any(axis=1)).any():
             return
-        answers, targets, weights, known = (part[scored] for part in (answers, targets, weights, known))
+        answers, targets, weights, known = answers[scored], targets[scored], weights[scored], known[scored]
         self._origin = np.where(np.isnan(self._origin), np.fmax.reduce(targets), self._origin)
         each = known * weights[:, None]
         misses = np.where(known, np.subtract(answers, targets, dtype=float), 0.0)
@@ -62,10 +62,10 @@ class NumberScores:
         """Empty if no row had a target. The baseline is always guessing the mean."""
         if not self._rows:
             return {}
-        seen = np.flatnonzero(self._weight)
+        seen = np.flatnonzero(self._weight).tolist()
         return {
             "rows": self._rows,
-            **self._figures(seen.tolist()),
+            **self._figures(seen),
             **({"accuracy": float(self._right / self._row_weight)} if self._zeros_and_ones else {}),
             "by_target": {self._names[k]: self._figures([k]) for k in seen},
         }

@@ -1,13 +1,14 @@
 """How well a class's probability puts its rows before the others: ROC and precision-recall curves."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.data.schema import Floats
 
-MOST_EXACT = 2**21  # probabilities; more are counted in bins
+MOST_EXACT = 2**20  # probabilities; more are counted in bins
 BINS = 2**19  # shared among the classes
 WIDEST_LOGIT = 37.0  # past this, a float64 probability is 1
 # The thresholds that may be suggested, each short enough to type.
@@ -72,16 +73,16 @@ class Ranking:
         if self._held > MOST_EXACT:
             self._bin()
 
-    def curves(self) -> list[Curve | None]:
-        """For each class; None unless there are both rows of it and other rows."""
+    def curves(self, classes: Iterable[int]) -> list[Curve | None]:
+        """For each of these classes; None unless there are both rows of it and other rows."""
         if self._bins is not None:
             self._bin()
             edges = 1 / (1 + np.exp(WIDEST_LOGIT * (1 - 2 * np.arange(self._width) / self._width)))
-            return [_curve(edges, own, others) for others, own in self._bins.transpose(0, 2, 1)]
+            return [_curve(edges, self._bins[k, :, 1], self._bins[k, :, 0]) for k in classes]
         chances, actual, weights = self._joined()
         curves = []
-        for k, column in enumerate(chances.T):
-            levels, level = np.unique(column, return_inverse=True)
+        for k in classes:
+            levels, level = np.unique(chances[:, k], return_inverse=True)
             own, others = (np.bincount(level, weights * rows) for rows in (actual == k, actual != k))
             curves.append(_curve(levels, own, others))
         return curves
@@ -103,7 +104,7 @@ class Ranking:
         self._bins = counts.reshape(self._classes, -1, 2) + (0.0 if self._bins is None else self._bins)
 
 
-def _curve(levels: Floats, own: Floats, others: Floats) -> Curve | None:
+def _curve(levels: Floats, own: NDArray[Any], others: NDArray[Any]) -> Curve | None:
     if not (own.any() and others.any()):
         return None
     used = np.flatnonzero(own + others)[::-1]

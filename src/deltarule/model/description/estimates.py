@@ -1,0 +1,64 @@
+"""What to expect of rows that the model has not seen."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from deltarule.model.description.scores import Scores, figures, is_no_better, is_uneven, rare_class
+from deltarule.settings.wording import counted
+
+if TYPE_CHECKING:
+    from deltarule.model.record import Record
+
+MOST_TARGETS = 10
+
+
+def estimates(record: "Record") -> dict[str, Scores]:
+    """Those that the record has, by their names in it."""
+    names = "estimate", "estimate_later", "estimate_new_groups"
+    return {name: scores for name in names if (scores := getattr(record, name, None))}
+
+
+def balance(record: "Record | None") -> Iterator[tuple[str, str]]:
+    if record and record.options.get("balance"):
+        effect = "so a rare class's are higher than its real chance"
+        yield (
+            "Balance",
+            f"--balance gives the probabilities of a world where the classes are equally common, {effect}",
+        )
+
+
+def rows(record: "Record") -> Iterator[tuple[str, str]]:
+    yield from balance(record)
+    for name, scores in estimates(record).items():
+        heading, whose = _whose(name, record)
+        where = f"on {whose} (from {counted(int(scores['rows']), 'held-out row')})"
+        targets = list(scores.get("by_target", {}).items())
+        if len(targets) > 1 and "accuracy" not in scores:
+            lines = [f"{where}:", *(f"{target}: {_line(own)}" for target, own in targets[:MOST_TARGETS])]
+            lines += [f"and {len(targets) - MOST_TARGETS:,} more: --json has all"] * (
+                len(targets) > MOST_TARGETS
+            )
+        elif is_uneven(scores):
+            lines = [_line(scores, where), *rare_class(scores), f"accuracy {figures(scores)['Accuracy']}"]
+        else:
+            lines = [_line(scores, where)]
+        yield from ((heading, line) for line in lines)
+
+
+def _whose(name: str, record: "Record") -> tuple[str, str]:
+    """A heading, and the rows that an estimate is for."""
+    column = getattr(record, name).get("column")
+    if name == "estimate_later":
+        return "Later rows", "rows that come after the training rows" + (f" by {column}" if column else "")
+    if name == "estimate_new_groups":
+        return "New groups", f"rows whose {column or 'group'} training never saw"
+    return "Expected", "unseen rows like the training rows"
+
+
+def _line(scores: Scores, where: str = "") -> str:
+    texts = figures(scores)
+    wanted = ("AUC", "Average precision") if is_uneven(scores) else ("RMSE", "R2", "Accuracy")
+    line = ", ".join(
+        f"{name if name.isupper() else name.lower()} {texts[name]}" for name in wanted if name in texts
+    )
+    return f"{line} {where}".rstrip() + (". That is no better than guessing" if is_no_better(scores) else "")

@@ -1,0 +1,65 @@
+"""A summary of scores in words, each beside what guessing would give. Format 1's estimates have few keys."""
+
+from collections.abc import Iterator
+from typing import Any
+
+Scores = dict[str, Any]
+
+UNEVEN = 0.4  # the rarest class's rows over the commonest's, below which accuracy flatters
+SLIGHT = 0.02  # a share of guessing's loss; to save less is to do no better
+
+
+def figures(scores: Scores) -> dict[str, str]:
+    """By name, the most telling first."""
+    forms = {
+        "rmse": ("RMSE", "{:.6g}", "always guessing the mean"),
+        "mae": ("MAE", "{:.6g}", ""),
+        "r2": ("R2", "{:z.4f}", ""),
+        "accuracy": ("Accuracy", "{:.2%}", "always guessing the commonest class"),
+        "log_loss": ("Log loss", "{:.4g}", "guessing"),
+        "auc": ("AUC", "{:.4f} (guessing: 0.5)", ""),
+        "average_precision": ("Average precision", "{:.4f}", "guessing"),
+    }
+    texts = {}
+    for key in (*(("auc", "average_precision") if is_uneven(scores) else ()), *forms):
+        if key in scores:
+            (name, form, guess), baseline = forms[key], scores.get(f"baseline_{key}")
+            beside = "" if baseline is None else f" ({guess}: {form.format(baseline)})"
+            texts[name] = form.format(scores[key]) + beside
+    return texts
+
+
+def is_uneven(scores: Scores) -> bool:
+    shares = [share for share in scores.get("shares", ()) if share]
+    return "auc" in scores and min(shares) < UNEVEN * max(shares)
+
+
+def rare_class(scores: Scores, *, threshold_given: bool = False) -> Iterator[str]:
+    """How well the rarest class is found and, of two, what a threshold would do."""
+    labels, shares = scores["classes"], scores["shares"]
+    k = shares.index(min(share for share in shares if share))
+    k = labels.index(scores["rarer_class"]) if "rarer_class" in scores else k
+    found = _found(scores["precision"][k], scores["recall"][k])
+    yield f"{labels[k]}, {shares[k]:.1%} of the rows: {found}"
+    if "threshold" in scores and not threshold_given and not is_no_better(scores):
+        found = _found(scores["threshold_precision"], scores["threshold_recall"])
+        yield f"with test --threshold {scores['threshold']:g}, which balances the two best: {found}"
+
+
+def _found(precision: float | None, recall: float) -> str:
+    if precision is None:
+        return "none of them is found (recall 0%), since it is never the answer (no precision)"
+    return f"{recall:.1%} of them are found (recall), and {precision:.1%} of the alarms are right (precision)"
+
+
+def is_no_better(scores: Scores) -> bool:
+    """Than guessing."""
+    if "r2" in scores:
+        return bool(scores["r2"] < SLIGHT and scores.get("baseline_rmse", 1) > 0)
+    if "auc" not in scores:
+        return bool(scores["accuracy"] <= scores.get("baseline_accuracy", 0) < 1)
+    # Probabilities that are too high or too low cost log loss, but may still put the rows in order.
+    share, classes = scores["baseline_average_precision"], len(scores["classes"])
+    chance = (12 * scores["rows"] * share * (1 - share) * (classes - 1)) ** -0.5  # the AUC's standard error
+    in_order = scores["auc"] > 0.5 + 2 * chance
+    return not in_order and bool(scores["log_loss"] > (1 - SLIGHT) * scores["baseline_log_loss"])

@@ -1,0 +1,51 @@
+"""How the training went."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from deltarule.settings.wording import counted
+
+if TYPE_CHECKING:
+    from deltarule.model.record import Record
+
+
+def rows(record: "Record") -> Iterator[tuple[str, str]]:
+    yield "Method", _method(record)
+    for note in record.notes:
+        yield "Note", note
+    cycles, patterns = counted(record.cycles, "cycle"), counted(record.patterns, "pattern")
+    yield "Trained", f"{cycles} over {patterns} of {record.data}, in {record.seconds:,.2f} s"
+    yield "Stopped", _why_stopped(record)
+    yield "Total error", f"{record.total_error:.6g}"
+    yield "Average error", f"{record.average_error:.6g}"
+
+
+def _method(record: "Record") -> str:
+    plan, book = record.plan, record.plan.method == "backprop"
+    settings = {
+        "rate": plan.rate,
+        "hidden rate": book and plan.hidden_rate != plan.rate and f"{plan.hidden_rate:g}",
+        "momentum": book and plan.momentum,
+        "batch": plan.batch > 1 and plan.batch,
+        "decay": plan.decay,
+        "dropout": plan.dropout,
+        "noise": plan.noise,
+        "loss": plan.loss == "squared" and plan.loss,
+    }
+    facts = [f"{k} {v:g}" if isinstance(v, float) else f"{k} {v}" for k, v in settings.items() if v]
+    chosen = "" if "method" in record.options else ", chosen by auto"
+    return plan.method + chosen + (f" ({', '.join(facts)})" if facts else "")
+
+
+def _why_stopped(record: "Record") -> str:
+    plan = record.plan
+    short = f", short of the tolerance of {plan.tolerance:g}" if plan.tolerance else ""
+    why = {
+        "tolerance": f"at the tolerance of {plan.tolerance:g}",
+        "cycle limit": f"at the cycle limit{short}",
+        "converged": f"converged: no step lowers the error further{short}",
+        "interrupted": f"interrupted before the limit of {counted(plan.cycles, 'cycle')}",
+    }.get(record.stopped, record.stopped)
+    if record.best_cycle:
+        why += f"; kept cycle {record.best_cycle:,}, the best on validation rows"
+    return why

@@ -13,7 +13,6 @@ from deltarule.inspection.importance import importance, permutation_importance
 from deltarule.model.features import Features, Scaling
 from deltarule.model.model import Model
 from deltarule.model.network import Network
-from deltarule.model.prediction import Predictor
 from deltarule.settings.reading import Reading
 
 
@@ -61,8 +60,8 @@ def test_rows_without_a_target_are_left_out():
 
 def test_a_wide_table_keeps_to_the_budget(monkeypatch):
     parts, rows = linear(np.arange(600) == 7), []
-    predict = Predictor.__call__
-    monkeypatch.setattr(Predictor, "__call__", lambda self, raw: rows.append(len(raw)) or predict(self, raw))
+    answer = Model.answer
+    monkeypatch.setattr(Model, "answer", lambda self, raw: rows.append(len(raw)) or answer(self, raw))
     monkeypatch.setattr(module, "BUDGET", 10**9)
     rises = permutation_importance(parts, np.random.default_rng(0).normal(size=(500, 600)))
     assert (sum(rows) - 500) * module.row_cost(parts) <= 10**9

@@ -29,7 +29,8 @@ def model():
 def test_a_regression_on_its_training_file(model):
     page, facts = report(model)
     assert page.titles == [
-        *("Predicted against actual", "Residuals", "Importance", "strong", "line", "idle", "Worst rows"),
+        *("Predicted against actual", "Residuals"),
+        *("Importance", "strong", "line", "idle", "Worst rows", "Reasons for the worst rows"),
         *("Learning curves", "The network", "To train it again"),
     ]
     assert TRAINING_ROWS in page.text and "deltarule train plant.csv --hidden 16" in page.text
@@ -51,9 +52,11 @@ def test_the_worst_row_is_found_by_its_number(model):
 
 def test_an_effect_is_the_formulas(model):
     from deltarule.report.panels import effects
+    from deltarule.report.views import NumberView
 
     found, _ = evidence.find(model, None, Reading())
-    line = next(panel for panel in effects.panels(model, found) if panel.title == "line")
+    panels = NumberView(model).effects([*effects.of_main_inputs(model, found)], 2)
+    line = next(panel for panel in panels if panel.title == "line")
     west, east = line.bars
     assert (west.label, float(west.text) - float(east.text)) == ("west", pytest.approx(6, abs=0.5))
 

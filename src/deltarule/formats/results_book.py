@@ -88,7 +88,9 @@ def _runs(columns: Sequence[Column]) -> list[_Run]:
         places = list(run)
         column = columns[places[0]]
         labels = _words([*column.labels, "nan", "(other)"]) if column.labels else None  # at -2, and at OTHER
-        runs.append(_Run(slice(places[0], places[-1] + 1), kind_of(column), labels))
+        runs.append(
+            _Run(slice(places[0], places[-1] + 1), "number" if column.clock else kind_of(column), labels)
+        )
     return runs
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.data.derived import DAY
-from deltarule.data.schema import Column, Floats
+from deltarule.data.schema import DURATION, MINUTES, Column, Floats
 
 LONGEST_TEXT = 60  # characters
 
@@ -23,12 +23,23 @@ def quoted(text: str) -> str:
     return f'"{text[:LONGEST_TEXT]}{"..." if text[LONGEST_TEXT:] else ""}"'
 
 
+def is_plain(column: Column) -> bool:
+    """Whether the raw numbers are written as they are."""
+    return not (column.labels or column.kind in ("date", "text") or column.unit in ("%", DURATION, MINUTES))
+
+
 def brief(column: Column, value: float) -> str:
     """One cell, for a sentence. Of free text, the raw number gives only the length."""
     if math.isnan(value):
         return "(missing)"
     if column.labels:
         return str(column.labels[int(value)]) if value >= 0 else "(other)"
+    if (column.clock or column.unit in (DURATION, MINUTES)) and abs(value) < 1e15:
+        minutes, seconds = divmod(round(abs(value), 3), 60)
+        start = f"{minutes:.0f}" if column.unit == MINUTES else f"{minutes // 60:.0f}:{minutes % 60:02.0f}"
+        return f"{'-' if value < 0 else ''}{start}:{'0' if seconds < 10 else ''}{seconds:g}"
+    if column.unit == "%":
+        return f"{100 * value:z.6g}%"
     if column.kind == "date":
         return str(dates(np.array([value]))[0]).replace("T", " ")
     return f"{value:.0f}" if 1e5 < abs(value) < 1e15 else f"{value:z.6g}"

@@ -8,10 +8,15 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
-from deltarule.data.schema import Floats
+from deltarule.data.derived import DAY
+from deltarule.data.schema import Column, Floats
+from deltarule.model.spelling import brief
 from deltarule.report.figures import BLUE, GREY, INK
 
 MOST_DOTS = 5000
@@ -56,6 +61,19 @@ def dots(axes: Axes, x: Floats, y: Floats) -> None:
     count = min(len(x), MOST_DOTS)
     size, alpha = max(2.4, 9 / count**0.15), min(0.9, 12 / count**0.5 + 0.1)
     axes.plot(x[:count], y[:count], "o", color=BLUE, ms=size, mew=0, alpha=alpha, rasterized=count > 300)
+
+
+def percent(*axes: Axis) -> None:
+    for axis in axes:
+        axis.set_major_formatter(PercentFormatter(1, 0))
+
+
+def write_ticks(axis: Axis, column: Column, values: Floats, count: int = 3) -> None:
+    """Dates and times as they are written. Other numbers keep Matplotlib's ticks."""
+    if column.kind == "date":
+        ticks = np.unique(np.linspace(values.min(), values.max(), 2 * count + 1)[1::2].round())
+        ticks = ticks // DAY * DAY if np.ptp(values) > 2 * count * DAY else ticks
+        axis.set_ticks(ticks, [brief(column, tick).replace(" ", "\n") for tick in ticks])
 
 
 def image(axes: Axes, dpi: int = 170) -> str:

@@ -1,7 +1,7 @@
 """Choosing the rows that a report shows, and what the model makes of them."""
 
 import os
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,8 @@ from deltarule.data.schema import Floats
 from deltarule.errors import DataError, Error
 from deltarule.inspection.importance import permutation_importance
 from deltarule.model.model import Model
-from deltarule.model.prediction import Predictor
+from deltarule.model.ranges import Outsiders
+from deltarule.settings.option import from_keywords
 from deltarule.settings.reading import Reading, Roles
 
 BOOK_FILE = "training.dat"
@@ -23,7 +24,8 @@ LARGEST = 1e150  # past this, squares and the spans of axes overflow
 @dataclass(frozen=True)
 class Evidence:
     sample: Sample
-    answers: Floats  # for the sample's rows
+    sources: Floats  # of the sample's rows
+    answers: Floats
     scores: dict[str, Any]  # empty without targets
     importance: Floats
     training_rows: bool
@@ -50,26 +52,29 @@ def find(model: Model, data: Any, reading: Reading) -> tuple[Evidence | None, li
                 raise
             warnings.append(f"{source} was not used: {error}")
         else:
-            return found, warnings + found.sample.warnings
+            outsiders = Outsiders(model.schema.inputs, model.ranges)
+            outsiders.add(found.sources)
+            return found, warnings + found.sample.warnings + outsiders.warnings
     return None, warnings
 
 
 def _weigh(model: Model, data: Any, reading: Reading) -> Evidence:
     record, same_file = model.record, False
     if record and _is_file(data) and _is_file(record.data) and Path(data).samefile(record.data):
-        recorded = {f.name: record.options[f.name] for f in fields(Reading) if f.name in record.options}
-        reading, same_file = Reading(**recorded | reading.given()), True
+        reading, same_file = from_keywords(Reading, record.options | reading.given(), among_others=True), True
     sample = sample_of(model.schema, data, reading)
-    answers = Predictor(model)(sample.inputs)[0]
+    sources = model.sources(sample.block)
+    answers = model.answer(sources)
     _require_drawable(sample.label, sample.inputs, answers, () if sample.targets is None else sample.targets)
     scores = model.head.scores()
     if sample.targets is not None:
         scores.add(answers, sample.targets)
     return Evidence(
         sample,
+        sources,
         answers,
         scores.summary(),
-        permutation_importance(model, sample.inputs, sample.targets),
+        permutation_importance(model, sources, sample.targets),
         same_file or _holds_training_rows(model, data, sample, reading),
     )
 
@@ -86,7 +91,7 @@ def _holds_training_rows(model: Model, data: Any, sample: Sample, reading: Readi
         return False
     if isinstance(data, str | os.PathLike) and not _is_file(data):
         return False
-    roles = Roles(weight=record.options.get("weight"))
+    roles = Roles(**{role: record.options.get(role) for role in ("weight", "time", "group")})
     try:
         with read_training(data, reading=reading, roles=roles, schema=model.schema) as rows:
             return rows.fingerprint == state.fingerprint

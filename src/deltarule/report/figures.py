@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deltarule.data.schema import Column, Floats
-from deltarule.model.model import Model
+from deltarule.model.spelling import brief, is_plain
 
 BLUE, ORANGE, GREY, INK = "#2b66d9", "#e8710a", "#98a2b3", "#344054"
 COLOURS = (
@@ -23,6 +23,16 @@ COLOURS = (
     "#6b8e23",
     "#667085",
 )
+
+
+MOST_TARGETS = 3  # with charts of their own
+MOST_LINES = 12  # in a listing
+
+
+class Tile(NamedTuple):
+    name: str
+    value: str
+    note: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +70,7 @@ class Bars(Panel):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Table(Panel):
+class Listing(Panel):
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
 
@@ -74,10 +84,6 @@ class Matrix(Panel):
 
 def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
-
-
-def output_names(model: Model) -> list[str]:
-    return [str(label) for label in model.schema.classes or model.targets]
 
 
 def number(value: float, size: float = 0.0) -> str:
@@ -100,14 +106,9 @@ def speller(column: Column, values: Floats) -> Callable[[float], str]:
     if not (values % 1 > 0).any():
         size = max(size, 1000.0)
 
-    def spell(value: float) -> str:
-        if math.isnan(value):
-            return "(missing)"
-        if column.labels:
-            return str(column.labels[int(value)]) if value >= 0 else "(other)"
-        return number(value, size)
-
-    return spell
+    return lambda value: (
+        number(value, size) if is_plain(column) and not math.isnan(value) else brief(column, value)
+    )
 
 
 def bars(labels: Sequence[str], values: Floats, texts: Sequence[str], low: float, high: float) -> list[Bar]:

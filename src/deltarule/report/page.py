@@ -8,11 +8,15 @@ import jinja2
 
 from deltarule import __version__
 from deltarule.model.description import command_line, describe
+from deltarule.model.description.estimates import estimates, rows_meant
+from deltarule.model.description.scores import Scores, is_no_better
 from deltarule.model.model import Model
 from deltarule.report import canvas
 from deltarule.report.evidence import Evidence, usual_files
-from deltarule.report.figures import Panel, number
-from deltarule.report.panels import anatomy, effects, fit, surface
+from deltarule.report.figures import Panel, Tile
+from deltarule.report.panels import anatomy, effects
+from deltarule.report.panels.surface import surface_of
+from deltarule.report.views import View, view_for
 from deltarule.settings.wording import counted
 
 EFFECTS = (
@@ -28,15 +32,10 @@ class Section(NamedTuple):
     lead: str = ""
 
 
-class Tile(NamedTuple):
-    name: str
-    value: str
-    note: str = ""
-
-
 def render(model: Model, found: Evidence | None, warnings: list[str]) -> str:
+    view, scores = view_for(model.head)(model), found.scores if found else {}
     with canvas.styled():
-        sections = [section for section in _sections(model, found) if section.panels]
+        sections = [section for section in _sections(view, found) if section.panels]
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("deltarule.report", "."),
         autoescape=True,
@@ -53,7 +52,9 @@ def render(model: Model, found: Evidence | None, warnings: list[str]) -> str:
         model=model,
         found=found,
         warnings=warnings,
-        tiles=list(_tiles(model, found)),
+        tiles=list(_tiles(view, scores)),
+        nouns=view.nouns,
+        no_better=scores and is_no_better(scores),
         sections=sections,
         description=describe(model),
         command=command_line(model),
@@ -62,36 +63,29 @@ def render(model: Model, found: Evidence | None, warnings: list[str]) -> str:
     )
 
 
-def _sections(model: Model, found: Evidence | None) -> Iterator[Section]:
-    if found:
-        yield Section("How well it fits" if found.scores else "What it answers", [*fit.panels(model, found)])
-    surfaces = list(surface.panels(model, found))
+def _sections(view: View, found: Evidence | None) -> Iterator[Section]:
+    model, targets = view.model, found.sample.targets if found else None
+    if found and targets is None:
+        yield Section("What it answers", [*view.answers(found)])
+    elif found and targets is not None:
+        yield Section("How well it fits", [*view.fit(found, targets)])
+    surfaces = [*view.surfaces(surface)] if (surface := surface_of(model, found)) else []
     room = 6 - sum(panel.span for panel in surfaces) % 6
-    ranking = [effects.importance(model, found, room)] if found else []
+    ranking = [effects.importance(model, found, room, view.importance)] if found else []
     yield Section("What it depends on", [*surfaces, *ranking])
-    if found:
-        yield Section("What each main input does", [*effects.panels(model, found)], EFFECTS)
-        yield Section("Where it goes wrong", [*fit.worst_rows(model, found)])
+    if found and (main := [*effects.of_main_inputs(model, found)]):
+        span = 3 if len(main) < 3 or (len(main) == 4 and len(model.targets) == 1) else 2
+        yield Section("What each main input does", [*view.effects(main, span)], EFFECTS)
+    if found and targets is not None:
+        yield Section("Where it goes wrong", [*view.errors(found, targets)])
     yield Section("What it has learnt", [*anatomy.learning_curves(model), anatomy.diagram(model, found)])
 
 
-def _tiles(model: Model, found: Evidence | None) -> Iterator[Tile]:
-    scores = found.scores if found else {}
-    if "accuracy" in scores:
-        guess = scores.get("baseline_accuracy")
-        note = "of answers rounded to 0 or 1" if guess is None else f"{guess:.1%} for the commonest class"
-        yield Tile("Accuracy", f"{scores['accuracy']:.1%}", note)
-    if "log_loss" in scores:
-        yield Tile("Log loss", number(scores["log_loss"], max(1, scores["log_loss"])), "0 is sure and right")
-    if "r2" in scores:
-        yield Tile("R²", f"{scores['r2']:z.{6 if scores['r2'] > 0.999 else 4}f}", "0 by guessing the mean")
-        yield Tile("RMSE", number(scores["rmse"]), f"{number(scores['baseline_rmse'])} by guessing the mean")
-
-    if estimate := model.record.estimate if model.record else {}:
-        note = f"on {counted(int(estimate['rows']), 'held-out row')}"
-        if "rmse" in estimate:
-            yield Tile("Expected RMSE", number(estimate["rmse"]), note)
-        else:
-            yield Tile("Expected accuracy", f"{estimate['accuracy']:.1%}", note)
-    if model.record:
-        yield Tile("Training time", f"{model.record.seconds:,.2f} s", counted(model.record.cycles, "cycle"))
+def _tiles(view: View, scores: Scores) -> Iterator[Tile]:
+    if scores:
+        yield from view.tiles(scores)
+    if record := view.model.record:
+        for name, estimate in estimates(record).items():
+            score, value = view.headline(estimate)
+            yield Tile(f"Expected {score}", value, f"on {rows_meant(name, estimate)}")
+        yield Tile("Training time", f"{record.seconds:,.2f} s", counted(record.cycles, "cycle"))

@@ -10,12 +10,12 @@ if TYPE_CHECKING:
     from deltarule.model.record import Record
 
 MOST_TARGETS = 10
+HEADINGS = {"estimate": "Expected", "estimate_later": "Later rows", "estimate_new_groups": "New groups"}
 
 
 def estimates(record: "Record") -> dict[str, Scores]:
     """Those that the record has, by their names in it."""
-    names = "estimate", "estimate_later", "estimate_new_groups"
-    return {name: scores for name in names if (scores := getattr(record, name, None))}
+    return {name: scores for name in HEADINGS if (scores := getattr(record, name, None))}
 
 
 def balance(record: "Record | None") -> Iterator[tuple[str, str]]:
@@ -30,8 +30,7 @@ def balance(record: "Record | None") -> Iterator[tuple[str, str]]:
 def rows(record: "Record") -> Iterator[tuple[str, str]]:
     yield from balance(record)
     for name, scores in estimates(record).items():
-        heading, whose = _whose(name, record)
-        where = f"on {whose} (from {counted(int(scores['rows']), 'held-out row')})"
+        where = f"on {rows_meant(name, scores)} (from {counted(int(scores['rows']), 'held-out row')})"
         targets = list(scores.get("by_target", {}).items())
         if len(targets) > 1 and "accuracy" not in scores:
             lines = [f"{where}:", *(f"{target}: {_line(own)}" for target, own in targets[:MOST_TARGETS])]
@@ -42,17 +41,17 @@ def rows(record: "Record") -> Iterator[tuple[str, str]]:
             lines = [_line(scores, where), *rare_class(scores), f"accuracy {figures(scores)['Accuracy']}"]
         else:
             lines = [_line(scores, where)]
-        yield from ((heading, line) for line in lines)
+        yield from ((HEADINGS[name], line) for line in lines)
 
 
-def _whose(name: str, record: "Record") -> tuple[str, str]:
-    """A heading, and the rows that an estimate is for."""
-    column = getattr(record, name).get("column")
+def rows_meant(name: str, estimate: Scores) -> str:
+    """The rows that an estimate is for."""
+    column = estimate.get("column")
     if name == "estimate_later":
-        return "Later rows", "rows that come after the training rows" + (f" by {column}" if column else "")
+        return "rows later than the training rows" + (f", by {column}" if column else "")
     if name == "estimate_new_groups":
-        return "New groups", f"rows whose {column or 'group'} training never saw"
-    return "Expected", "unseen rows like the training rows"
+        return f"rows whose {column or 'group'} training never saw"
+    return "unseen rows like the training rows"
 
 
 def _line(scores: Scores, where: str = "") -> str:

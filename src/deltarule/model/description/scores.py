@@ -31,14 +31,19 @@ def figures(scores: Scores) -> dict[str, str]:
 
 def is_uneven(scores: Scores) -> bool:
     shares = [share for share in scores.get("shares", ()) if share]
-    return "auc" in scores and min(shares) < UNEVEN * max(shares)
+    return "auc" in scores and len(shares) > 1 and min(shares) < UNEVEN * max(shares)
+
+
+def rarest(scores: Scores) -> int:
+    """The class's index. Of two, it is the one that a threshold is for."""
+    if "rarer_class" in scores:
+        return scores["classes"].index(scores["rarer_class"])
+    return scores["shares"].index(min(share for share in scores["shares"] if share))
 
 
 def rare_class(scores: Scores, *, threshold_given: bool = False) -> Iterator[str]:
     """How well the rarest class is found and, of two, what a threshold would do."""
-    labels, shares = scores["classes"], scores["shares"]
-    k = shares.index(min(share for share in shares if share))
-    k = labels.index(scores["rarer_class"]) if "rarer_class" in scores else k
+    labels, shares, k = scores["classes"], scores["shares"], rarest(scores)
     found = _found(scores["precision"][k], scores["recall"][k])
     yield f"{labels[k]}, {shares[k]:.1%} of the rows: {found}"
     if "threshold" in scores and not threshold_given and not is_no_better(scores):
@@ -56,7 +61,7 @@ def is_no_better(scores: Scores) -> bool:
     """Than guessing."""
     if "r2" in scores:
         return bool(scores["r2"] < SLIGHT and scores.get("baseline_rmse", 1) > 0)
-    if "auc" not in scores:
+    if "auc" not in scores or "classes" not in scores:
         return bool(scores["accuracy"] <= scores.get("baseline_accuracy", 0) < 1)
     # Probabilities that are too high or too low cost log loss, but may still put the rows in order.
     share, classes = scores["baseline_average_precision"], len(scores["classes"])

@@ -13,6 +13,15 @@ def norm(values: Floats, weights: Floats) -> Floats:
     return peak * np.sqrt(np.sum(weights * np.square(values / peak), axis=0))
 
 
+def spread(targets: Floats, otherwise: Floats | float = 1.0) -> Floats:
+    """For each target that varies, the unit in which always guessing its mean has a mean loss of 1."""
+    known = ~np.isnan(targets)
+    offsets = np.where(known, targets - np.fmax.reduce(targets), 0.0)
+    mean = np.sum(offsets / np.maximum(known.sum(axis=0), 1), axis=0)
+    size = norm(offsets - mean, known / len(targets))
+    return np.where(size > 0, size, otherwise)
+
+
 class NumberScores:
     """Each target is scored on the rows that have it."""
 
@@ -71,12 +80,12 @@ class NumberScores:
         }
 
     def _figures(self, targets: list[int]) -> dict[str, float]:
-        weight, misses, spread = self._weight[targets].sum(), self._misses[targets], self._spread[targets]
+        weight, misses, guesses = self._weight[targets].sum(), self._misses[targets], self._spread[targets]
         with np.errstate(over="ignore"):
-            unexplained = np.divide(misses, spread, out=(misses > 0) * 1.0, where=spread > 0) ** 2
+            unexplained = np.divide(misses, guesses, out=(misses > 0) * 1.0, where=guesses > 0) ** 2
         return {
             "rmse": float(np.hypot.reduce(misses) / np.sqrt(weight)),
             "mae": float(self._sizes[targets].sum() / weight),
             "r2": float(max(1 - unexplained.mean(), np.finfo(float).min)),
-            "baseline_rmse": float(np.hypot.reduce(spread) / np.sqrt(weight)),
+            "baseline_rmse": float(np.hypot.reduce(guesses) / np.sqrt(weight)),
         }

@@ -15,7 +15,7 @@ from deltarule.model.model import Model
 from deltarule.model.network import Network
 from deltarule.report.canvas import image, new_axes
 from deltarule.report.evidence import Evidence
-from deltarule.report.figures import BLUE, GREY, INK, ORANGE, Chart, Diagram, output_names
+from deltarule.report.figures import BLUE, GREY, INK, ORANGE, Chart, Diagram
 from deltarule.settings.wording import listed
 
 MOST_UNITS = 12  # drawn in a layer
@@ -53,15 +53,14 @@ def learning_curves(model: Model) -> Iterator[Chart]:
 
 
 def diagram(model: Model, found: Evidence | None) -> Diagram:
-    network, sizes = model.networks[0], model.layers
+    member = int(np.argmax(model.shares))
+    network, sizes = model.networks[member], model.networks[member].sizes
     layers = list(range(len(sizes)))
     if len(layers) > MOST_LAYERS:
         layers = layers[: MOST_LAYERS // 2] + layers[-MOST_LAYERS // 2 :]
     shown = {layer: _strongest(network, layer) for layer in layers}
     if found:  # a rare category's weights are large, but seldom used
-        shown[0] = _strongest(
-            network, 0, model.features.encode(found.sample.inputs[:300], "float64").std(axis=0)
-        )
+        shown[0] = _strongest(network, 0, model.features.encode(found.sources[:300], "float64").std(axis=0))
     heights = {layer: 1 - (np.arange(len(units)) + 0.5) / len(units) for layer, units in shown.items()}
 
     axes = Figure((8.5, max(2.2, 0.3 * max(map(len, shown.values()))))).add_axes((0, 0, 1, 1))
@@ -91,8 +90,8 @@ def diagram(model: Model, found: Evidence | None) -> Diagram:
             f" Of a large layer only the {MOST_UNITS} strongest units are drawn, with their largest weights."
         )
     if len(model.networks) > 1:
-        note += f" This is the first of {len(model.networks)} members."
-    names = output_names(model)
+        note += f" This is member {member + 1} of {len(model.networks)}, with {max(model.shares):.0%} of the answer."
+    names = model.head.names
     return Diagram(
         title="The network",
         note=note,

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.collections import LineCollection
-from matplotlib.ticker import PercentFormatter
 
-from deltarule.data.schema import Column, Floats
+from deltarule.data.derived import DAY
+from deltarule.data.schema import Block, Column, Floats
 from deltarule.inspection.importance import BUDGET, row_cost, trial_count
 from deltarule.model.model import Model
-from deltarule.model.prediction import Predictor
-from deltarule.report.canvas import image, new_axes
+from deltarule.report.canvas import image, new_axes, percent, write_ticks
 from deltarule.report.evidence import Evidence
 from deltarule.report.figures import (
     BLUE,
@@ -23,15 +22,13 @@ from deltarule.report.figures import (
     bars,
     colour,
     number,
-    output_names,
     speller,
 )
-from deltarule.report.panels.fit import MOST_TARGETS
 
 MOST_BARS = 15
 MAIN_INPUTS = 6
 MOST_CATEGORIES = 9
-MOST_CURVES = 4  # classes in one chart
+WEEK = 7 * DAY
 STEPS = 40
 ROWS = (10, 300)  # the fewest and most that a curve is averaged over
 
@@ -54,10 +51,10 @@ class Effect(NamedTuple):
         return np.asarray(np.ptp(self.means, axis=0))
 
 
-def importance(model: Model, found: Evidence, span: int) -> Bars:
+def importance(model: Model, found: Evidence, span: int, measure: str) -> Bars:
     shown = found.main_inputs(MOST_BARS)
     rises, most = found.importance[shown], max(0.0, found.importance.max())
-    note = f"The {'rise in log loss' if model.schema.classes else 'fall in R²'} when one column is shuffled"
+    note = f"The {measure} when one column is shuffled"
     note += "." if found.scores else ", with the model's own answers standing in for targets."
     if len(shown) < len(model.inputs):
         note += f" These are the top {len(shown)} of {len(model.inputs):,}."
@@ -68,32 +65,13 @@ def importance(model: Model, found: Evidence, span: int) -> Bars:
     return Bars(title="Importance", note=note, span=span, bars=lengths)
 
 
-def panels(model: Model, found: Evidence) -> Iterator[Panel]:
-    effects, names = list(_effects(model, found)), output_names(model)
-    if not effects:
-        return
-    span = 3 if len(effects) < 3 or (len(effects) == 4 and len(model.targets) == 1) else 2
-    if model.schema.classes:
-        for effect in effects:
-            moved = np.argsort(-effect.reach, kind="stable")[: 1 if effect.column.labels else MOST_CURVES]
-            outputs = {k: f"p({names[k]})" for k in ([1] if len(names) == 2 else sorted(moved.tolist()))}
-            yield _panel(effect, outputs, None, span)
-        return
-    for k, name in enumerate(names[:MOST_TARGETS]):
-        chosen = sorted(effects, key=lambda effect: -effect.reach[k])[:3] if names[1:] else effects
-        # One scale for all of a target's charts, so that their slopes can be compared.
-        usual = [np.quantile(effect.answers[..., k], [0.1, 0.9], axis=1).ravel() for effect in chosen]
-        levels = np.concatenate([*usual, *(effect.means[:, k] for effect in chosen)])
-        yield from (_panel(effect, {k: name}, (levels.min(), levels.max()), span) for effect in chosen)
-
-
-def _effects(model: Model, found: Evidence) -> Iterator[Effect]:
-    predictor, inputs = Predictor(model), found.sample.inputs
-    rows = inputs[: np.clip(BUDGET // (4 * MAIN_INPUTS * STEPS * row_cost(model)), *ROWS)]
+def of_main_inputs(model: Model, found: Evidence) -> Iterator[Effect]:
+    inputs = found.sample.inputs
+    rows = found.sources[: np.clip(BUDGET // (4 * MAIN_INPUTS * STEPS * row_cost(model)), *ROWS)]
     for j in found.main_inputs(MAIN_INPUTS):
         column, seen = model.schema.inputs[j], inputs[~np.isnan(inputs[:, j]), j]
         values, counts = np.unique(seen, return_counts=True)
-        if len(values) < 2 or column.constant:
+        if len(values) < 2 or column.constant or column.kind == "text":
             continue
         if column.labels:
             values = values[np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]]
@@ -104,11 +82,16 @@ def _effects(model: Model, found: Evidence) -> Iterator[Effect]:
             values = values if whole else np.linspace(low, high, STEPS)
         changed = np.tile(rows, (len(values), 1, 1))
         changed[:, :, j] = values[:, None]
-        answers = predictor(changed.reshape(-1, rows.shape[1]))[0]
-        yield Effect(column, seen, values, answers.reshape(len(values), len(rows), -1))
+        if column.kind == "date" and np.ptp(values) > STEPS * WEEK / 4:  # each row keeps its weekday and hour
+            changed[:, :, j] += np.nan_to_num((rows[:, j] - values[:, None] + WEEK / 2) % WEEK - WEEK / 2)
+        changed = changed.reshape(-1, rows.shape[1])
+        for at, derived in enumerate(model.derived, len(model.inputs)):
+            if derived.source == j:
+                changed[:, at] = derived.of(Block(changed), model.schema)
+        yield Effect(column, seen, values, model.answer(changed).reshape(len(values), len(rows), -1))
 
 
-def _panel(effect: Effect, outputs: dict[int, str], ends: tuple[float, float] | None, span: int) -> Panel:
+def panel(effect: Effect, outputs: dict[int, str], ends: tuple[float, float] | None, span: int) -> Panel:
     """The effect on these outputs, by index and name. The scale's ends are None for probabilities."""
     title, means, values = effect.column.name, effect.means, effect.values
     first, name = next(iter(outputs.items()))
@@ -131,9 +114,10 @@ def _panel(effect: Effect, outputs: dict[int, str], ends: tuple[float, float] | 
             axes.plot(values, means[:, k], color=key[-1][0])
     deciles = np.quantile(effect.seen, np.arange(1, 10) / 10, method="nearest")
     axes.vlines(deciles, 0, 0.04, INK, lw=0.8, transform=axes.get_xaxis_transform())
+    write_ticks(axes.xaxis, effect.column, values)
     if ends is None:
         axes.set_ylim(0, max(0.1, axes.get_ylim()[1]) if key else 1.02)
-        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+        percent(axes.yaxis)
     elif (margin := 0.06 * (ends[1] - ends[0])) > 0:
         axes.set_ylim(ends[0] - margin, ends[1] + margin)
     return Chart(title=title, span=span, image=image(axes), y="probability" if key else name, key=key)

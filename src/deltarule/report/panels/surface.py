@@ -1,80 +1,67 @@
 """The answer at every point, for a model with two inputs."""
 
-from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba_array
+from matplotlib.axes import Axes
 
-from deltarule.data.schema import Column, Floats
+from deltarule.data.schema import Block, Column, Floats
+from deltarule.model.features import Feature
 from deltarule.model.model import Model
-from deltarule.model.prediction import Predictor
-from deltarule.report.canvas import image, new_axes
+from deltarule.report.canvas import image
 from deltarule.report.evidence import Evidence
-from deltarule.report.figures import BLUE, COLOURS, ORANGE, Chart, colour, output_names
-from deltarule.report.panels.fit import MOST_TARGETS
+from deltarule.report.figures import Chart
 from deltarule.settings.wording import listed
 
 STEPS = 160
 MOST_DOTS = 600
-SHADES = LinearSegmentedColormap.from_list("shades", [BLUE, "#f7f7f7", ORANGE])
 
 
-def panels(model: Model, found: Evidence | None) -> Iterator[Chart]:
-    pair = [j for j, column in enumerate(model.schema.inputs) if not column.constant]
-    if len(pair) != 2:
-        return
+class Surface(NamedTuple):
+    columns: list[Column]  # across and up
+    extent: tuple[float, float, float, float]
+    answers: Floats  # [up, across, outputs]
+    points: Floats  # [rows, 2], of some rows that have their targets
+    targets: Floats
+
+    def chart(self, axes: Axes, fills: Floats, note: str, **details: Any) -> Chart:
+        """Finishes axes that `shade` has been used on, with a dot for each row."""
+        size = 160 / max(1, len(self.points)) ** 0.3
+        axes.scatter(self.points[:, 0], self.points[:, 1], size, fills, ec="white", lw=size / 40)
+        for axis, column in zip((axes.xaxis, axes.yaxis), self.columns, strict=True):
+            if labels := column.labels:
+                axis.set_ticks(range(0, len(labels), 1 + len(labels) // 12))
+        note += " Dots are rows, in the colour of their actual target." if len(self.points) else ""
+        x, y = map(_axis_name, self.columns)
+        return Chart(title="Decision surface", note=note, image=image(axes, dpi=80), x=x, y=y, **details)
+
+    def shade(self, axes: Axes, picture: Floats, *colouring: Any) -> Any:
+        axes.grid(visible=False)
+        return axes.imshow(
+            picture, *colouring, extent=self.extent, origin="lower", aspect="auto", interpolation="bilinear"
+        )
+
+
+def surface_of(model: Model, found: Evidence | None) -> Surface | None:
+    inputs = model.schema.inputs
+    pair = [j for j, column in enumerate(inputs) if not column.constant]
+    if len(pair) != 2 or any(column.kind in ("date", "text") for column in inputs):
+        return None
     rows = found.sample.inputs if found else np.empty((0, len(model.inputs)))
     (left, right), (bottom, top) = (_ends(model, j, rows[:, j]) for j in pair)
     middles = (np.arange(STEPS) + 0.5) / STEPS
     x, y = np.meshgrid(left + middles * (right - left), bottom + middles * (top - bottom))
-    grid = np.tile([column.value or 0.0 for column in model.schema.inputs], (STEPS * STEPS, 1))
+    grid = np.tile([column.value or 0.0 for column in inputs], (STEPS * STEPS, 1))
     for j, values in zip(pair, (x, y), strict=True):
-        grid[:, j] = values.round().ravel() if model.schema.inputs[j].labels else values.ravel()
-    answers = Predictor(model)(grid)[0].reshape(STEPS, STEPS, -1)
+        grid[:, j] = values.round().ravel() if inputs[j].labels else values.ravel()
+    answers = model.answer(model.sources(Block(grid))).reshape(STEPS, STEPS, -1)
 
     targets = found.sample.targets if found else None
-    known = np.flatnonzero([] if targets is None else ~np.isnan(targets).any(axis=1))[:MOST_DOTS]
-    names, classes = output_names(model), model.schema.classes
-    count = 1 if classes else min(len(names), MOST_TARGETS)
-    span = 4 if count == 1 else 3
-    for k in range(count):
-        axes = new_axes(span)
-        axes.grid(visible=False)
-        actual = np.empty(0) if targets is None else targets[known, k]
-        if classes:
-            palette = to_rgba_array([*map(colour, range(len(names))), "white"])  # the last is for OTHER
-            picture, fills = palette[answers.argmax(axis=2)], palette[actual.astype(int)]
-            picture[..., 3] = 0.45 * answers.max(axis=2) ** 2
-        else:
-            every = np.concatenate([answers[..., k].ravel(), actual])
-            scale = Normalize(every.min(), every.max())
-            picture, fills = answers[..., k], SHADES(scale(actual))
-        drawn = axes.imshow(
-            picture,
-            SHADES,
-            None if classes else scale,
-            extent=(left, right, bottom, top),
-            origin="lower",
-            aspect="auto",
-            interpolation="bilinear",
-        )
-        if not classes:
-            axes.figure.colorbar(drawn, aspect=30).ax.set_frame_on(False)
-        size = 160 / max(1, len(known)) ** 0.3
-        axes.scatter(rows[known, pair[0]], rows[known, pair[1]], size, fills, ec="white", lw=size / 40)
-        for axis, j in zip((axes.xaxis, axes.yaxis), pair, strict=True):
-            if labels := model.schema.inputs[j].labels:
-                axis.set_ticks(range(0, len(labels), 1 + len(labels) // 12))
-        note = "Paler where the model is less sure." if classes else f"The predicted {names[k]}."
-        yield Chart(
-            title="Decision surface",
-            note=note + (" Dots are rows, in the colour of their actual target." if len(known) else ""),
-            span=span,
-            image=image(axes, dpi=80),
-            x=_axis_name(model.schema.inputs[pair[0]]),
-            y=_axis_name(model.schema.inputs[pair[1]]),
-            key=list(zip(COLOURS, names, strict=False)) if classes else (),
-        )
+    targets = np.empty((0, len(model.targets))) if targets is None else targets
+    known = np.flatnonzero(~np.isnan(targets).any(axis=1))[:MOST_DOTS]
+    return Surface(
+        [inputs[j] for j in pair], (left, right, bottom, top), answers, rows[known][:, pair], targets[known]
+    )
 
 
 def _ends(model: Model, j: int, values: Floats) -> tuple[float, float]:
@@ -83,7 +70,7 @@ def _ends(model: Model, j: int, values: Floats) -> tuple[float, float]:
         return -0.5, len(labels) - 0.5
     low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
     if not low < high:
-        feature = next(feature for feature in model.features if feature.source == j)
+        feature = next((feature for feature in model.features if feature.source == j), Feature(j))
         reach = 1 / (feature.scale or 1)
         low, high = feature.centre - reach, feature.centre + reach
     return low - 0.08 * (high - low), high + 0.08 * (high - low)

@@ -90,7 +90,9 @@ def diagram(model: Model, found: Evidence | None) -> Diagram:
             f" Of a large layer only the {MOST_UNITS} strongest units are drawn, with their largest weights."
         )
     if len(model.networks) > 1:
-        note += f" This is member {member + 1} of {len(model.networks)}, with {max(model.shares):.0%} of the answer."
+        note += (
+            f" This is member {member + 1} of {len(model.networks)}: {max(model.shares):.0%} of the answer."
+        )
     names = model.head.names
     return Diagram(
         title="The network",

@@ -1,11 +1,13 @@
 """What training saw of each input, and so which new values lie well outside it."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from deltarule.data.derived import DAY
 from deltarule.data.schema import Column, Floats
 from deltarule.model.spelling import brief
 from deltarule.settings.wording import counted, listed
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
     from deltarule.data.dataset import Dataset
 
 TAIL = 10  # the values at each end that show how long its tail is
-STRETCH = 1.2, 8.0  # the least and most that an end's distance from the middle is multiplied by
+STRETCH = 1.2, 8.0  # the least and most that a distance from the middle is multiplied by
 LARGEST = float(np.finfo(float).max)
 
 
@@ -27,31 +29,38 @@ class Range(NamedTuple):
 
 def learn_ranges(rows: "Dataset") -> tuple[Range | None, ...]:
     """For each input. Categories and free text have no order, and so no range."""
-    columns = zip(rows.schema.inputs, rows.sample.inputs.T, *rows.input_extent[:2], strict=True)
-    return tuple(
-        None
-        if column.labels or column.kind == "text" or np.isnan(lowest)
-        else range_of(values, float(lowest), float(highest))
-        for column, values, lowest, highest in columns
-    )
+    ranges: list[Range | None] = []
+    for column, values, *ends in zip(
+        rows.schema.inputs, rows.sample.inputs.T, *rows.input_extent[:2], strict=True
+    ):
+        ordered = not (column.labels or column.kind == "text" or np.isnan(ends[0]))
+        seen = range_of(values, float(ends[0]), float(ends[1])) if ordered else None
+        if seen and column.kind == "date" and seen.highest - seen.lowest > 30 * DAY:
+            seen = seen._replace(low=seen.low // DAY * DAY, high=-(-seen.high // DAY) * DAY)
+        ranges.append(seen)
+    return tuple(ranges)
 
 
 def range_of(sample: Floats, lowest: float, highest: float) -> Range:
-    """The last few values multiply the distance from the middle by some factor, which is near 1 at a sharp
-    edge and large in a long tail. Each end is moved out by that factor twice more.
-    """
     values = np.sort(np.r_[lowest, sample[~np.isnan(sample)], highest])
     distinct = values[np.r_[True, values[1:] > values[:-1]]]
     middle = float(distinct[len(distinct) // 2] / 2 + distinct[(len(distinct) - 1) // 2] / 2)
-    tail = min(TAIL, 1 + len(values) // 8)
+    return Range(lowest, highest, 0.0 - _above(-values, -middle), _above(values[::-1], middle))
 
-    def margin(end: float, inner: float) -> float:
-        shrink = (inner - middle) / (end - middle) if end != middle else 1.0
-        factor = max(STRETCH[0], max(shrink, STRETCH[1] ** -0.5) ** -2)
-        return max((factor - 1) * abs(end - middle), abs(end) * 2**-23)  # or float32's rounding
 
-    low, high = lowest - margin(lowest, float(values[tail])), highest + margin(highest, float(values[~tail]))
-    return Range(lowest, highest, max(low, -LARGEST), min(high, LARGEST))
+def _above(falling: Floats, middle: float) -> float:
+    """The round number at which values begin to lie well above these.
+
+    The last few values multiply the distance from the middle by some factor, which is near 1 at a sharp
+    edge and large in a long tail. This applies it twice more.
+    """
+    highest, inner = float(falling[0]), float(falling[min(TAIL, 1 + len(falling) // 8)])
+    shrink = (inner - middle) / (highest - middle) if highest > middle else 1.0
+    factor = max(STRETCH[0], max(shrink, STRETCH[1] ** -0.5) ** -2)
+    margin = max((factor - 1) * (highest - middle), abs(highest) * 2**-22)  # or float32's rounding
+    if not 0 < margin < LARGEST / 2 - highest / 2:
+        return LARGEST if margin else highest
+    return round(highest + margin, 1 - math.floor(math.log10(margin)))
 
 
 def bounds(ranges: Sequence[Range | None], inputs: int) -> tuple[Floats, Floats]:

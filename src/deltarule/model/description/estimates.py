@@ -55,7 +55,7 @@ def rows_meant(name: str, estimate: Scores) -> str:
 
 
 def _line(scores: Scores, where: str = "") -> str:
-    texts = figures(scores)
+    texts = figures(scores, 5)
     wanted = ("AUC", "Average precision") if is_uneven(scores) else ("RMSE", "R2", "Accuracy")
     line = ", ".join(
         f"{name if name.isupper() else name.lower()} {texts[name]}" for name in wanted if name in texts

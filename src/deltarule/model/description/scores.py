@@ -9,11 +9,11 @@ UNEVEN = 0.4  # the rarest class's rows over the commonest's, below which accura
 SLIGHT = 0.02  # a share of guessing's loss; to save less is to do no better
 
 
-def figures(scores: Scores) -> dict[str, str]:
+def figures(scores: Scores, digits: int = 6) -> dict[str, str]:
     """By name, the most telling first."""
     forms = {
-        "rmse": ("RMSE", "{:.6g}", "always guessing the mean"),
-        "mae": ("MAE", "{:.6g}", ""),
+        "rmse": ("RMSE", f"{{:.{digits}g}}", "always guessing the mean"),
+        "mae": ("MAE", f"{{:.{digits}g}}", ""),
         "r2": ("R2", "{:z.4f}", ""),
         "accuracy": ("Accuracy", "{:.2%}", "always guessing the commonest class"),
         "log_loss": ("Log loss", "{:.4g}", "guessing"),
@@ -48,13 +48,13 @@ def rare_class(scores: Scores, *, threshold_given: bool = False) -> Iterator[str
     yield f"{labels[k]}, {shares[k]:.1%} of the rows: {found}"
     if "threshold" in scores and not threshold_given and not is_no_better(scores):
         found = _found(scores["threshold_precision"], scores["threshold_recall"])
-        yield f"with test --threshold {scores['threshold']:g}, which balances the two best: {found}"
+        yield f"the best balance is at test --threshold {scores['threshold']:g}: {found}"
 
 
 def _found(precision: float | None, recall: float) -> str:
     if precision is None:
-        return "none of them is found (recall 0%), since it is never the answer (no precision)"
-    return f"{recall:.1%} of them are found (recall), and {precision:.1%} of the alarms are right (precision)"
+        return "recall 0% and no precision, since it is never the answer"
+    return f"recall {recall:.1%} (of them, found), precision {precision:.1%} (of the alarms, right)"
 
 
 def is_no_better(scores: Scores) -> bool:

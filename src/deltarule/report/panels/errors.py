@@ -24,7 +24,7 @@ from deltarule.report.figures import (
 )
 
 WORST_ROWS = 10
-PERIODS, PERIOD_ROWS = 40, 20  # the most periods, and the fewest rows in one
+MOST_PERIODS = 40
 
 
 class Verdict(NamedTuple):
@@ -39,7 +39,7 @@ def over_time(model: Model, found: Evidence, losses: Floats, name: str, *, root:
         return
     column, times, trained_to = clock
     known = np.flatnonzero(~np.isnan(times + losses))
-    if (count := min(PERIODS, len(known) // PERIOD_ROWS)) < 3:
+    if (count := min(MOST_PERIODS, int(len(known) ** 0.5 / 2.5))) < 3:
         return
     periods = np.array_split(known[np.argsort(times[known], kind="stable")], count)
     middles = np.array([np.median(times[rows]) for rows in periods])

@@ -39,12 +39,17 @@ class ClassView:
     def tiles(self, scores: Scores) -> Iterator[Tile]:
         if is_uneven(scores):
             k = rarest(scores)
-            precision, name = scores["precision"][k], self.model.head.names[k]
-            yield Tile("AUC", f"{scores['auc']:.3f}", "0.5 by guessing")
-            yield Tile(
-                "Precision", "–" if precision is None else f"{precision:.1%}", f"of the answers “{name}”"
+            precision, recall, whose = (
+                scores["precision"][k],
+                scores["recall"][k],
+                f"“{self.model.head.names[k]}”",
             )
-            yield Tile("Recall", f"{scores['recall'][k]:.1%}", f"of the rows of “{name}”")
+            if "threshold" in scores:
+                precision, recall = scores["threshold_precision"], scores["threshold_recall"]
+                whose += f" at a threshold of {scores['threshold']:g}"
+            yield Tile("AUC", f"{scores['auc']:.3f}", "0.5 by guessing")
+            yield Tile("Precision", "–" if precision is None else f"{precision:.1%}", f"for {whose}")
+            yield Tile("Recall", f"{recall:.1%}", f"for {whose}")
         yield Tile(
             "Accuracy",
             f"{scores['accuracy']:.1%}",

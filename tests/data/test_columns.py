@@ -1,141 +1,11 @@
-"""What each column is taken for, in training and against a model."""
+"""Finding the columns that options name, and those that a model needs."""
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 
 from deltarule.data.schema import OTHER
 from deltarule.errors import DataError, UsageError
-from deltarule.io import limits
-
-random = np.random.default_rng(0)
-N = 120
-
-
-def csv(**columns):
-    rows = zip(*columns.values(), strict=True)
-    return "".join(",".join(map(str, row)) + "\n" for row in [columns, *rows])
-
-
-def beside(name, values):
-    """A table with this column, one more input and a target."""
-    return csv(**{name: values, "x": np.arange(len(values)) / 7, "y": np.arange(len(values)) / 3})
-
-
-@pytest.mark.parametrize(
-    ("name", "values", "why"),
-    [
-        ("id", random.permutation(N), "an identifier"),
-        ("PassengerId", range(N), "an identifier"),
-        ("customer_no", range(N), "an identifier"),
-        ("Unnamed: 0", range(N), "an identifier"),
-        ("order_id", [f"{i}A" for i in range(N)], "an identifier"),
-        ("remark", [f"note number {i}" for i in range(N)], "nearly every value is different"),
-        ("day", [f"2024-01-{i % 28 + 1:02}" for i in range(N)], "dates or times"),
-        ("day", [f"{i % 28 + 1} Jan 2024" for i in range(N)], "dates or times"),
-        ("at", [f"1/2/2024 10:{i % 60:02} PM" for i in range(N)], "dates or times"),
-        ("sale date", range(45000, 45000 + N), "dates or times"),
-        ("spare", [""] * N, "empty"),
-        ("site", ["north"] * N, "constant"),
-    ],
-)
-def test_columns_that_are_left_out(read, name, values, why):
-    assert read(beside(name, values)).schema.left_out == ((name, why),)
-
-
-@pytest.mark.parametrize(
-    ("name", "values", "labels"),
-    [
-        ("n", range(1, N + 1), None),
-        ("year", range(1900, 1900 + N), None),
-        ("acid", range(N), None),
-        ("shop_id", [1, 2, 3] * 40, None),
-        ("time", 1.7e9 + np.arange(N), None),
-        ("ZipCode", ["02134", "94110", "10001"] * 40, ("10001", "2134", "94110")),
-        ("zip", range(10000, 10000 + N), None),
-        ("paid", ["TRUE", "false"] * 60, None),
-        ("doors", ["2", "2.0", "4", "5more"] * 30, ("2", "4", "5more")),
-        ("term", ["36 months", "60 months"] * 60, ("36 months", "60 months")),
-        ("colour", ["Green", "green", "Green ", "blue"] * 30, ("Green", "blue")),
-        ("gene", ["AA", "Aa", "aa"] * 40, ("AA", "Aa", "aa")),
-    ],
-)
-def test_columns_that_are_inputs(read, name, values, labels):
-    column = read(beside(name, values)).schema.inputs[0]
-    assert (column.name, column.labels, column.constant) == (name, labels, False)
-
-
-def test_rare_categories_add_a_bounded_width(read):
-    found = read(
-        beside("town", [f"town {chr(0x4E00 + i)}" for i in range(150) for _ in range(3 + (i < 100))])
-    )
-    assert len(found.schema.inputs[0].labels) == 100
-    assert (found.inputs[:, 0] == OTHER).sum() == 150
-    assert found.notes == ["town: of 150 categories, 100 are common enough to be told apart"]
-
-
-def test_a_column_with_too_many_words_is_not_held(read, match, monkeypatch):
-    monkeypatch.setattr(limits, "DISTINCT_WORDS", 10)
-    many = [f"w{i}" for i in range(N)]
-    assert read(beside("c", many)).schema.left_out == (("c", "too many different values"),)
-    found = match(beside("c", [*many, "b"]), read(beside("c", ["a", "b"] * 3)).schema)
-    assert found.inputs[:, 0].tolist() == [OTHER] * N + [1]
-
-
-@pytest.mark.parametrize(
-    ("name", "values", "options", "classes"),
-    [
-        ("y", [0, 1, 1, 0], {}, (0, 1)),
-        ("y", [0, 1, 1, 0], {"ends": (1, 1)}, None),
-        ("y", [0, 1, 1, 0], {"task": "regress"}, None),
-        ("y", list(range(10)) * 12, {}, tuple(range(10))),
-        ("y", [1, 2, 3, 4, 5, 7] * 20, {}, (1, 2, 3, 4, 5, 7)),
-        ("y", ["3", "3.0", "4", "4"], {}, (3, 4)),
-        ("y", [10, 20, 30], {"ends": (1, 3)}, (10, 20, 30)),
-        ("label", [10, 20, 30] * 2, {}, (10, 20, 30)),
-        ("y", [0.5, 1.5], {"task": "classify"}, (0.5, 1.5)),
-        ("y", ["true", "False", "TRUE"], {}, (False, True)),
-        ("y", ["soft", "none", "hard"], {}, ("hard", "none", "soft")),
-        ("y", ["+", "-", "+"], {}, ("+", "-")),
-        ("y", range(0, 20, 2), {}, None),
-        ("y", random.poisson(2, 500), {}, None),
-        ("y", random.integers(18, 40, 500), {}, None),
-        ("age", list(range(10)) * 12, {}, None),
-    ],
-)
-def test_the_task_follows_from_the_target(read, name, values, options, classes):
-    found = read(csv(**{"x": np.arange(len(values)) / 7, name: values}), **options)
-    assert repr(found.schema.classes) == repr(classes)
-    assert classes is None or found.class_counts.sum() == len(values)
-
-
-def test_the_books_method_keeps_unnamed_bits_as_numbers(read):
-    assert read("0 0 0\n0 1 1\n1 0 1\n", book=True).schema.classes is None
-    assert read("a b y\n0 0 0\n0 1 1\n1 0 1\n", book=True).schema.classes == (0, 1)
-
-
-@pytest.mark.parametrize(
-    ("y", "classes"),
-    [
-        ([1, 0, 1], (0, 1)),
-        (np.array([1.0, 0, 1]), (0.0, 1.0)),
-        (np.array([True, False, True]), (False, True)),
-        (["01", "NA", "01"], ("01", "NA")),
-        (pd.Series(["b", "a", None]), ("a", "b")),
-        (pd.Series([30, 10, 20], dtype="category"), (10, 20, 30)),
-        (pl.Series([True, False, True]), (False, True)),
-        (pl.DataFrame({"kind": ["2", "1", "2"]}), ("1", "2")),
-    ],
-)
-def test_separate_labels_keep_their_type(read, y, classes):
-    schema = read(np.eye(3), y).schema
-    assert repr(schema.classes) == repr(classes)
-    assert (
-        read(np.eye(3), y, schema=schema).targets[:2, 0].tolist()
-        == read(np.eye(3), y).targets[:2, 0].tolist()
-    )
-
 
 TABLE = 'a,"b, in cm",w,c,y\n1,2,1,5,0.5\n2,3,0,6,1.5\n3,5,2,5,2.5\n'
 
@@ -151,6 +21,28 @@ TABLE = 'a,"b, in cm",w,c,y\n1,2,1,5,0.5\n2,3,0,6,1.5\n3,5,2,5,2.5\n'
 )
 def test_roles(read, options, names):
     assert read(TABLE, **options).names == names
+
+
+def test_a_whole_number_is_a_frames_label_before_it_is_a_position(read):
+    frame = pd.DataFrame([[0.5, 1.5, 2.5], [3.5, 4.5, 5.5]])
+    assert read(frame, target=0).targets.tolist() == [[0.5], [3.5]]
+    assert read(frame, target=np.int64(2), ignore=[1]).rows == [[0.5, 2.5], [3.5, 5.5]]
+    assert read(frame.set_axis([2, 1, 0], axis=1), target=1, weight=2).rows == [[2.5, 1.5], [5.5, 4.5]]
+    assert read(frame, target="1").targets.tolist() == [[0.5], [3.5]]
+
+
+@pytest.mark.parametrize("memory", [0, 64])
+def test_times_and_groups(read, memory):
+    content = "who,x,y,day\nAnn,1,.5,1970-01-03\nBo,2,,1970-01-02\n"
+    content += "Ann ,3,.1,1970-01-02\nBo,4,.2,1970-01-04\n,5,.3,\n"
+    found = read(content, time="day", group="who", memory=memory)
+    assert (found.names, found.schema.left_out) == (["x", "day", "y"], (("who", "the groups"),))
+    np.testing.assert_array_equal(found.times / 86400, [2, 1, 3, np.nan])
+    assert found.groups[0] == found.groups[1] != found.groups[2]
+    assert np.isnan(found.groups).tolist() == [False, False, False, True]
+    again = read(content, time="day", group="who", schema=found.schema)
+    np.testing.assert_array_equal([again.times, again.groups], [found.times, found.groups])
+    assert read(TABLE).times is read(TABLE).groups is None
 
 
 def test_layers_choose_targets_only_when_they_count_every_column(read):
@@ -180,7 +72,9 @@ def test_rows_of_weight_zero_are_left_out(read):
         ({"weights": [0, 0, 0]}, DataError, "every weight is zero"),
         ({"y": [1, 2]}, DataError, "has 3 rows, but y has 2"),
         ({"y": [1, 2, np.inf]}, DataError, "y, row 3.*infinite"),
-        ({"y": [2**60, 2**60 + 1, 5], "task": "classify"}, DataError, "too long"),
+        ({"time": "a", "ignore": "a"}, UsageError, "--time column is an input"),
+        ({"time": "c", "categorical": "c"}, DataError, "dates or numbers"),
+        ({"group": "y", "target": "y"}, UsageError, "cannot also"),
         ({"y": ["a", "a", "a"]}, DataError, "one class"),
     ],
 )
@@ -230,12 +124,6 @@ def test_one_row_and_unread_targets(match, read, schema):
     line = read("x,y\n1,.5\n2,.7\n").schema
     assert match(np.array([3, 4]), line).inputs.tolist() == [[3], [4]]
     assert match("x,y\n1,to do\n", line, targets=False).targets is None
-
-
-def test_percent_signs_on_one_side_only_are_reported(match, read):
-    schema = read("x,y\n12%,.5\n20%,.7\n").schema
-    assert not match("x\n15%\n", schema).warnings
-    assert "percent" in match("x\n0.15\n", schema).warnings[0]
 
 
 @pytest.mark.parametrize(

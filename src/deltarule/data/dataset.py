@@ -189,9 +189,8 @@ def _filled(
         notes = [warning for reader in data.inputs.readers for warning in reader.warnings()]
     if isinstance(classes := data.targets.readers[0], Category) and classes.unseen:
         known = listed(list(map(str, schema.classes or ())))
-        raise DataError(
-            f"{classes.table.label} has the class {shown(classes.example)}, but the model's classes are {known}"
-        )
+        unknown = f"{classes.table.label} has the class {shown(classes.example)}"
+        raise DataError(f"{unknown}, but the model's classes are {known}")
     times = [at for at, each in enumerate(data.inputs.readers) if each.position in positions.time]
     if positions.time and (not times or (c := schema.inputs[times[-1]]).labels or c.kind == "text"):
         raise DataError(f"{table.label}: the --time column must be an input that holds dates or numbers")

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from deltarule.data.kinds.category import Category
 from deltarule.data.kinds.kind import Kind, raw_numbers, wanted
@@ -124,7 +124,7 @@ class Gathered(ExitStack):
         """Enough rows to judge the columns by."""
         return self.take(sample_spans(self.rows, min(2000, max(100, 2**19 // self._width))))
 
-    def drop(self, judged: Columns, unwanted: Callable[[Floats], NDArray[np.bool_]]) -> int:
+    def drop(self, judged: Columns, unwanted: Callable[[Floats], Any]) -> int:
         """Leave out the rows that are unwanted for what these columns hold, and count them."""
         dropped = np.concatenate([unwanted(block) for block in judged.store.blocks()])
         for each in self._roles if dropped.any() else ():
@@ -134,7 +134,7 @@ class Gathered(ExitStack):
     def recode(
         self, columns: Columns, kept: dict[int, tuple[Kind, Callable[[Floats], Floats] | None]]
     ) -> None:
-        """Keep only the columns with these indices, each with its final reader and a change to its numbers."""
+        """Keep only the columns with these indices, each with its final reader and any recoding."""
         changes = [(at, change) for at, (_, change) in enumerate(kept.values()) if change]
         readers = [reader for reader, _ in kept.values()]
 

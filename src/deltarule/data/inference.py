@@ -7,6 +7,7 @@ show the guess to be wrong, the table is read again.
 from collections import Counter
 from dataclasses import replace
 from functools import partial
+from itertools import starmap
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from deltarule.data.kinds import reader_of, recognise
 from deltarule.data.kinds.category import Category
 from deltarule.data.kinds.kind import FEW, Kind, Misfit
 from deltarule.data.schema import Column, Floats, Schema
+from deltarule.data.survey import Profile
 from deltarule.data.targets import number_classes, text_classes
 from deltarule.errors import DataError, UsageError
 from deltarule.io.cells import shown
@@ -35,7 +37,8 @@ class Inference:
         self._roles, self._ends, self._book = roles, ends, book
         self._known: dict[int, Column] = {}  # by position, in place of a guess
         self._tried: set[Column] = set()
-        self._labels: set[int] = set()  # the positions that hold labels, whatever their cells look like
+        self._labels: set[int] = set()  # the positions that are declared to hold labels
+        self._codes: set[int] = set()  # those whose numbers were found to be labels
         self.notes: list[str] = []
 
     def readers(self, table: Table, y: Table | None, positions: Positions) -> tuple[list[Kind], list[Kind]]:
@@ -76,6 +79,7 @@ class Inference:
             )
             if column in self._tried:
                 raise error
+            self._tried.add(column)
             self._known[column.position] = column
 
     def conclude_text_target(self, data: Gathered) -> None:
@@ -126,14 +130,17 @@ class Inference:
         )
 
     def _verdicts(self, data: Gathered, *, numbers_needed: bool) -> list[Column | str]:
-        verdicts = []
-        for reader, profile in data.inputs.profiles():
-            needed = self._roles.all_columns or reader.position in self._positions.time
+        def verdict(reader: Kind, profile: Profile) -> Column | str:
+            j = reader.position
+            if isinstance(reader, Category) and j not in self._labels and j not in self._codes:
+                column = recognise(reader.column, reader.counts(profile), reader.table)
+                if column.kind != "category":  # its first rows were not like the rest
+                    return column
+            needed = self._roles.all_columns or j in self._positions.time
             needed = needed or (numbers_needed and reader.column.kind == "number")
-            verdicts.append(
-                conclude_input(reader, profile, declared=reader.position in self._labels, needed=needed)
-            )
-        return verdicts
+            return conclude_input(reader, profile, declared=j in self._labels, needed=needed)
+
+        return list(starmap(verdict, data.inputs.profiles()))
 
     def _guess(self, column: Column, table: Table, position: int) -> Column:
         if column.position in self._labels:
@@ -146,9 +153,8 @@ class Inference:
         declared, cells = table.declared(position), set(table.first_texts(position))
         column = self._guess(column, table, position)
         if column.kind == "date" and self._task != "classify":
-            raise DataError(
-                f"{table.label}: the target, {shown(column.name)}, holds dates or times; choose another --target"
-            )
+            what = f"the target, {shown(column.name)}, holds dates or times"
+            raise DataError(f"{table.label}: {what}; choose another --target")
         if not alone and column.kind != "number":
             raise DataError(
                 f"{table.label}: the target {shown(column.name)} is not a number; "
@@ -169,9 +175,9 @@ class Inference:
         return Column(column.name, column.position, kind="category") if labels else column
 
     def _revise(self, reader: Kind, column: Column) -> None:
-        self._known[column.position] = column
+        self._known[column.position] = replace(column, constant=False, value=None)
         if column.kind == "category":
-            self._labels.add(column.position)
+            self._codes.add(column.position)
 
     def _conclude_number_target(self, data: Gathered) -> None:
         (reader, profile), *others = data.targets.profiles()
@@ -188,7 +194,7 @@ class Inference:
             and reader.table.declared(reader.position) != "float"
             and max(profile.highest, -profile.lowest) >= 2**53
         )
-        if long or are_codes(reader, profile):
+        if long or are_codes(reader, profile, shortest=2):
             self._revise(reader, replace(reader.column, kind="category"))
             raise ReadAgain
         column = number_classes(reader, profile, outputs, partial(_numeric_sample, data), declared=declared)

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from deltarule.data.kinds import recognise
 from deltarule.data.kinds.category import Category
 from deltarule.data.kinds.date import parse_date
 from deltarule.data.kinds.kind import FEW, Kind
@@ -20,7 +19,8 @@ from deltarule.io.cells import spelt
 _POSTCODE = re.compile(r"\b(zip|zip ?code|post(al)? ?code|plz)\b")
 _IDENTIFIER = re.compile(
     r"(.*\W)?(id|uuid|guid)|id\W.*|unnamed: 0|column 1|\W*index level 0\W*"
-    r"|(row|record|serial|case|sample|account|customer|employee|invoice|order|patient|ticket)\W*(no|nr|num|number|id)\.?"
+    r"|(row|record|serial|case|sample|account|customer|employee|invoice|order|patient|ticket)"
+    r"\W*(no|nr|num|number|id)\.?"
 )
 _INDEX = re.compile(r"index|idx|#|no\.?|nr\.?|key|name|row|record|serial|case|sample|s[lr]?\.? ?no\.?")
 
@@ -34,31 +34,31 @@ def conclude_input(reader: Kind, profile: Profile, *, declared: bool, needed: bo
     if isinstance(reader, Category):
         return _from_labels(reader, profile, declared=declared, needed=needed)
     column = reader.conclude(profile)
-    if isinstance(column, str) or column.kind != "number" or column.unit == "%" or column.constant:
+    if isinstance(column, str) or column.kind != "number" or column.unit:
         return column
     if not (profile.lowest.is_integer() and profile.highest.is_integer()):
         return column
-    if reader.table.names and not column.unit and _are_days(profile):
+    if reader.table.names and _are_days(profile):
         return replace(column, kind="date")
     if not needed and (why := _identifies_rows(reader, profile)):
         return why
     return replace(column, kind="category") if are_codes(reader, profile) else column
 
 
-def are_codes(reader: Kind, profile: Profile) -> bool:
+def are_codes(reader: Kind, profile: Profile, shortest: int = 3) -> bool:
     """Whether whole numbers that recur are labels: too long to be numbers, padded like 007, or postcodes."""
-    table, largest = reader.table, max(profile.highest, -profile.lowest)
-    long = largest >= 2**53 and table.declared(reader.position) == "integer"
-    written = table.first_texts(reader.position)
-    if not (long or (table.names and _POSTCODE.search(words_of(reader.column.name)))):
-        padded = any(re.fullmatch(r"0\d\d+|\d{16,}", text.strip()) for text in written if len(text) > 2)
-        if not padded:
-            return False
+    table, position = reader.table, reader.position
+    written = [text.strip() for text in table.first_texts(position)]
+    if max(profile.highest, -profile.lowest) >= 2**53:
+        suspect = table.declared(position) == "integer" or any(map(str.isdecimal, written))
+    else:
+        suspect = any(text[:1] == "0" and len(text) >= shortest and text.isdecimal() for text in written)
+    if not (suspect or (table.names and _POSTCODE.search(words_of(reader.column.name)))):
+        return False
     values = profile.first(100_000)
     different = len(np.unique(values))
-    amounts = (
-        different > FEW and 2 * different > profile.highest - profile.lowest and not long and largest < 10_000
-    )
+    # Padded amounts, such as the ages 018 to 090, leave few gaps.
+    amounts = different > FEW and profile.highest < min(profile.lowest + 2 * different, 1000)
     return 3 * different <= len(values) and not amounts and not (values % 1).any()
 
 
@@ -93,8 +93,6 @@ def _identifies_rows(reader: Kind, profile: Profile) -> str | None:
 
 def _from_labels(reader: Category, profile: Profile, *, declared: bool, needed: bool) -> Column | str:
     column = reader.column
-    if not declared and (found := recognise(column, reader.counts(profile), reader.table)).kind != "category":
-        return found  # its first rows were not like the rest
     labelled, counts = reader.labelled(profile)
     present = counts.total()
     lone = Counter(counts.values())[1]  # rows whose label no other row has

@@ -86,9 +86,8 @@ class Matched(ExitStack):
                     if at < len(self._inputs)
                     else "class that was not seen"
                 )
-                found.append(
-                    f"{name}: {_rows_have(reader.unseen)} a {kind} in training, such as {shown(reader.example)}"
-                )
+                example = shown(reader.example)
+                found.append(f"{name}: {_rows_have(reader.unseen)} a {kind} in training, such as {example}")
             if (count := int(self._missing[at])) and not reader.column.constant:
                 found.append(f"{name}: {_rows_have(count)} no value")
             found += reader.warnings()

@@ -49,7 +49,7 @@ def sample_of(schema: Schema, data: Any, reading: Reading, seed: int = 0) -> Sam
 
 
 def sample_spans(rows: int, count: int, seed: int = 0) -> list[Span]:
-    """Of stored rows, in their order. A long table gives short runs, which a disk reads as fast as single rows."""
+    """Of stored rows, in their order. A long table gives short runs, which a disk reads as fast as rows."""
     if rows <= count:
         return [(0, rows)]
     run = max(1, min(count // _RUNS, rows // (10 * _RUNS)))

@@ -12,6 +12,7 @@ from deltarule.settings.reading import Reading
 
 Floats = NDArray[np.floating[Any]]
 Label = str | int | float | bool
+Order = Literal["dmy", "mdy", "ymd", "hms"]  # the last where 18.30.00 is a time
 
 OTHER = -1.0  # the code of a category or class that the schema does not list
 DURATION, MINUTES = "h:mm:ss", "m:ss"  # the units of durations, whose raw number is their seconds
@@ -36,7 +37,7 @@ class Column:
     # The other ways in which the training file spelt a label, each with the label's index.
     spellings: tuple[tuple[str, int], ...] = field(default=(), compare=False)
     unit: str | None = None  # that the numbers were written with, such as "CC" or "%"; 12% is 0.12
-    order: Literal["dmy", "mdy", "ymd", "hms"] | None = None  # of the parts of a date such as 01/02/03
+    order: Order | None = None  # of the parts of a date such as 01/02/03
     offsets: tuple[int, ...] = ()  # the dates' zones, in minutes east of UTC; any other is moved to the first
     clock: bool = False  # a time of day alone, in seconds since midnight
 

@@ -27,13 +27,11 @@ _AMOUNT_NAME = re.compile(
 
 
 def text_classes(reader: Category, profile: Profile, task: str | None, *, exact: bool) -> Column:
-    """For a target that was read as labels. Those that a file writes as plain numbers or truths become such."""
+    """For a target read as labels. Those that a file writes as plain numbers or truths become such."""
     column, counts = reader.labelled(profile, target=True, exact=exact)
     if task is None and len(counts) > max(200, 0.9 * counts.total()):
-        raise DataError(
-            f"{reader.table.label}: nearly every value of the target, {shown(column.name)}, is a different text; "
-            "choose another --target"
-        )
+        what = f"nearly every value of the target, {shown(column.name)}, is a different text"
+        raise DataError(f"{reader.table.label}: {what}; choose another --target")
     _check(reader, column.labels or (), overflowed=reader.overflowed)
     texts: list[str] = sorted(counts)
     typed = reader.table.declared(reader.position) in ("text", "category")
@@ -117,9 +115,9 @@ def _are_classes(
 
 @np.errstate(all="ignore")
 def _order_matters(inputs: Floats, target: Floats) -> bool:
-    """Whether the inputs' means move along a line as the target rises, as they do for a score and not for digits.
+    """Whether the inputs' means move along a line as the target rises, as for a score but not for digits.
 
-    This is the analysis of variance: the share of the sum of squares between the values that a trend explains.
+    As in an analysis of variance, this is the trend's share of the sum of squares between the values.
     """
     inputs = np.nan_to_num(inputs - np.nansum(inputs, axis=0) / np.isfinite(inputs).sum(axis=0))
     inputs = inputs[:, (spread := inputs.std(axis=0)) > 0] / spread[spread > 0]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from deltarule.errors import DataError
 from deltarule.io.cells import spelt
 from deltarule.io.polars_frames import PolarsTable
-from deltarule.io.table import FIRST_ROWS, Batch, Declared, Floats, Table, Texts, row_slices
+from deltarule.io.table import FIRST_ROWS, Batch, Declared, Floats, Table, Texts, row_slices, typed_cells
 from deltarule.settings.reading import Reading
 
 _NUMBERS: dict[str, Declared] = {"f": "float", "i": "integer", "u": "integer"}  # by NumPy's kind
@@ -37,6 +37,12 @@ def _texts(values: NDArray[Any]) -> Texts:
         return Texts([text.removeprefix("NaT") for text in np.datetime_as_string(distinct).tolist()], codes)
     return Texts(
         list(map(spelt, distinct.astype("m8[us]").tolist() if values.dtype.kind == "m" else distinct)), codes
+    )
+
+
+def _cells(values: NDArray[Any], *, as_text: bool) -> tuple[Floats | None, Texts]:
+    return (
+        typed_cells(values.tolist(), as_text=as_text) if values.dtype.kind == "O" else (None, _texts(values))
     )
 
 
@@ -96,7 +102,9 @@ class ArrayTable(Table):
                 texts = {at: _texts(numbers[:, at]) for at in as_text}
                 yield Batch(numbers.astype(np.float64, copy=False), texts, lines)
             else:
-                yield Batch.of(((None, _texts(rows[:, j])) for j in columns), lines)
+                yield Batch.of(
+                    (_cells(rows[:, j], as_text=at in as_text) for at, j in enumerate(columns)), lines
+                )
 
 
 class PandasTable(Table):
@@ -121,7 +129,7 @@ class PandasTable(Table):
     def first_texts(self, column: int) -> list[str]:
         if self._types[column].kind in _NUMBERS:
             return []
-        texts = self._texts(self._frame.iloc[:FIRST_ROWS], column)
+        _, texts = self._cells(self._frame.iloc[:FIRST_ROWS], column, as_text=True)
         return list(texts.spread(texts.distinct, ""))
 
     def parse(self, columns: Sequence[int], as_text: set[int]) -> Iterator[Batch]:
@@ -131,12 +139,16 @@ class PandasTable(Table):
             rows = self._frame.iloc[span]
             numbers = np.full((len(lines), len(columns)), np.nan, order="F")
             numbers[:, plain] = rows.iloc[:, [columns[at] for at in plain]].to_numpy(float, na_value=np.nan)
-            yield Batch(numbers, {at: self._texts(rows, columns[at]) for at in others}, lines)
+            texts = {}
+            for at in others:
+                numbers[:, at], texts[at] = self._cells(rows, columns[at], as_text=at in as_text)
+            yield Batch(numbers, texts, lines)
 
-    def _texts(self, rows: Any, column: int) -> Texts:
+    def _cells(self, rows: Any, column: int, *, as_text: bool) -> tuple[Floats | float, Texts]:
         try:
             codes, distinct = rows.iloc[:, column].factorize()
         except TypeError as error:  # lists and the like cannot be told apart
             raise DataError(f"{self.label}: column {column + 1} holds an {error}; --ignore it") from None
-        texts = _texts(distinct.to_numpy())
-        return Texts(texts.distinct, np.append(texts.codes, -1)[codes])
+        numbers, texts = _cells(distinct.to_numpy(), as_text=as_text)
+        texts = Texts(texts.distinct, np.append(texts.codes, -1)[codes])
+        return np.nan if numbers is None else np.append(numbers, np.nan)[codes], texts

@@ -67,7 +67,7 @@ class PolarsTable(Table):
         if Fork.broke_polars:
             raise DataError(
                 f"{label} needs Polars, which hangs in a forked process; "
-                'start the process with multiprocessing.get_context("spawn"), or pass a pandas frame or an array'
+                'start it with multiprocessing.get_context("spawn"), or pass a pandas frame or an array'
             )
         with _errors(label):
             source = source.collect() if isinstance(source, pl.LazyFrame) else source  # to run it only once

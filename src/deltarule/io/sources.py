@@ -56,7 +56,9 @@ class Source:
         """The table, from its first row."""
         reading, hints = self._reading, self._hints
         if not isinstance(self._data, str | os.PathLike):
-            return open_in_memory(self._data, "the {}", reading, one_row=hints.inputs > 1)
+            table = open_in_memory(self._data, "the {}", reading, one_row=hints.inputs > 1)
+            table.decimal = table.decimal or hints.decimal  # for any numbers that it holds as text
+            return table
         path = os.fsdecode(self._data)
         label = "standard input" if path == "-" else path
         try:

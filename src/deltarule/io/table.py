@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from deltarule.errors import DataError
 from deltarule.io import limits
-from deltarule.io.cells import is_missing, missing_markers, missing_numbers, parse_number, tidy
+from deltarule.io.cells import is_missing, missing_markers, missing_numbers, parse_number, spelt, tidy
 from deltarule.settings.reading import Reading
 
 Floats = NDArray[np.floating[Any]]
@@ -178,6 +178,14 @@ class Table(ABC):
             codes = np.full(len(numbers) + 1, -1)
             codes[rest] = range(len(rest))
             batch.texts[at] = Texts([texts.distinct[i] for i in rest], codes[texts.codes])
+
+
+def typed_cells(values: Sequence[Any], *, as_text: bool) -> tuple[Floats | None, Texts]:
+    """A column for `Batch.of`, from Python objects of any types."""
+    if as_text:
+        return None, Texts.of(map(spelt, values))
+    numbers = np.array([value if isinstance(value, float | int) else np.nan for value in values], float)
+    return numbers, Texts.of("" if isinstance(value, float | int) else spelt(value) for value in values)
 
 
 def row_slices(rows: int, width: int) -> Iterator[tuple[slice, Lines]]:

@@ -19,7 +19,7 @@ def writing_temporary() -> Iterator[None]:
 
 
 def temporary_file(in_memory: int = 0) -> Any:
-    """A file with no name, which the system removes however the process ends. A small one may stay in memory."""
+    """A file with no name, which the system removes however the process ends, or so many bytes of memory."""
     import tempfile
 
     with writing_temporary():

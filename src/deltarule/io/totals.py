@@ -19,7 +19,8 @@ def is_headed_as_total(cells: Sequence[Any]) -> bool:
 
 def rows_of_data(table: Table, columns: Sequence[int], as_text: set[int]) -> Iterator[Batch]:
     """The table's batches, less any totals at its end."""
-    sums, held = np.zeros(len(columns)), None  # a batch waits only if it may end with the totals
+    sums: Floats = np.zeros(len(columns))
+    held = None  # a batch waits only if it may end with the totals
     for batch in table.batches(columns, as_text):
         if held:
             yield held

@@ -13,13 +13,12 @@ from python_calamine import CalamineError, CalamineWorkbook, PasswordError, Shee
 from deltarule.errors import DataError
 from deltarule.io import sheet_xml
 from deltarule.io.cells import shown, spelt
-from deltarule.io.table import FIRST_ROWS, Batch, Floats, Hints, Table, Texts, row_slices
+from deltarule.io.table import FIRST_ROWS, Batch, Hints, Table, row_slices, typed_cells
 from deltarule.io.text.dialect import Dialect, Record, find_decimal
 from deltarule.io.text.layout import find_table, first_texts
 from deltarule.settings.reading import Reading
 from deltarule.settings.wording import counted
 
-_NUMBERS = (float, int)
 _DAMAGE = (
     CalamineError,
     zipfile.BadZipFile,
@@ -76,7 +75,9 @@ class SheetTable(Table):
                     )
                 if any(map(spelt, row[self.width :])):
                     raise DataError(f"{self.place(line)}: a value beyond the table's {self.width} columns")
-            cells = (_cells([row[j] for row in rows], as_text=at in as_text) for at, j in enumerate(columns))
+            cells = (
+                typed_cells([row[j] for row in rows], as_text=at in as_text) for at, j in enumerate(columns)
+            )
             yield Batch.of(cells, lines)._replace(last_row=rows[-1])
 
 
@@ -85,13 +86,6 @@ def _shown(cell: Any, decimal: str | None) -> str:
     if cell is None:
         return "0"
     return spelt(cell).replace(".", decimal or ".") if type(cell) is float else spelt(cell)
-
-
-def _cells(values: list[Any], *, as_text: bool) -> tuple[Floats | None, Texts | None]:
-    if as_text:
-        return None, Texts.of(map(spelt, values))
-    numbers = np.array([value if type(value) in _NUMBERS else np.nan for value in values], float)
-    return numbers, Texts.of("" if type(value) in _NUMBERS else spelt(value) for value in values)
 
 
 def _load(

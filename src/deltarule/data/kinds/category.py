@@ -57,8 +57,8 @@ class Category(Kind):
         if not text:
             return math.nan
         number = IMPLIED.get(text.lower(), self.table.number(text.replace("%", "") if old else text))
-        if (code := self._by_likeness.get(folded(text))) is not None:
-            return code
+        if (alike := self._by_likeness.get(folded(text))) is not None:
+            return alike
         if number in self.table.missing_numbers or is_missing(text, self.table.missing):
             return math.nan
         if number is not None and math.isnan(number):
@@ -178,14 +178,14 @@ def _case_matters(labels: Iterable[str]) -> bool:
 
 
 def _usual_spellings(counts: Counter[str]) -> dict[str, str]:
-    """The commonest spelling for each of the others, where they are plainly one word, as Red and "red." are."""
+    """The commonest spelling for each of the others, where all are plainly one word, such as Red."""
     alike = defaultdict(list)
     for label in counts:
         alike[folded(label)].append(label)
     groups = {key: labels for key, labels in alike.items() if len(labels) > 1}
     if not all(_is_regular(label) for labels in groups.values() for label in labels):
         return {}
-    usual = {}
+    usual: dict[str, str] = {}
     for key, labels in groups.items():
         if len(set(filter(str.isalpha, key))) > 2 or key in ("no", "ok", "on", "off"):
             label, *others = sorted(labels, key=lambda label: (-counts[label], label))

@@ -7,19 +7,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from deltarule.data.kinds.kind import Kind, Misfit
-from deltarule.data.schema import Column, Floats
+from deltarule.data.schema import Column, Floats, Order
 from deltarule.data.survey import Profile
 from deltarule.errors import DataError
 from deltarule.io.cells import IMPLIED, is_missing, tidy
 from deltarule.io.table import Lines, Table, Texts
 
-ORDERS = ("dmy", "mdy", "ymd")
-DOTTED_CLOCK = "hms"  # the order of a column in which 18.30.00 is a time
+ORDERS: Sequence[Order] = ("dmy", "mdy", "ymd")
+DOTTED_CLOCK: Order = "hms"
 
 _NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:n]: i + 1 for i, name in enumerate(_NAMES.split()) for n in (3, 4, 9)}
@@ -88,7 +88,7 @@ def _days(text: str, order: str) -> int | None:
     return None
 
 
-def _likeliest(cells: Sequence[str], orders: Sequence[str]) -> dict[str, list[Moment | None]]:
+def _likeliest(cells: Sequence[str], orders: Sequence[Order]) -> dict[Order, list[Moment | None]]:
     """The cells in each of the orders that read the most of them."""
     readings = {order: [parse_date(cell, order) if cell else None for cell in cells] for order in orders}
     fewest = min(moments.count(None) for moments in readings.values())
@@ -103,7 +103,7 @@ def _likeliest(cells: Sequence[str], orders: Sequence[str]) -> dict[str, list[Mo
 class Date(Kind):
     def __init__(self, column: Column, table: Table, position: int, *, learning: bool = False) -> None:
         super().__init__(column, table, position, learning=learning)
-        order = column.order if column.clock else table.reading.date_order or column.order
+        order = column.order if column.clock else cast(Order, table.reading.date_order) or column.order
         self._orders = [order] if order else list(ORDERS)  # those that the cells so far allow
         self._offsets = dict.fromkeys(column.offsets)
         self._doubt: Misfit | None = None

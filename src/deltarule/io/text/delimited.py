@@ -80,7 +80,7 @@ class DelimitedTable(Table):
     def _parse_any(
         self, chunk: Chunk, columns: Sequence[int], as_text: set[int]
     ) -> tuple[Batch, Chunk | None, int]:
-        """Line by line. Also returns the end of the chunk, if that is inside quotes, and the line ends in cells."""
+        """Line by line. Also returns any end of the chunk that is inside quotes, and the cells' line ends."""
         written = chunk.data.decode().split("\n")[:-1]
         rows, numbers, unfinished = [], [], None
         try:

@@ -7,6 +7,7 @@ import pytest
 
 from deltarule.errors import DataError
 from deltarule.io import limits
+from deltarule.io.text import lines
 
 pytestmark = pytest.mark.usefixtures("either_parser")
 
@@ -56,7 +57,8 @@ FORMS = {
     "dashes for units": "size,colour,price\n-,,-\n" + BODY,
     "group names": "Item,,Sale\n" + CLEAN,
     "totals": CLEAN + "Total,,1100.5\n",
-    "totals and means": CLEAN + "6.25,Total,1100.5\n1.56,Mean,275\n",
+    "a total beside a mean": CLEAN + "1.56,Total,1100.5\n",
+    "a comment saved by a spreadsheet": CLEAN.replace("3,red", "# checked,,\n3,red"),
     "empty rows": CLEAN.replace("\n3,", "\n\n,,\n  \n3,") + ",,\n\n",
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "trailing separators below the header": "size,colour,price\n" + BODY.replace("\n", ",\n"),
@@ -93,7 +95,7 @@ def test_every_form_gives_the_same_table(read, match, form):
         ("a,b,y\nGood,1,2.5\nPoor,2,3.5\nGood,4,1.5\nAverage,3,1\n", ["a", "b", "y"], 4),
         ("a,y\n1,2\n2,4\n3,6\n", ["a", "y"], 3),
         ("Wind speed  Power\n1.5  2\n2.5  4.5\n", ["Wind speed", "Power"], 2),
-        ("a,y\n1,2\n2,4\n3,6\n4,8\n5,10\n15,30\n", ["a", "y"], 5),
+        ("a,y\n1,2\n2,4\n3,6\n4,8\n5,10\n15,30\n", ["a", "y"], 6),
     ],
 )
 def test_header_and_rows_are_told_apart(read, content, names, rows):
@@ -125,11 +127,17 @@ def test_header_and_rows_are_told_apart(read, content, names, rows):
         (SEMICOLONS.replace("20.5", "20,5"), "line 3, column 3.*--decimal"),
         ("a\ty\n1,234\t1\n2,345\t2\n", "decimals or thousands"),
         ("a,b\n1,2,3\n4,5,6\n7,8,9\n", "line 1: 2 names, but line 2 has 3"),
-        ("w,y\n" + "".join(f"{i}.5 kg,{i}\n" for i in range(9)), "line 2, column 1.*'0.5 kg'"),
+        (
+            "w,y\n" + "".join(f"{i}.5 {'kg' if i else 'g'},{i}\n" for i in range(9)),
+            "line 2, column 1.*one unit",
+        ),
         (gzip.compress(CLEAN.encode())[:-9], "damaged or cut short"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "save it as xlsx"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "not a readable workbook"),
         ('[{"a": 1, "y": 2}]', "is JSON"),
-        ("w,y\n" + "".join(f"kr {i}.5,{i}\n" for i in range(9)), "line 2, column 1.*'kr 0.5'"),
+        ("1 1:0.5 2:3\n-1 1:0.7 4:1\n", "LIBSVM"),
+        (gzip.compress(b"2 qid:1 1:0.5 2:3\n"), "LIBSVM"),
+        ("<html><table><tr><td>1", "XML or HTML"),
+        (CLEAN.encode().replace(b"3,red", b"3,r\xe9d"), "line 4: the byte 0xe9 is not text in utf-8"),
         (bytes(range(256)) * 9, "is not text"),
     ],
 )
@@ -165,19 +173,62 @@ SALES = "town,size,price\n" + "".join(f"{'ab'[i % 2]},{i}.5,{i}000\n" for i in r
     ("content", "rows"),
     [
         (SALES + "Totaal,40,36000\n", 8),
-        (SALES + "All towns,,36000\n", 8),
-        (SALES + ",,36000\n", 8),
-        (SALES + ",40.01,36001\n", 8),
-        (SALES + "Total,40,36000\nMin,1.5,1000\nMax,8.5,8000\n", 8),
-        ("".join(f"{i}.5 {i}\n" for i in range(1, 9)) + "40 36\n", 8),
+        (SALES + "Grand total:,,36000\n", 8),
+        (SALES + "SUM,40.01,36001\n", 8),
+        (SALES + ",Total,36000\n", 8),
+        (SALES + "Total,3,500\n", 9),
+        (SALES + ",40,36000\n", 9),
         (SALES + "a,40,36000\n", 9),
-        (SALES + "c,3,36000\n", 9),
-        (SALES + "Max,3,500\n", 9),
+        (SALES + "Max,8.5,8000\n", 9),
+        ("".join(f"{i}.5 {i}\n" for i in range(1, 9)) + "40 36\n", 9),
     ],
 )
-def test_totals_are_told_by_heading_or_by_adding_up(read, content, rows):
+@pytest.mark.parametrize("size", [40, 2**20])
+def test_totals_must_be_both_headed_and_add_up(read, monkeypatch, content, rows, size):
+    monkeypatch.setattr(lines, "CHUNK_BYTES", size)
     found = read(content)
-    assert (len(found.rows), any("totals" in note for note in found.notes)) == (rows, rows == 8)
+    assert (len(found.rows), any("totals" in note for note in found.warnings)) == (rows, rows == 8)
+
+
+@pytest.mark.parametrize(
+    ("content", "answered", "said"),
+    [
+        ("tag,a,b\n#7,1,2\n#8,,\n,,\n#9,3,4\n\n\n", 3, "1 empty line or comment left out"),
+        ("tag,a,b\nx,1,2\n# see below\n\nx,3,4\n", 2, "2 empty lines or comments left out"),
+        ('tag,a,b\n"two\nlines",1,2\nx,3,4\n\n', 2, None),
+        ("tag a b\n#00ff00 1 2\n#123456 3 4\n", 2, None),
+        ("tag,a,b\nNorth,1,1\nSouth,2,2\nEast,1,4\nMean,4,7\n", 4, None),
+    ],
+)
+def test_every_row_is_answered_and_every_other_line_is_told_of(read, match, content, answered, said):
+    found = match(content, read("a,b,y\n1,2,.5\n3,5,.7\n").schema)
+    assert len(found.inputs) == answered
+    assert [warning for warning in found.warnings if "left out" in warning] == [said] * bool(said)
+
+
+def test_a_file_of_one_column(read, match):
+    schema = read("shade,y\n#ff0000,.5\n#00ff00,.7\ndark red,.9\n").schema
+    found = match('shade\n#ff0000\n""\ndark red\n#00ff00\n', schema)
+    np.testing.assert_array_equal(found.first, [1, np.nan, 2, 0])
+    numbers = match('x\n1\n""\n3\n', read("x,y\n1,.5\n2,.7\n").schema)
+    np.testing.assert_array_equal(numbers.first, [1, np.nan, 3])
+
+
+def test_a_very_long_cell(read):
+    long = "word, " * 40_000
+    assert read(f'a,y\n"{long}\n.",.5\nb,.7\n').column.labels == ("b", long + ".")
+
+
+def test_new_text_is_read_as_the_training_text_was(read, match):
+    schema = read("a\tб\ty\n1.204\tда\t1,5\n2.310\tнет\t2,5\n".encode("cp1251"), encoding="cp1251").schema
+    for encoding in ("cp1251", "utf-8", "utf-16"):
+        assert match("a\tб\n1.500\tнет\n".encode(encoding), schema).inputs.tolist() == [[1500, 1]]
+    assert match("a,б\n1.5,да\n1.500,да\n", schema).first == [1.5, 1.5]  # this one shows its own mark
+    with pytest.raises(DataError, match="decimals or thousands"):
+        match("a,б\n1.500,да\n", schema)
+    assert match([["1.500", "да"], [1.125, "да"]], schema).first == [1500, 1.125]
+    points = read("a;y\n1,204;1\n2,310;3\n", decimal="point").schema
+    assert match("a;b\n1,500;1\n", points).first == [1500]
 
 
 def test_missing_values(read):

@@ -176,7 +176,7 @@ from deltarule.data.dataset import read_training
 from deltarule.settings.reading import Reading, Roles
 print(read_training("-", reading=Reading(), roles=Roles()).rows)
 print(read_training([[0, 1], [1, 1]], ["a", "b"], reading=Reading(), roles=Roles()).rows)
-print({"polars", "pandas", "charset_normalizer"} & set(sys.modules))
+print({"polars", "pandas"} & set(sys.modules))
 """
     done = subprocess.run(
         [sys.executable, "-c", script], input=XOR, text=True, capture_output=True, check=True

@@ -1,0 +1,1 @@
+from data.fixtures import cut, either_parser, match, read, saved  # noqa: F401

@@ -96,7 +96,7 @@ class Matched(ExitStack):
         return [*self._table.skipped, *self._table.notes, *self._match.notes, *found]
 
     def _raw(self, readers: Sequence[Kind], batch: Batch, start: int) -> Floats:
-        raw = np.ascontiguousarray(raw_numbers(readers, batch, start))
+        raw = np.ascontiguousarray(raw_numbers(readers, batch, start), float)
         if (holes := np.isnan(raw)).any():
             self._missing[start : start + len(readers)] += holes.sum(axis=0)
         return raw

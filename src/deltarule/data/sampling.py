@@ -15,7 +15,7 @@ from deltarule.settings.reading import Reading
 MOST_ROWS = 50_000
 MOST_NUMBERS = 2**22
 FEWEST_ROWS = 100
-_RUNS = 5_000  # a sample of a long table has at least this many places
+_RUNS = 5_000  # a large sample is from at least this many places
 
 
 class Sample(NamedTuple):
@@ -49,10 +49,10 @@ def sample_of(schema: Schema, data: Any, reading: Reading, seed: int = 0) -> Sam
 
 
 def sample_spans(rows: int, count: int, seed: int = 0) -> list[Span]:
-    """Of stored rows, in their order. A long table gives short runs, which a disk reads as fast as rows."""
+    """Of stored rows, in their order. A large sample is of short runs, which are as quick to take."""
     if rows <= count:
         return [(0, rows)]
-    run = max(1, min(count // _RUNS, rows // (10 * _RUNS)))
+    run = max(1, count // _RUNS)
     pieces = (Block(np.empty((stop - start, 0))) for start, stop in spans_of(rows // run, 4))
     return spans_at(np.sort(draw(pieces, count // run, seed)[1]), run)
 

@@ -100,7 +100,11 @@ class ArrayTable(Table):
             if self._numeric:
                 numbers = rows if list(columns) == list(range(self.width)) else rows[:, columns]
                 texts = {at: _texts(numbers[:, at]) for at in as_text}
-                yield Batch(numbers.astype(np.float64, copy=False), texts, lines)
+                yield Batch(
+                    numbers if numbers.dtype == np.float32 else numbers.astype(float, copy=False),
+                    texts,
+                    lines,
+                )
             else:
                 yield Batch.of(
                     (_cells(rows[:, j], as_text=at in as_text) for at, j in enumerate(columns)), lines

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
+from functools import lru_cache
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -55,11 +56,13 @@ def parse_date(text: str, order: str) -> Moment | None:
         text = f"{text[: time.start()]} {text[time.end() :]}"
     if time and not text.strip():
         return Moment(seconds, offset, True)
-    days = _days(" ".join(_FILLER.sub("", text).split()).strip(" ,.:-"), order)
+    days = _days(text, order)
     return None if days is None else Moment(86_400 * days + seconds, offset, False)
 
 
+@lru_cache(2**14)  # the times in a column share their days
 def _days(text: str, order: str) -> int | None:
+    text = " ".join(_FILLER.sub("", text).split()).strip(" ,.:-")
     if quarter := re.fullmatch(r"(\d{4})[- ]?q([1-4])|q([1-4])[- /](\d{4})", text):
         text = f"{quarter[1] or quarter[4]}-{3 * int(quarter[2] or quarter[3]) - 2}-1"
     text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text)

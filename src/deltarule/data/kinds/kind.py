@@ -90,7 +90,7 @@ def raw_numbers(readers: Sequence[Kind], batch: Batch, start: int) -> Floats:
     """From the batch's columns from `start` on. The batch is not changed, but may share the result."""
     raw = batch.numbers[:, start : start + len(readers)]
     busy = [at for at, reader in enumerate(readers) if start + at in batch.texts or reader.changes_numbers]
-    raw, misfits = raw.copy("K") if busy else raw, []
+    raw, misfits = raw.astype(float) if busy else raw, []
     for at in busy:
         texts = batch.texts.get(start + at) or Texts([], np.full(len(raw), -1))
         try:

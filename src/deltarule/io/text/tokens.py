@@ -1,6 +1,7 @@
 """A chunk of text cut at every run of white space."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -38,7 +39,13 @@ class Tokens:
 
     def batch(self, table: Table, count: int, columns: Sequence[int], as_text: set[int]) -> Batch:
         """The first so many tokens as rows of the table."""
-        width, texts = table.width, self.texts()[:count]
+        width = table.width
         lines = self.lines[self.line_index(np.arange(0, count, width))]
+        if count and not as_text and table.decimal != "," and self._data.isascii():
+            with suppress(ValueError):
+                numbers = np.loadtxt([self._data.translate(_TO_SPACES)], comments=None, ndmin=1)[:count]
+                if np.isfinite(numbers).all():
+                    return Batch(numbers.reshape(-1, width).take(columns, axis=1), {}, lines)
+        texts = self.texts()[:count]
         cells = (table.cells_of(texts[j::width], as_text=at in as_text) for at, j in enumerate(columns))
         return Batch.of(cells, lines)._replace(last_row=texts[-width:])

@@ -44,7 +44,7 @@ class Farthest:
                 continue
             usual = float(np.sort(np.abs(values - self._middles[at]))[len(values) // 2])
             counts = range(min(len(found) - 1, len(values) // 20), 0, -1)
-            if count := next((n for n in counts if found[n][0] < min(found[n - 1][0] / 5, 20 * usual)), 0):
+            if count := next((n for n in counts if found[n][0] < min(found[n - 1][0] / 7, 20 * usual)), 0):
                 odd = sorted(found[:count], key=lambda each: each[2])
                 places = listed([f"{table.unit} {line} ({value:.10g})" for _, value, line in odd])
                 notes.append(f"{columns[at].name} is far from all the rest, as if mistyped, in {places}")

@@ -90,6 +90,11 @@ def test_merged_cells_fill_their_rows_in_every_format(read):
         assert (found.names, found.rows) == (SHOPS[0], SHOP_ROWS)
 
 
+def test_comments_and_empty_rows_are_told_of(read):
+    found = read(workbook(Data=[["a", "y"], [1, 0.5], ["# checked"], [], [2, 0.7]]))
+    assert (found.rows, found.warnings) == ([[1, 0.5], [2, 0.7]], ["2 empty rows or comments left out"])
+
+
 def test_cells_keep_their_types(read):
     rows = [["code", "share", "at", "y"], ["007", 0.125, dt.datetime(1970, 1, 2, 6), 1.5]]
     rows += [

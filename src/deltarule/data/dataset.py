@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from deltarule.data.columns import Positions, assign_roles, listed, match_schema, side_columns
 from deltarule.data.gather import Gathered, Groups, Weights
-from deltarule.data.inference import Inference, ReadAgain
+from deltarule.data.inference.guesses import Inference, ReadAgain
+from deltarule.data.inference.remarks import likely_markers
 from deltarule.data.kinds.category import Category
 from deltarule.data.kinds.kind import Kind, Misfit
 from deltarule.data.matching import hints_of, readers_for
-from deltarule.data.remarks import likely_markers
 from deltarule.data.sampling import sample_spans
 from deltarule.data.schema import Block, Column, Schema
 from deltarule.data.store import Span

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from deltarule.data.inference.remarks import Farthest
 from deltarule.data.kinds.category import Category
 from deltarule.data.kinds.kind import Kind, raw_numbers, wanted
 from deltarule.data.kinds.number import Number
 from deltarule.data.kinds.text import Text
-from deltarule.data.remarks import Farthest
 from deltarule.data.sampling import sample_spans
 from deltarule.data.schema import Block, Floats
 from deltarule.data.store import Span, Store, TextStore, spans_of

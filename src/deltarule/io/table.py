@@ -184,8 +184,8 @@ def typed_cells(values: Sequence[Any], *, as_text: bool) -> tuple[Floats | None,
     """A column for `Batch.of`, from Python objects of any types."""
     if as_text:
         return None, Texts.of(map(spelt, values))
-    numbers = np.array([value if isinstance(value, float | int) else np.nan for value in values], float)
-    return numbers, Texts.of("" if isinstance(value, float | int) else spelt(value) for value in values)
+    numbers = np.array([value if isinstance(value, float) else np.nan for value in values], float)
+    return numbers, Texts.of("" if isinstance(value, float) else spelt(value) for value in values)
 
 
 def row_slices(rows: int, width: int) -> Iterator[tuple[slice, Lines]]:

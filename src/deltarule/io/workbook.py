@@ -1,11 +1,11 @@
 """A sheet of an xlsx, xls or ods workbook, whose cells keep their types."""
 
 import io
-import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
 from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
 
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetVisibleEnum
@@ -14,21 +14,12 @@ from deltarule.errors import DataError
 from deltarule.io import sheet_xml
 from deltarule.io.cells import shown, spelt
 from deltarule.io.table import FIRST_ROWS, Batch, Hints, Table, row_slices, typed_cells
-from deltarule.io.text.dialect import Dialect, Record, find_decimal
+from deltarule.io.text.dialect import Dialect, Record, find_decimal, is_comment
 from deltarule.io.text.layout import find_table, first_texts
 from deltarule.settings.reading import Reading
 from deltarule.settings.wording import counted
 
-_DAMAGE = (
-    CalamineError,
-    zipfile.BadZipFile,
-    zlib.error,
-    ParseError,
-    EOFError,
-    KeyError,
-    RuntimeError,
-    OSError,
-)
+_DAMAGE = (CalamineError, BadZipFile, zlib.error, ParseError, EOFError, KeyError, RuntimeError, OSError)
 
 
 class SheetTable(Table):
@@ -56,10 +47,14 @@ class SheetTable(Table):
         for (top, left), (bottom, right) in merged:
             for row in rows[max(top, start) : bottom + 1]:
                 row[left : right + 1] = row[left : left + 1] * len(row[left : right + 1])
-        self._lines = np.array([i + 1 for i in filled if i >= start])
+        comments = {i for i in filled if is_comment(spelt(rows[i][0]))}
+        comments = {i for i in comments if layout.dialect.skips(list(map(spelt, rows[i])))}
+        self._lines = np.array([i + 1 for i in filled if i >= start and i not in comments])
         self._rows = [rows[line - 1] for line in self._lines]
-        if empty := self._lines[-1] - start - len(self._lines):
-            self.skipped.append(f"{counted(empty, 'empty row')} left out")
+        if empty := filled[-1] + 1 - start - len(self._lines):
+            self.skipped.append(
+                f"{counted(empty, 'empty row or comment', 'empty rows or comments')} left out"
+            )
 
     def first_texts(self, column: int) -> list[str]:
         return first_texts(self._layout, column)

@@ -42,6 +42,7 @@ def test_quantities(read, match, cells, values):
     [
         ["1st", "2nd", "3rd"],
         ["s1", "s2", "s3"],
+        ["2D", "3D"],
         ["2", "4", "5more"],
         ["1A", "1B", "2A"],
         ["5 mW", "5 MW", "6 mW"],
@@ -49,6 +50,12 @@ def test_quantities(read, match, cells, values):
 )
 def test_labels_with_digits_are_no_quantities(read, cells):
     assert read(beside("q", cells * 9)).column.labels == tuple(sorted(cells))
+
+
+@pytest.mark.parametrize("separator", ";\t")
+def test_units_beside_decimal_commas(read, separator):
+    found = read(f"w{separator}y\n" + "".join(f"{i},5 kg{separator}{i}\n" for i in range(9)))
+    assert (found.names, found.first) == (["w", "y"], [i + 0.5 for i in range(9)])
 
 
 def test_new_data_may_lack_the_unit_but_not_change_it(read, match):

@@ -46,12 +46,25 @@ def split_unit(text: str, decimal: str) -> tuple[float, str] | None:
 
 
 def _singular(unit: str) -> str:
-    """Short units are told apart by case, as mW and MW are."""
-    return (
-        unit.lower().removesuffix(".").removesuffix("s")
-        if len(unit) > 2 or unit.lower() in ("cc", "kg", "km", "cm")
-        else unit
-    )
+    """Most short units are told apart by case, as mW and MW are."""
+    if len(unit) <= 2 and unit.lower() not in ("cc", "kg", "km", "cm"):
+        return unit
+    return unit.lower().removesuffix(".").removesuffix("s")
+
+
+def _duration_unit(words: list[str]) -> str | None:
+    if sum(parse_duration(word) is not None for word in words) <= 0.8 * len(words):
+        return None
+    # Beside 1:02:03, the likes of 59:30 can only be minutes and seconds.
+    colons = {word.count(":") for word in words if re.match(r"2[4-9]:|[3-5]\d:|.*:.*:", word)}
+    return MINUTES if {1, 2} <= colons else DURATION
+
+
+def _are_labels(numbers: set[float], numbered: int, words: int, worded: int) -> bool:
+    """Of a column with these numbers in so many cells, and so many different words in so many."""
+    if len(numbers) <= FEW and all(map(float.is_integer, numbers)):  # such as 1, 2, 3 and "more"
+        return worded >= numbered or (3 * len(numbers) <= numbered and worded > max(1, numbered / 100))
+    return (words > FEW / 2 and worded > numbered / 10) or worded > 10 * numbered  # such as tickets
 
 
 class Number(Kind):
@@ -73,29 +86,26 @@ class Number(Kind):
         worded = sum(cells[word] for word in words)
         numbered = sum(cells[cell] for cell in values) - worded
 
-        quantities = {word: found for word in words if (found := split_unit(word, table.decimal or "."))}
-        units = Counter(_singular(unit) for _, unit in quantities.values())
-        fractional = any(number % 1 for number, _ in quantities.values())
-        varied = len(quantities) > min(5 if fractional else FEW, max(3, worded // 2))
-        mostly = len(quantities) == len(words) or (varied and len(quantities) > 0.8 * len(words))
-        if mostly and len(units) == 1 and units.keys().isdisjoint("<>~≈") and (varied or not numbered):
-            return replace(column, unit=next(iter(quantities.values()))[1])
-        lengths = sum(parse_duration(word) is not None for word in words)
-        metres = units.keys() <= {"m", "M"} and units
-        if lengths > 0.8 * len(words) and worded > 4 * numbered and not metres:
-            # Beside 1:02:03, the likes of 59:30 can only be minutes and seconds.
-            colons = {word.count(":") for word in words if re.match(r"2[4-9]:|[3-5]\d:|.*:.*:", word)}
-            return replace(column, unit=MINUTES if {1, 2} <= colons else DURATION)
-        if (mostly and varied and len(units) <= 3 and (fractional or " " in words[0] or numbered)) or (
-            not table.names and all(map(_SEVERAL_NUMBERS.fullmatch, words))
-        ):
-            return column
-        if len(numbers) <= FEW and all(map(float.is_integer, numbers)):  # such as 1, 2, 3 and "more"
-            recurring = 3 * len(numbers) <= numbered
-            is_text = worded >= numbered or (recurring and worded > max(1, numbered / 100))
-        else:  # such as ticket numbers, some with letters
-            is_text = (len(words) > FEW / 2 and worded > numbered / 10) or worded > 10 * numbered
-        return None if is_text and not (numbered and column.name in words) else column
+        quantities = [found for word in words if (found := split_unit(word, table.decimal or "."))]
+        units = {_singular(unit) for _, unit in quantities}
+        fractional = any(number % 1 for number, _ in quantities)
+        # Measurements take many values, and labels such as 3D or "64 GB" few.
+        varied = len(quantities) > max(0.8 * len(words), min(5 if fractional else FEW, max(3, worded // 2)))
+        spaced = " " in words[0] or fractional
+        if len(units) == 1 and (varied or len(quantities) == len(words)):
+            unit = quantities[0][1]
+            if unit not in "<>~≈" and (varied or (not numbered and (spaced or len(unit) > 1))):
+                return replace(column, unit=unit)
+        elif worded > 4 * numbered and (scale := _duration_unit(words)):
+            return replace(column, unit=scale)
+
+        mixed_units = varied and len(units) <= 3 and (spaced or numbered) and " " not in "".join(units)
+        unsplit = not table.names and all(map(_SEVERAL_NUMBERS.fullmatch, words))
+        header_again = numbered and column.name in words
+        faulty = (
+            mixed_units or unsplit or header_again or not _are_labels(numbers, numbered, len(words), worded)
+        )
+        return column if faulty else None
 
     @property
     def changes_numbers(self) -> bool:

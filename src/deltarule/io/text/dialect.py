@@ -128,9 +128,11 @@ def find_separator(lines: Sequence[str]) -> str:
             sum(mark in "".join(row) for row in words) > 0.9 * len(words) for mark in ",;|"
         ):
             return 0.01
+        if separator == SPACE and all(words) and min(tabs[-40:]) == max(tabs[-40:]) > 0:
+            return 0.01
         return len(regular) / len(rows) + 1 - sum(map(len, words)) / sum(map(len, regular))
 
-    text = "".join(lines)
+    text, tabs = "".join(lines), [line.strip(" ").count("\t") for line in lines if line.strip()]
     present = [separator for separator in _SEPARATORS if separator in text or separator == SPACE]
     return max(present, key=merit) if len(present) > 1 else SPACE
 
@@ -146,7 +148,8 @@ def find_decimal(text: str, separator: str, label: str, usual: str | None) -> st
     edge = r"\s" if separator == SPACE else re.escape(separator) + r"\n"
     inside = r"\d.,'\xa0\u202f" + ("" if separator == SPACE else " ")
     number = rf"[-+−(]?{CURRENCY}?[{inside}]{{0,40}}[.,]\d+(?:[eE][-+]?\d+)?(?:\s?(?:[%)-]|{CURRENCY}))?"
-    pattern = rf'(?<![^{edge}"]) ?({number}) ?(?![^{edge}"])' if separator != "," else rf'"({number})"'
+    amount = rf"({number})(?: ?[^\W\d]{{1,8}})?"  # perhaps with a unit
+    pattern = rf'(?<![^{edge}"]) ?{amount} ?(?![^{edge}"])' if separator != "," else f'"{amount}"'
     cells = [match[1] for match in islice(re.finditer(pattern, text), 2000)]
     readings = [(cell, parse_number(cell), parse_number(cell, ",")) for cell in cells]
     points = sum(point is not None and comma is None for _, point, comma in readings)

@@ -13,13 +13,13 @@ import numpy as np
 
 from deltarule.data.columns import Finder, Positions
 from deltarule.data.gather import Gathered
-from deltarule.data.inputs import are_codes, conclude_input
+from deltarule.data.inference.inputs import are_codes, conclude_input
+from deltarule.data.inference.targets import number_classes, text_classes
 from deltarule.data.kinds import reader_of, recognise
 from deltarule.data.kinds.category import Category
 from deltarule.data.kinds.kind import FEW, Kind, Misfit
 from deltarule.data.schema import Column, Floats, Schema
 from deltarule.data.survey import Profile
-from deltarule.data.targets import number_classes, text_classes
 from deltarule.errors import DataError, UsageError
 from deltarule.io.cells import shown
 from deltarule.io.table import Table

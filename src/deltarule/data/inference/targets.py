@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from deltarule.data.inputs import words_of
+from deltarule.data.inference.inputs import words_of
 from deltarule.data.kinds.category import WHOLE, Category
 from deltarule.data.kinds.kind import Kind
 from deltarule.data.schema import Column, Floats, Label

@@ -7,7 +7,18 @@ import subprocess
 import sys
 from pathlib import Path
 
-NAMES = ["patterns", "batches", "estimator", "prediction", "startup", "files", "smooth", "tables", "ablation"]
+NAMES = [
+    "patterns",
+    "batches",
+    "estimator",
+    "prediction",
+    "startup",
+    "busy",
+    "files",
+    "smooth",
+    "tables",
+    "ablation",
+]
 NEED_DATA = {"estimator", "tables", "ablation"}
 # Some machines set these. They would hold the peers to an older BLAS kernel, or have a checkout's
 # source compiled on every start, as an installed package's is not.

@@ -4,6 +4,7 @@ It downloads the dependencies, so `make test` runs it apart from pytest.
 """
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -16,8 +17,12 @@ ROOT = Path(__file__).parents[1]
 
 
 def check(folder):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
+
     def run(*command, status=0):
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            command, cwd=folder, env=environment, capture_output=True, text=True, check=False
+        )
         assert done.returncode == status, done.stdout + done.stderr
         return done
 

@@ -2,12 +2,14 @@
 
 import os
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from deltarule.data.schema import Block
 from deltarule.errors import Interrupted, ModelError, UsageError
@@ -16,14 +18,15 @@ from deltarule.formats.overwriting import check_model_path
 from deltarule.model.model import Model
 from deltarule.settings.training import MODEL_FILE
 from deltarule.training import fit
-from deltarule.training.progress import Watcher
-from deltarule.training.request import Request
+from deltarule.training.progress import Watcher, progress_bar
+from deltarule.training.rows import grouped, open_rows, recorded, resuming
 
 FilePath = str | os.PathLike[str]
 
 
 def load(path: FilePath = MODEL_FILE) -> Model:
     """Read a model file, or a weights file of the book's program."""
+    _check("path", path, isinstance(path, str | os.PathLike), "a path")
     text = model_file.read_text(path)
     ours = text.lstrip().startswith(b"{")
     return model_file.parse(text, path) if ours else book_weights.parse(text, path)
@@ -49,29 +52,71 @@ def train(
     Ctrl-C raises `Interrupted`, a KeyboardInterrupt that holds the model so far.
     """
     began = time.perf_counter()
+    _check("model", model, model is None or isinstance(model, str | os.PathLike), "a path")
+    _check(
+        "from_", from_, from_ is None or isinstance(from_, str | os.PathLike | Model), "a model or its path"
+    )
+    _check("resume", resume, isinstance(resume, bool | np.bool_), "True or False")
+    check_progress(progress)
     if resume and from_ is not None:
         raise UsageError("give --from or --resume, not both")
     model = model or (MODEL_FILE if resume else None)
-    request = Request(options | {"from_": from_})
+    keywords = options | {"from_": from_}
+    training = grouped(keywords)[2]
     saved = saved_run(model) if model and resume else None
     if saved and saved.record:
         data = saved.record.data if data is None else data
-        request = request.resuming(saved.record.options)
+        training = grouped(keywords := resuming(keywords, saved.record.options))[2]
     if data is None:
         raise UsageError("train needs data: a file's path, a frame or an array")
-    if model:
-        for path in (model, checkpoint_path(model)):
-            check_model_path(path, [data, request.training.validation])
+    for path in (model, checkpoint_path(model)) if model else ():
+        check_model_path(path, [data, training.validation])
     start = from_ if from_ is None or isinstance(from_, Model) else load(from_)
 
-    with request.rows(data, y, start or (saved if "from_" in request.given else None)) as (rows, held):
-        job = fit.Job(rows, request.training, request.given, began, held, start)
-        result = carry_out(job, model, progress, saved)
+    with (
+        _marked_as_begun(None if saved else model),
+        open_rows(data, y, keywords, start or saved) as (rows, held),
+    ):
+        rows.warn()
+        result = carry_out(
+            fit.Job(rows, training, recorded(keywords), began, held, start), model, progress, saved
+        )
         if last_pattern:
             last_pattern(rows.take([(rows.rows - 1, rows.rows)]))
     if result.record and result.record.stopped == "interrupted":
         raise Interrupted(result)
     return result
+
+
+def _check(name: str, value: Any, holds: bool, wanted: str) -> None:
+    if not holds:
+        raise UsageError(f"{name} must be {wanted}, not {type(value).__name__}")
+
+
+def check_progress(progress: Any) -> None:
+    _check(
+        "progress",
+        progress,
+        progress is None or isinstance(progress, bool) or callable(progress),
+        "True, False or a function",
+    )
+
+
+@contextmanager
+def _marked_as_begun(model: FilePath | None) -> Iterator[None]:
+    """An empty checkpoint stands in for the first, so that --resume cannot take the last run for this."""
+    marker = checkpoint_path(model) if model and Path(model).is_file() else None
+    if marker is None or marker.exists():
+        yield
+        return
+    with suppress(OSError):  # saving will say what is wrong
+        marker.touch()
+    try:
+        yield
+    except Exception:  # the user hears of this, unlike a kill
+        if marker.exists() and not marker.stat().st_size:
+            marker.unlink()
+        raise
 
 
 def carry_out(
@@ -80,8 +125,6 @@ def carry_out(
     """Train, or go on with a saved run. With a path, checkpoint beside it and save to it."""
     with ExitStack() as stack:
         if progress is True:
-            from deltarule.training.bar import progress_bar
-
             progress = stack.enter_context(progress_bar())
         checkpoint = partial(model_file.write, path=checkpoint_path(path)) if path else None
         job = replace(job, watch=progress or None, checkpoint=checkpoint)
@@ -99,7 +142,13 @@ def checkpoint_path(model: FilePath) -> Path:
 def saved_run(model: FilePath) -> Model:
     """A checkpoint outlives only a run that was killed; it is the one to go on with, unless it is stale."""
     paths = [path for path in (checkpoint_path(model), Path(model)) if path.exists()]
-    saved = load(max(paths, key=lambda path: path.stat().st_mtime_ns, default=model))
+    latest = max(paths, key=lambda path: path.stat().st_mtime_ns, default=Path(model))
+    if latest != Path(model) and not latest.stat().st_size:
+        raise ModelError(
+            f"the last run was stopped before its first checkpoint, and {model} is from an earlier one:"
+            f" train again, or delete {latest} to resume the earlier run"
+        )
+    saved = load(latest)
     if not (saved.record and saved.state):
         raise ModelError(f"{model} holds weights but no run to resume: use --from")
     return saved

@@ -15,7 +15,6 @@ from deltarule.model.model import Model
 from deltarule.settings.reading import Reading, Roles
 from deltarule.settings.training import Plan, Training
 from deltarule.training.increments import learn_more
-from deltarule.training.recipes import TINY
 
 with needs_extra("sklearn", "deltarule.sklearn"):
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -74,8 +73,6 @@ class _Perceptron(BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         start = self._model if self.warm_start and self.__sklearn_is_fitted__() else None
         X, y, weights, task = self._checked(X, y, sample_weight, reset=not start)
-        if isinstance(X, np.ndarray) and len(X) < TINY and self.shuffle is not False:
-            X, y, weights = _as_plain_rows(X, y, weights)
         options = self._options()
         self._model = api.train(
             X, y, weight=weights, task=task, from_=start, progress=bool(self.verbose), **options
@@ -236,13 +233,3 @@ class MLPClassifier(ClassifierMixin, _Perceptron):  # type: ignore[misc]
 
 def _relabelled(schema: Schema, labels: Any) -> Schema:
     return replace(schema, targets=(replace(schema.targets[0], labels=tuple(labels)),))
-
-
-def _as_plain_rows(X: Array, y: Array, weights: Array | None) -> tuple[Array, Array, Array | None]:
-    """A tiny table in a fixed order, whole weights as repeats, so that the same rows give the same model."""
-    if weights is not None:
-        if (weights % 1).any() or weights.min() < 0 or not 0 < weights.sum() < TINY:
-            return X, y, weights
-        X, y = (np.repeat(rows, weights.astype(int), axis=0) for rows in (X, y))
-    order = np.lexsort(np.column_stack([X, y]).T)
-    return X[order], y[order], None

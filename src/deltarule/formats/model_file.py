@@ -2,7 +2,9 @@
 
 import itertools
 import os
-from dataclasses import dataclass, fields
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -16,6 +18,7 @@ from deltarule.errors import ModelError
 from deltarule.formats.atomic import replacing
 from deltarule.formats.overwriting import check_model_path
 from deltarule.model.background import Background
+from deltarule.model.description import describe
 from deltarule.model.features import Feature, Features, Scaling
 from deltarule.model.intervals import Intervals
 from deltarule.model.model import Model
@@ -36,6 +39,9 @@ _DAMAGE = (
     ArithmeticError,
     RecursionError,
 )
+
+# A file's name may hold bytes that are not UTF-8, which JSON cannot. It never holds a NUL.
+_STRAY, _ESCAPED = re.compile("[\ud800-\udfff]"), re.compile("\0(d[89a-f][0-9a-f]{2})")
 
 Activation = Literal["sigmoid", "tanh", "relu", "silu", "identity"]
 Link = Literal["linear", "logistic", "softmax", "exp"]
@@ -103,7 +109,7 @@ def write(model: Model, path: str | os.PathLike[str]) -> None:
         [{k: v for k, v in feature._asdict().items() if v != plain.get(k)} for feature in model.features],
         model.scaling._asdict(),
         list(map(_saved, model.networks, model.shares)),
-        model.record,
+        model.record and _with_text(model.record, lambda text: _STRAY.sub(_escape, text)),
         _Run(state.fingerprint, state.numbers, arrays) if state else None,
         model.derived,
         model.ranges,
@@ -113,6 +119,21 @@ def write(model: Model, path: str | os.PathLike[str]) -> None:
     )
     with replacing(path) as stream:
         stream.write(_laid_out(msgspec.to_builtins(contents), b"\n") + b"\n")
+
+
+def _with_text(record: Record, change: Callable[[str], str]) -> Record:
+    options = {
+        name: change(value) if isinstance(value, str) else value for name, value in record.options.items()
+    }
+    return replace(record, data=change(record.data), options=options, notes=list(map(change, record.notes)))
+
+
+def _escape(stray: re.Match[str]) -> str:
+    return f"\0{ord(stray[0]):x}"
+
+
+def _unescape(escaped: re.Match[str]) -> str:
+    return chr(int(escaped[1], 16))
 
 
 def _saved(network: Network, share: float) -> _Weights:
@@ -154,7 +175,9 @@ def parse(text: bytes, path: str | os.PathLike[str]) -> Model:
     try:
         version = msgspec.json.decode(text, type=_Header).version
         if version <= VERSION:
-            return _model(msgspec.json.decode(text, type=_File))
+            model = _model(msgspec.json.decode(text, type=_File))
+            describe(model)  # which reads all of the estimates
+            return model
     except _DAMAGE as error:
         raise ModelError(f"{path} is damaged, or is not a deltarule model: {error}") from error
     raise ModelError(f"{path} is in format {version}, newer than this deltarule's {VERSION}: upgrade it")
@@ -164,8 +187,9 @@ def _model(file: _File) -> Model:
     schema, sizes = file.columns, file.layers
     features = Features(msgspec.convert([list(Feature(**entry)) for entry in file.features], list[Feature]))
     scaling = msgspec.convert(list(Scaling(**file.scaling)), Scaling)
-    if file.training:
-        _check_record(file.training)
+    record = file.training and _with_text(file.training, lambda text: _ESCAPED.sub(_unescape, text))
+    for plan in (record.plan, *record.plans) if record else ():
+        _check_plan(plan)
 
     stored = np.dtype(file.precision).newbyteorder("<")
     state = None
@@ -176,21 +200,19 @@ def _model(file: _File) -> Model:
     _require(list(networks[0].sizes) == sizes, "its weights do not match its layers")
     shares = tuple(saved.share for saved in file.networks if saved.share is not None)
     learnt = file.derived, file.ranges, file.class_counts, file.intervals, file.background
-    return Model(schema, features, scaling, networks, file.training, state, shares, *learnt)
+    return Model(schema, features, scaling, networks, record, state, shares, *learnt)
 
 
-def _check_record(record: Record) -> None:
-    plan, estimate = record.plan, record.estimate
+def _check_plan(plan: Plan) -> None:
     _require(plan.method in METHODS[1:], "its method is unknown")
     shared = {f.name for f in fields(Plan)} & {f.name for f in fields(Training)} - {"method"}
     for entry in fields(Training):
-        if entry.name in shared and (value := getattr(plan, entry.name)):
+        if entry.name in shared and (value := getattr(plan, entry.name)) and entry.name != "activation":
             entry.metadata["check"](value)
     _require(
-        plan.batch > 0 and 0 <= plan.square_memory < 1 and plan.averaging >= 0, "a setting is out of range"
+        plan.batch > 0 and 0 <= plan.square_memory < 1 and min(plan.averaging, plan.folds, plan.reads) >= 0,
+        "a setting is out of range",
     )
-    known = ({"rows", "accuracy"}, {"rows", "rmse", "r2"})
-    _require(not estimate or any(keys <= estimate.keys() for keys in known), "its estimate is incomplete")
 
 
 def _network(file: _File, saved: _Weights) -> Network:

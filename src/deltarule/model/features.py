@@ -58,18 +58,11 @@ class Features(tuple[Feature, ...]):
     def unchanged(cls, columns: int) -> "Features":
         return cls(Feature(source) for source in range(columns))
 
-    def amplified(self, gain: float, by_column: Floats | None) -> "Features":
-        """Each scaled number times gain, and all of a column's features times its own factor."""
-        factors = [1.0 if by_column is None else float(by_column[f.source]) for f in self]
-        return Features(
-            f.times(factor * (gain if f.softness else 1.0)) for f, factor in zip(self, factors, strict=True)
-        )
-
     def array(self, field: str) -> Floats:
         """One field of every feature."""
         return np.array([getattr(feature, field) for feature in self], float)
 
-    def for_engine(self, columns: int) -> encoding.Table:
+    def for_engine(self, columns: int) -> encoding.Encoding:
         sources, *numbers = np.array(self, float).T
         return encoding.pack(columns, sources, numbers)
 
@@ -87,7 +80,7 @@ class Features(tuple[Feature, ...]):
         return np.where(moving, scale * (1 + self.array("softness") * z * z) ** -1.5, 0.0)
 
 
-def encode_blocks(table: encoding.Table, blocks: Iterable[Floats], rows: int, precision: str) -> Floats:
+def encode_blocks(table: encoding.Encoding, blocks: Iterable[Floats], rows: int, precision: str) -> Floats:
     """The blocks' features end to end, flat, with the slack that the engine needs after the last."""
     flat = np.empty(rows * table.features + LANES, precision)
     at = 0
@@ -113,4 +106,6 @@ class Scaling(NamedTuple):
         return (targets - np.array(self.centre)) / np.array(self.scale)
 
     def to_user(self, outputs: Floats) -> Floats:
-        return np.array(self.centre) + outputs * np.array(self.scale)
+        answers, floored = np.array(self.centre) + outputs * np.array(self.scale), list(self.nonnegative)
+        answers[..., floored] = np.maximum(answers[..., floored], 0)
+        return answers

@@ -35,8 +35,12 @@ class Record:
     seconds: float
     curves: Curves
     best_cycle: int | None  # the one kept, if validation rows chose
-    estimate: dict[str, float]  # on validation rows: "rows", and "accuracy" and "log_loss" or "rmse" and "r2"
     notes: list[str]  # what was left out, scaled or chosen, a line each
+    # The scores that `test` can be expected to give, or nothing.
+    estimate: dict[str, Any] = field(default_factory=dict)  # on rows like the training rows
+    estimate_later: dict[str, Any] = field(default_factory=dict)
+    estimate_new_groups: dict[str, Any] = field(default_factory=dict)
+    plans: tuple[Plan, ...] = ()  # of each member that was trained, if they differ
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -41,7 +41,9 @@ class Options:
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
-        return {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
+        values = ((entry, getattr(self, entry.name)) for entry in fields(self))
+        # A frame must not be compared with anything.
+        return {f.name: v for f, v in values if v is not None and (f.default is None or v != f.default)}
 
 
 Group = TypeVar("Group", bound=Options)

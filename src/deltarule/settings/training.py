@@ -25,7 +25,7 @@ def _share_or_rows(value: Any) -> Any:
         try:
             value = float(value)
         except ValueError:
-            return value
+            return str(value)
     if isinstance(value, numbers.Real):
         return number(0, 1)(value)
     return path(value) if isinstance(value, os.PathLike) else value
@@ -84,7 +84,7 @@ class Training(Options):
     members: int | None = option(whole(1, 1000), "networks whose answers are averaged", "N")
     balance: bool = option(switch, "give each class the same weight", default=False)
     seed: int = option(whole(0, 2**53 - 1), "of every random choice (default: 0)", "N", 0)
-    threads: int | None = option(whole(1, 1024), "default: the cores this process may use", "N")
+    threads: int | None = option(whole(1, 1024), "default: the cores that this process may use", "N")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -101,29 +101,37 @@ class Training(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """Every setting of a run. With the data, it decides the weights."""
+    """Every setting of one network's run. With the data, it decides the weights."""
 
     method: str  # never auto
     cycles: int
+    hidden: tuple[int, ...] = ()
+    activation: str = "sigmoid"
+    link: str = ""  # the last layer's function
+    reads: int = 0  # how many of the first features the network is given; 0 for all
     tolerance: float = 0.0
     rate: float = 0.0
     hidden_rate: float = 0.0
     momentum: float = 0.0  # Adam's β1
+    nesterov: bool = False
     square_memory: float = 0.999  # Adam's β2
+    epsilon: float = 1e-8  # Adam's
     batch: int = 1
     decay: float = 0.0
+    l2: float = 0.0
     dropout: float = 0.0
     noise: float = 0.0
     smoothing: float = 0.0
     loss: str = "cross-entropy"
+    track_loss: bool = False
     scheduled: bool = False  # the rate rises, then falls to 0 at the last cycle
     shuffle: bool = False
-    validation: float = 0.0  # the share that each member holds out
-    keep_best: bool = True  # of the cycles, by the validation rows
-    averaging: float = 0.0  # what is validated is the weights' running mean over this share of the cycles
     balance: bool = False
-    limits: tuple[tuple[float, ...], tuple[float, ...]] | None = None  # targets are kept between these
     evidence: bool = False  # Levenberg–Marquardt estimates its own decay
-    calibrate: bool = False  # scale the class scores to suit the validation rows
-    sharpness: float = 1.0  # or, with none, by this
     seed: int = 0
+    validation: float = 0.0  # the share that each member holds out
+    folds: int = 0  # members take this many different shares in turn; 0 for one each
+    patience: bool = False  # stop once the best cycle lies far behind
+    averaging: float = 0.0  # what is validated is the weights' running mean over this share of the cycles
+    calibrate: bool = False  # scale the class scores to suit the validation rows
+    stack: bool = False  # add a linear model, and weigh the unlike members by the validation rows

@@ -1,50 +1,46 @@
 """The training rows, encoded: whole if they fit in memory, otherwise a chunk at a time."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from deltarule.data.dataset import Dataset
 from deltarule.data.schema import Block
+from deltarule.data.splits import Splitter, in_fold
+from deltarule.data.store import Span
 from deltarule.engine.layout import Array, Patterns, padded
 from deltarule.model.features import encode_blocks
-from deltarule.model.model import Model
-from deltarule.settings.training import Plan
+
+if TYPE_CHECKING:
+    from deltarule.training.setup import Setup
 
 RESIDENT_BYTES = 96 * 2**20  # encoded rows up to this size are kept from cycle to cycle
 CHUNK_BYTES = 16 * 2**20
 PAGES = 512  # in a chunk: runs of neighbouring rows, drawn from all over a shuffled file
-GOLDEN = (math.sqrt(5) - 1) / 2
-
-Spans = list[tuple[int, int]]
-
-
-def _numbers(spans: Spans) -> Array:
-    return np.concatenate([np.arange(*span) for span in spans])
-
-
-def _held(tickets: Array, member: int, share: float) -> Array:
-    return (tickets + member * share) % 1 < share if share else np.zeros(len(tickets), bool)
 
 
 @dataclass
 class Chunk:
     patterns: Patterns
-    rows: int
-    tickets: Array  # in [0, 1) for a row that may be held out; NaN for one that may not
+    numbers: Array  # each row's place in the data
+    tickets: Array  # see data.splits
     share: float
+    folds: int
     _splits: dict[int, tuple[Array, Array]] = field(default_factory=dict)
 
+    @property
+    def rows(self) -> int:
+        return len(self.numbers)
+
     def split(self, member: int) -> tuple[Array, Array]:
-        """The rows that this member learns from, and those it holds out. Members hold out different rows."""
-        if not self.share:
-            member = 0
-        if member not in self._splits:
-            held = _held(self.tickets, member, self.share)
-            self._splits[member] = np.flatnonzero(~held), np.flatnonzero(held)
-        return self._splits[member]
+        """The rows that this member learns from, and those it holds out."""
+        fold = member % self.folds
+        if fold not in self._splits:
+            held = in_fold(self.tickets, fold, self.share)
+            self._splits[fold] = np.flatnonzero(~held), np.flatnonzero(held)
+        return self._splits[fold]
 
     def inputs(self, features: int) -> Array:
         return self.patterns.inputs[: self.rows * features].reshape(self.rows, features)
@@ -54,17 +50,19 @@ class Chunk:
 
 
 class Chunks:
-    """A share of 1 holds out every row, as for a validation file."""
+    """Of the training rows or, with `apart`, of validation rows from elsewhere, which are all held out."""
 
-    def __init__(self, data: Dataset, model: Model, plan: Plan, share: float) -> None:
-        self.data, self._parts, self._plan, self._share = data, model, plan, share
-        self._table = model.features.for_engine(len(model.schema.inputs))
+    def __init__(self, data: Dataset, setup: "Setup", *, apart: bool = False) -> None:
+        model, plan = setup.model, setup.plan
+        self.data, self._setup, self._apart = data, setup, apart
+        self._splitter = Splitter(data, plan.seed)
+        self.share = 1.0 if apart else plan.validation
+        self.folds = 1 if self.share in (0, 1) else plan.folds or len(setup.plans)
+        self._encoding = model.features.for_engine(len(model.owners))
         self._precision = model.networks[0].precision
         self.unit = max(map(abs, model.scaling.scale))  # errors come from the engine in this unit
-
-        columns = len(model.schema.inputs) + len(model.schema.targets)
-        encoded = (len(model.features) + len(model.schema.targets) + 8) * np.dtype(self._precision).itemsize
-        self._length = max(1, CHUNK_BYTES // max(encoded, 8 * columns))
+        encoded = (len(model.features) + len(model.targets) + 8) * np.dtype(self._precision).itemsize
+        self._length = max(1, CHUNK_BYTES // max(encoded, 8 * (len(model.owners) + len(model.targets))))
         self.count = 1 if data.rows * encoded <= RESIDENT_BYTES else -(-data.rows // self._length)
         self._latest: tuple[object, Chunk] | None = None
 
@@ -79,77 +77,55 @@ class Chunks:
     def __iter__(self) -> Iterator[Chunk]:
         return (self.get(index) for index in range(self.count))
 
-    def never_held(self, index: int, members: int) -> Array:
-        """The numbers of the rows, in a chunk of the first cycle, that the first members all learn from."""
-        spans = self._spans(index, 0)
-        targets = self.data.take(spans).targets
-        assert targets is not None
-        tickets = self._tickets(spans, targets[:, 0])
-        held = [_held(tickets, member, self._share) for member in range(members)]
-        return _numbers(spans)[~np.any([np.zeros(len(tickets), bool), *held], axis=0)]
+    def sources(self, block: Block, numbers: Array) -> Array:
+        if self._apart:
+            return self._setup.model.sources(block)
+        return self._setup.statistics.sources(self.data, block, numbers)
 
-    def _spans(self, index: int, cycle: int | None) -> Spans:
-        rows = self.data.rows
-        if self.count == 1 or cycle is None or not self._plan.shuffle:
+    def weights(self, block: Block) -> Array | None:
+        """Row weights with a mean near 1, so that they leave the rate's meaning alone."""
+        weights = None
+        if block.weights is not None and self.data.sample.weights is not None:
+            weights = block.weights / self.data.sample.weights.mean()
+        if self._setup.plan.balance and (counts := self.data.class_counts) is not None:
+            assert block.targets is not None
+            even = counts.sum() / np.count_nonzero(counts) / counts[block.targets[:, 0].astype(int)]
+            weights = even if weights is None else weights * even
+        return weights
+
+    def _spans(self, index: int, cycle: int | None) -> list[Span]:
+        rows, plan = self.data.rows, self._setup.plan
+        if self.count == 1 or cycle is None or not plan.shuffle:
             return [(rows * index // self.count, rows * (index + 1) // self.count)]
         # The file is cut into equal stretches and each gives a page, so a sorted file gives even chunks.
-        turns = np.random.default_rng([self._plan.seed, cycle]).integers(self.count, size=PAGES)
+        turns = np.random.default_rng([plan.seed, cycle]).integers(self.count, size=PAGES)
         pages = np.arange(PAGES) * self.count + (turns + index) % self.count
         cuts = [(page * rows // (PAGES * self.count)).tolist() for page in (pages, pages + 1)]
         return [(start, stop) for start, stop in zip(*cuts, strict=True) if start < stop]
 
-    def _encode(self, spans: Spans) -> Chunk:
-        rows = sum(stop - start for start, stop in spans)
-        pieces = [spans]
-        if self.count == 1:  # raw rows can be twice the size of encoded ones, so take a few at a time
-            pieces = [[(start, min(start + self._length, rows))] for start in range(0, rows, self._length)]
-        rest: list[Block] = []
-
-        def inputs() -> Iterator[Array]:
-            for piece in pieces:
-                block = self.data.take(piece)
-                rest.append(block._replace(inputs=np.zeros(0)))
-                yield block.inputs
-
-        flat = encode_blocks(self._table, inputs(), rows, self._precision)
-        targets = np.concatenate([block.targets for block in rest])
-        given = [block.weights for block in rest if block.weights is not None]
-        weights = self._weights(np.concatenate(given) if given else None, targets)
-        scaling, tickets = self._parts.scaling, self._tickets(spans, targets[:, 0])
-        if not self._parts.schema.classes:
-            targets = scaling.to_network(
-                np.clip(targets, *self._plan.limits) if self._plan.limits else targets
-            )
+    def _encode(self, spans: list[Span]) -> Chunk:
+        model, numbers = self._setup.model, np.concatenate([np.arange(*span) for span in spans])
+        block, rows = self.data.take(spans), len(numbers)
+        # Sources can be several times the size of the encoded rows, so a few are made at a time.
+        pieces = (slice(start, start + self._length) for start in range(0, rows, self._length))
+        sources = (self.sources(block.pick(piece), numbers[piece]) for piece in pieces)
+        flat = encode_blocks(self._encoding, sources, rows, self._precision)
+        assert block.targets is not None
+        targets = (
+            block.targets if self.data.class_counts is not None else model.scaling.to_network(block.targets)
+        )
+        weights = self.weights(block)
         with np.errstate(over="ignore"):  # the run reports such targets as divergence
             patterns = Patterns(
                 flat,
                 np.pad(targets.astype(self._precision).ravel(), (0, padded(1))),
-                weights.astype(self._precision),
-                np.pad(np.array(scaling.scale) / self.unit, (0, padded(1))).astype(self._precision),
+                np.zeros(0, self._precision) if weights is None else weights.astype(self._precision),
+                np.pad(np.array(model.scaling.scale) / self.unit, (0, padded(1))).astype(self._precision),
+                len(model.features),
             )
-        return Chunk(patterns, rows, tickets, self._share)
-
-    def _weights(self, given: Array | None, targets: Array) -> Array:
-        """Row weights with a mean near 1, so that they leave the rate's meaning alone."""
-        weights = None
-        if given is not None and self.data.sample.weights is not None:
-            weights = given / self.data.sample.weights.mean()
-        if self._plan.balance and (counts := self.data.class_counts) is not None:
-            even = counts.sum() / np.count_nonzero(counts) / counts[targets[:, 0].astype(int)]
-            weights = even if weights is None else weights * even
-        return np.zeros(0) if weights is None else weights
-
-    def _tickets(self, spans: Spans, targets: Array) -> Array:
-        if self._share in (0, 1):
-            return np.zeros(len(targets), np.float32)
-        rng = np.random.default_rng(self._plan.seed)
-        if self.count == 1:  # evenly along the rows in order of target, which stratifies
-            order = np.lexsort((rng.random(len(targets)), targets))
-            ranks = np.arange(len(targets))
-            tickets = np.empty(len(targets))
-            tickets[order] = ((ranks + rng.integers(2**20) + 0.5) * self._share) % 1
-        else:  # evenly along the file
-            tickets = (_numbers(spans) * GOLDEN + rng.random()) % 1
-        if (counts := self.data.class_counts) is not None:  # a rare class must not be held out whole
-            tickets[counts[targets.astype(int)] < (2 if self.count == 1 else 10)] = np.nan
-        return tickets
+        tickets = self._splitter.tickets(block, numbers, self.share) if 0 < self.share < 1 else np.zeros(rows)
+        if (
+            self._splitter.by_time and not self._apart
+        ):  # only the latest rows judge; the other folds' members learn them too
+            tickets[tickets >= self.share] = np.nan
+        return Chunk(patterns, numbers, tickets, self.share, self.folds)

@@ -1,6 +1,7 @@
 """Learning from rows as they arrive: one pass over each batch, with the optimiser's memory carried on."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +12,11 @@ from deltarule.model.features import Feature, Features, Scaling
 from deltarule.model.model import Model
 from deltarule.model.record import Curves
 from deltarule.settings.training import STEPWISE, Plan, Training
-from deltarule.training.recipes import default_recipe, set_up
+from deltarule.training import saved_run
+from deltarule.training.encoding.statistics import Statistics
+from deltarule.training.plans import plan_for
 from deltarule.training.run import Run
+from deltarule.training.setup import Setup, go_on_from, set_up
 
 ENOUGH_TO_SCALE_BY = 20  # rows
 
@@ -26,12 +30,12 @@ def learn_more(
         model, plan = _begin(model, data, options)
     plan = replace(plan, cycles=carried.numbers["cycle"] + 1 if carried else 1)
     with Team(options.threads or usable_cores()) as team:
-        run = Run(model, plan, data, None, team)
+        run = Run(Setup(model, (plan,) * len(model.networks), Statistics(model.derived)), data, None, team)
         if carried:
-            run.restore(carried, Curves())
+            saved_run.restore(run, carried, Curves())
         for _ in run.steps():
             pass
-    return replace(run.result(), state=run.state()), plan
+    return replace(run.result(), state=saved_run.save(run)), plan
 
 
 def _begin(start: Model | None, data: Dataset, options: Training) -> tuple[Model, Plan]:
@@ -39,13 +43,14 @@ def _begin(start: Model | None, data: Dataset, options: Training) -> tuple[Model
     if options.method not in STEPWISE or options.noise:
         raise UsageError("partial_fit needs a method that updates within a cycle, and no noise")
     method = "backprop" if options.method == "backprop" else "adam"
-    recipe = default_recipe(method, data, options)
-    steady = replace(recipe.plan, scheduled=False, batch=1 if method == "backprop" else 32)
+    plan = plan_for(method, data, options, scheduled=False, batch=1 if method == "backprop" else 32)
     # Later rows may lie far from these, so nothing is clipped.
-    recipe = replace(
-        recipe, plan=steady, constants=True, style="range" if method == "backprop" else "standard"
+    style: Any = "range" if method == "backprop" else "standard"
+    setup = (
+        go_on_from(start, plan, data, options)
+        if start
+        else set_up(plan, data, options, style, constants=True)
     )
-    setup = set_up(recipe, data, options, start)
     model = setup.model if start else _open_to_more(setup.model, data)
     return model, replace(setup.plan, validation=0.0, tolerance=0.0)
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,75 +13,95 @@ from deltarule.engine.layout import Array
 from deltarule.engine.simd.threads import Team
 from deltarule.errors import DataError, DivergenceError
 from deltarule.model.model import Model
-from deltarule.model.record import Curves, RunState
-from deltarule.settings.training import Plan
-from deltarule.training.appraisal import HeldOut, held_out_answers
 from deltarule.training.chunks import Chunk, Chunks
 from deltarule.training.learners.learner import Learner, Rprop, Step
 from deltarule.training.learners.marquardt import Marquardt
-from deltarule.training.progress import Progress
+from deltarule.training.progress import History, Progress
+from deltarule.training.saved_run import Place
+from deltarule.training.setup import Setup, reading
 
 Result = TypeVar("Result")
 
 LEARNERS: dict[str, type[Learner]] = {"backprop": Learner, "adam": Learner, "rprop": Rprop, "lm": Marquardt}
-PER_CALL = (
-    600_000_000  # multiplications in forward passes: a few hundredths of a second between Ctrl-C checks
-)
+# In multiplications of forward passes.
+PER_CALL = 600_000_000  # a few hundredths of a second between Ctrl-C checks
 WORTH_A_THREAD = 2_000_000
-ROW_COST = 1500  # what a row costs beside its weights, in multiplications
-MOST_POINTS = 1000  # on a curve
+ROW_COST = 1500  # what a row costs beside its weights
 LARGEST_WEIGHT = 1e12
+PATIENCE, WORSE = 0.15, 1.02  # this share of the cycles past twice the best, and this much above its loss
 
 
 class Run:
-    """The members learn in step with each other, so that they share each chunk of rows."""
+    """The members learn in step with each other, so that they share each chunk of rows.
 
-    def __init__(
-        self, model: Model, plan: Plan, data: Dataset, validation: Dataset | None, team: Team
-    ) -> None:
-        self.model, self.plan, self._team = model, plan, team
-        self.chunks = Chunks(data, model, plan, plan.validation)
-        self.held_out = (
-            Chunks(validation, model, plan, 1) if validation else self.chunks if plan.validation else None
-        )
-        kind = LEARNERS[plan.method]
-        self._batch = min(kind.slice_rows or plan.batch, data.rows)
+    Members with equal plans are judged and stopped together. The errors are the first such group's.
+    """
+
+    def __init__(self, setup: Setup, data: Dataset, validation: Dataset | None, team: Team) -> None:
+        self.setup, self.plan, self._team = setup, setup.plan, team
+        model, kind = setup.model, LEARNERS[setup.plan.method]
+        self.chunks = Chunks(data, setup)
+        self.held_out = self.chunks if self.plan.validation else None
+        if validation:
+            self.held_out = Chunks(validation, setup, apart=True)
+        self._batch = min(kind.slice_rows or self.plan.batch, data.rows)
         self.learners = [
-            kind(network.copy(), plan, k, self._batch) for k, network in enumerate(model.networks)
+            kind(reading(network, plan.reads or len(model.features)).copy(), plan, member, self._batch)
+            for member, (network, plan) in enumerate(zip(model.networks, setup.plans, strict=True))
         ]
-        weights = len(model.networks[0].flat)
-        if plan.method == "lm":
-            weights *= weights * model.layers[-1] // 8
-        self._row_cost = (weights + ROW_COST) * len(self.learners)
-
+        self.groups = [
+            [learner for learner in self.learners if learner.plan == plan]
+            for plan in dict.fromkeys(setup.plans)
+        ]
+        weights = [len(learner.network.flat) for learner in self.learners]
+        if self.plan.method == "lm":
+            weights = [count * count * model.layers[-1] // 8 for count in weights]
+        self._row_cost = sum(weights) + ROW_COST * len(weights)
+        self.place = Place(rows=[0] * len(self.learners))
+        self.history = History()
         self.stopped: str | None = None
-        self.cycle = self._chunk = self._position = 0
-        self._total, self._rows = 0.0, [0] * len(self.learners)  # so far in this cycle
-        self._unvalidated = False  # the last cycle has yet to be scored on the validation rows
-        self.error: float | None = None  # the last whole cycle's average
-        self.validation_error: float | None = None
-        self._curves, self._spacing = Curves(), 1
 
     def steps(self) -> Iterator[Progress]:
         """Train, pausing every few hundredths of a second. The run can be saved or left at any pause."""
-        while self._unvalidated or not self._should_stop():
-            if self._unvalidated:
+        place, chunks, cycles = self.place, self.chunks, self.plan.cycles
+        while place.unvalidated or not self._should_stop():
+            if place.unvalidated:
                 pauses = self._validate()
-            elif self._chunk < self.chunks.count:
+            elif place.chunk < chunks.count:
                 pauses = self._advance()
             else:
                 pauses = self._end_cycles(np.zeros(0))
             for _ in pauses:
-                done = self.cycle + self._chunk / self.chunks.count + self._position / self.chunks.data.rows
-                cycles = self.plan.cycles
-                yield Progress(min(done / cycles, 1.0), self.cycle, cycles, self.error, self.validation_error)
+                done = place.cycle + place.chunk / chunks.count + place.position / chunks.data.rows
+                yield Progress(
+                    min(done / cycles, 1.0), place.cycle, cycles, place.error, place.validation_error
+                )
+
+    def result(self) -> Model:
+        features = len(self.setup.model.features)
+        networks = tuple(reading(learner.result(), features) for learner in self.learners)
+        return replace(self.setup.model, networks=networks)
+
+    def error_so_far(self) -> float | None:
+        """The last whole cycle's average error or, in the first cycle, the average over its rows so far."""
+        if self.place.error is None and self._leading_rows:
+            return float(self._average(self.place.total, self._leading_rows))
+        return self.place.error
+
+    @property
+    def _active(self) -> list[Learner]:
+        return [learner for learner in self.learners if learner.member not in self.place.finished]
+
+    @property
+    def _leading_rows(self) -> int:
+        return sum(self.place.rows[learner.member] for learner in self.groups[0])
 
     def _should_stop(self) -> bool:
-        if self._within_tolerance(self.error):
+        if self._within_tolerance(self.place.error):
             self.stopped = "tolerance"
-        elif self.cycle >= self.plan.cycles:
+        elif self.place.cycle >= self.plan.cycles:
             self.stopped = "cycle limit"
-        elif all(learner.converged for learner in self.learners):
+        elif all(learner.converged for learner in self._active):
             self.stopped = "converged"
         return self.stopped is not None
 
@@ -89,172 +109,102 @@ class Run:
         return error is not None and 0 < self.plan.tolerance >= error
 
     def _advance(self) -> Iterator[None]:
-        plan, chunks, alone = self.plan, self.chunks, len(self.learners) == 1
-        chunk = chunks.get(self._chunk, self.cycle)
+        plan, place, chunks, alone = self.plan, self.place, self.chunks, len(self.learners) == 1
+        chunk, active = chunks.get(place.chunk, place.cycle), self._active
         quota = max(1, PER_CALL // self._row_cost // self._batch) * self._batch
-        laps, enough = 1, (plan.tolerance / chunks.unit) ** 2 if plan.tolerance else -1.0
-        if chunks.count == 1 and not (self._position or self.held_out) and self.learners[0].can_lap:
-            laps = max(1, min(quota // chunk.rows, plan.cycles - self.cycle)) if alone or enough < 0 else 1
-        number = self.cycle * chunks.count + self._chunk
-        step = Step(
-            chunk, self._position, self._position + quota, laps, number, plan.cycles * chunks.count, enough
-        )
-        rows = laps * min(quota, chunk.rows)
-        results = self._each(lambda learner: learner.learn(step, self._team if alone else None), rows)
+        cycles, enough = 1, (plan.tolerance / chunks.unit) ** 2 if plan.tolerance else -1.0
+        # A small table makes many cycles in one call, unless something must happen between them.
+        between = self.held_out or not self.learners[0].can_lap
+        if chunks.count == 1 and not (place.position or between) and (alone or enough < 0):
+            cycles = max(1, min(quota // chunk.rows, plan.cycles - place.cycle))
+        number, last = place.cycle * chunks.count + place.chunk, plan.cycles * chunks.count
+        step = Step(chunk, place.position, place.position + quota, cycles, number, last, enough)
 
-        made = min(len(totals) for totals, _ in results)
-        totals = sum(totals[:made] for totals, _ in results) + np.zeros(made)
-        self._rows = [so_far + count for so_far, (_, count) in zip(self._rows, results, strict=True)]
-        self._total += float(totals[-1])
-        self._check_finite(self.cycle + 1 + int(np.isfinite(totals[:-1]).sum()))
-        self._position += quota
-        if self._position >= chunk.rows:
-            self._chunk, self._position = self._chunk + 1, 0
-        if self._chunk == chunks.count:
+        team = self._team if alone else None
+        results = self._each(lambda learner: learner.learn(step, team), cycles * min(quota, chunk.rows))
+        totals = np.zeros(min(len(errors) for errors, _ in results))
+        for learner, (errors, rows) in zip(active, results, strict=True):
+            place.rows[learner.member] += rows
+            totals += errors[: len(totals)] if learner.plan == plan else 0.0
+        place.total += float(totals[-1])
+        if not math.isfinite(place.total):
+            raise self._divergence(place.cycle + 1 + int(np.isfinite(totals[:-1]).sum()))
+
+        place.position += quota
+        if place.position >= chunk.rows:
+            place.chunk, place.position = place.chunk + 1, 0
+        if place.chunk == chunks.count:
             yield from self._end_cycles(totals[:-1])
         else:
             yield
 
     def _each(self, task: Callable[[Learner], Result], rows: int) -> list[Result]:
-        if rows * self._row_cost < WORTH_A_THREAD or self.plan.method == "lm":  # whose products have threads
-            return [task(learner) for learner in self.learners]
-        return self._team.map(task, self.learners)
+        if rows * self._row_cost < WORTH_A_THREAD:
+            return [task(learner) for learner in self._active]
+        return self._team.map(task, self._active)
 
     def _end_cycles(self, earlier_totals: Array) -> Iterator[None]:
         """Close the cycle just finished, and any before it that the same call made."""
-        if not all(self._rows):
-            raise DataError("--validation leaves no rows to learn from: give a smaller share")
-        errors = self._average(np.append(earlier_totals, self._total), sum(self._rows))
-        if not self._within_tolerance(errors[-1]) and not self.learners[0].can_lap:
-            for learner, rows in zip(self.learners, self._rows, strict=True):
-                yield from learner.end_cycle(rows, self.chunks)
-            self._check_finite(self.cycle + 1)
-        self.cycle, self.error = self.cycle + len(errors), float(errors[-1])
-        self._chunk, self._total, self._rows = 0, 0.0, [0] * len(self.learners)
-        self._unvalidated = self.held_out is not None
-        if self._unvalidated and self.plan.averaging:
-            for learner in self.learners:
-                learner.follow(self.cycle)
-        if not self._unvalidated:
-            self._extend_curves(errors)
+        place, active = self.place, self._active
+        if not all(place.rows[learner.member] for learner in active):
+            raise DataError("the validation rows leave none to learn from: give a smaller --validation share")
+        leading = self._leading_rows
+        errors = self._average(np.append(earlier_totals, place.total), leading or 1)
+        if not self._within_tolerance(errors[-1] if leading else None):
+            for learner in active:
+                yield from learner.end_cycle(place.rows[learner.member], self.chunks)
+        flats = (learner.network.flat for learner in active)
+        if not all(max(weights.max(), -weights.min()) < LARGEST_WEIGHT for weights in flats):
+            raise self._divergence(place.cycle + len(errors))
+        place.cycle += len(errors)
+        place.error = float(errors[-1]) if leading else place.error
+        place.chunk, place.total, place.rows = 0, 0.0, [0] * len(self.learners)
+        place.unvalidated = self.held_out is not None
+        for learner in active if place.unvalidated and self.plan.averaging else ():
+            learner.follow(place.cycle)
+        if not place.unvalidated:
+            self.history.add(place.cycle, errors, None)
             yield
 
     def _validate(self) -> Iterator[None]:
-        sums = np.zeros((len(self.learners), 5))
+        place, sums = self.place, np.zeros((len(self.learners), 5))
+        members = [learner.member for learner in self._active]
         for index, chunk in enumerate(self.held_out or ()):
             if index:
                 yield
-            sums += self._each(partial(_held_out_score, chunk), len(chunk.split(0)[1]) // 3)
-        loss, weight, squares, weighted_squares, rows = sums.sum(axis=0).tolist()
-        if rows:
-            self.validation_error = float(self._average(squares, rows))
-        if weight and self.plan.keep_best:
-            # All the members' rows together are a steadier judge than each one's own. Log-loss would
-            # punish an overconfidence that calibration is about to mend.
-            for learner in self.learners:
-                learner.keep_if_best((weighted_squares if self.plan.calibrate else loss) / weight, self.cycle)
-        self._unvalidated = False
-        self._extend_curves(np.array([self.error]))
+            sums[members] += self._each(partial(_held_out_score, chunk), len(chunk.split(0)[1]) // 3)
+        for group in (group for group in self.groups if group[0].member in members):
+            # All the members' rows together are a steadier judge than each one's own.
+            loss, weight, squares, weighted_squares, rows = sums[[each.member for each in group]].sum(axis=0)
+            if group is self.groups[0]:
+                place.validation_error = float(self._average(squares, rows)) if rows else None
+                self.history.add(place.cycle, np.array([place.error]), place.validation_error)
+            if weight:  # log-loss would punish an overconfidence that calibration is about to mend
+                self._judge(
+                    group, (weighted_squares if self.plan.calibrate or self.plan.stack else loss) / weight
+                )
+        place.unvalidated = False
         yield
 
-    def _extend_curves(self, errors: Array) -> None:
-        """errors are those of the latest cycles."""
-        while self.cycle > MOST_POINTS * self._spacing:
-            self._spacing *= 2
-            self._curves = Curves(**{name: points[1::2] for name, points in vars(self._curves).items()})
-        first = self.cycle + 1 - len(errors)
-        for cycle in range(first + -first % self._spacing, self.cycle + 1, self._spacing):
-            self._plot(self._curves, cycle, float(errors[cycle - first]))
+    def _judge(self, group: list[Learner], loss: float) -> None:
+        plan, cycle, numbers = group[0].plan, self.place.cycle, group[0].numbers
+        for learner in group:
+            learner.keep_if_best(loss, cycle)
+        behind = (
+            cycle > 2 * numbers["best_cycle"] + PATIENCE * plan.cycles and loss > WORSE * numbers["best_loss"]
+        )
+        if plan.patience and behind:
+            self.place.finished += [learner.member for learner in group]
 
-    def _plot(self, curves: Curves, cycle: int, error: float) -> None:
-        curves.cycles.append(cycle)
-        curves.training.append(error)
-        if self.validation_error is not None:
-            curves.validation.append(self.validation_error)
+    def _average(self, total: Array | float, rows: float) -> Array:
+        return self.chunks.unit * np.sqrt(np.asarray(total) / rows)
 
-    def _average(self, total: Any, rows: float) -> Any:
-        return self.chunks.unit * np.sqrt(total / rows)
-
-    def _check_finite(self, cycle: int) -> None:
-        flats = [learner.network.flat for learner in self.learners]
-        if not (math.isfinite(self._total) and all(max(w.max(), -w.min()) < LARGEST_WEIGHT for w in flats)):
-            cures = [f"a --rate below {self.plan.rate:g}"] if self.plan.rate else []
-            cures += ["less --momentum"] if self.plan.method == "backprop" and self.plan.momentum else []
-            cures += ["--scale auto"] if all(feature.scale == 1 for feature in self.model.features) else []
-            raise DivergenceError(
-                f"training diverged in cycle {cycle}: try {', or '.join(cures) or '--decay'}"
-            )
-
-    def error_so_far(self) -> float | None:
-        """The last whole cycle's average error or, in the first cycle, the average over its rows so far."""
-        if self.error is None and any(self._rows):
-            return float(self._average(self._total, sum(self._rows)))
-        return self.error
-
-    def curves(self) -> Curves:
-        curves = Curves(**{name: list(points) for name, points in vars(self._curves).items()})
-        if self.error is not None and self.cycle % self._spacing:
-            self._plot(curves, self.cycle, self.error)
-        return curves
-
-    def result(self) -> Model:
-        return replace(self.model, networks=tuple(learner.result() for learner in self.learners))
-
-    def held_out_answers(self) -> HeldOut | None:
-        return held_out_answers(self.result(), self.held_out) if self.held_out else None
-
-    _REMEMBERED = (
-        "cycle",
-        "_chunk",
-        "_position",
-        "_total",
-        "_rows",
-        "error",
-        "validation_error",
-        "_spacing",
-        "_unvalidated",
-    )
-
-    def state(self) -> RunState:
-        numbers = {name.lstrip("_"): getattr(self, name) for name in self._REMEMBERED}
-        numbers["members"] = [dict(learner.numbers) for learner in self.learners]
-        arrays = {
-            f"{k} {name}": a for k, learner in enumerate(self.learners) for name, a in learner.state().items()
-        }
-        return RunState(fingerprint=self.chunks.data.fingerprint, numbers=numbers, arrays=arrays)
-
-    def restore(self, state: RunState, curves: Curves) -> None:
-        """Go on from `state`, having been given the parts from `result`."""
-        for name in self._REMEMBERED:
-            setattr(self, name, _same_kind(state.numbers[name.lstrip("_")], getattr(self, name)))
-        if self._chunk > self.chunks.count or not self._spacing:
-            raise ValueError("its place is outside the data")
-        points = (self.cycle - self._unvalidated) // self._spacing
-        self._curves = Curves(**{name: values[:points] for name, values in vars(curves).items()})
-        if points and bool(curves.validation) != (self.validation_error is not None):
-            raise ValueError("its curves do not match its errors")
-        members = _same_kind(state.numbers["members"], [learner.numbers for learner in self.learners])
-        for k, learner in enumerate(self.learners):
-            learner.numbers = members[k]
-            prefix = f"{k} "
-            learner.restore(
-                {n.removeprefix(prefix): a for n, a in state.arrays.items() if n.startswith(prefix)}
-            )
-
-
-def _same_kind(saved: Any, fresh: Any) -> Any:
-    """A copy of a saved value, if it has the form of a new run's. None stands for a float to come."""
-    if isinstance(fresh, dict) and isinstance(saved, dict):
-        return {name: _same_kind(saved[name], value) for name, value in fresh.items()}
-    if isinstance(fresh, list) and isinstance(saved, list):
-        return [_same_kind(*pair) for pair in zip(saved, fresh, strict=True)]
-    if saved is fresh is None or (
-        isinstance(saved, float) and isinstance(fresh, float | None) and saved >= 0
-    ):
-        return saved
-    if isinstance(saved, int) and isinstance(fresh, int) and 0 <= saved < 2**53:
-        return saved
-    raise ValueError(f"{saved!r} is out of place")
+    def _divergence(self, cycle: int) -> DivergenceError:
+        plan = self.plan
+        cures = [f"a --rate below {plan.rate:g}"] if plan.rate else []
+        cures += ["less --momentum"] if plan.method == "backprop" and plan.momentum else []
+        cures += ["--scale auto"] if all(feature.scale == 1 for feature in self.setup.model.features) else []
+        return DivergenceError(f"training diverged in cycle {cycle}: try {', or '.join(cures) or '--decay'}")
 
 
 def _held_out_score(chunk: Chunk, learner: Learner) -> Array:

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
 from deltarule.training.progress import Progress, Watcher
 from deltarule.tuning.folds import Folds, Marks
@@ -39,9 +38,7 @@ def local_pool(folds: Folds, cores: int) -> Iterator[Pool]:
         if over.is_set():
             raise CancelledError
 
-    # The limit is the whole process's, so without this one fit's end would lift it from the others.
-    with threadpool_limits(1):
-        try:
-            yield Pool(Parallel(cores, backend="threading", **ONE_AT_A_TIME), folds, stop_when_over)
-        finally:
-            over.set()
+    try:
+        yield Pool(Parallel(cores, backend="threading", **ONE_AT_A_TIME), folds, stop_when_over)
+    finally:
+        over.set()

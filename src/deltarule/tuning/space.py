@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from deltarule.settings.training import Training
-from deltarule.training.recipes import Setup
+from deltarule.training.setup import Setup
 
 # The lowest and highest step of each option; 0 is the default. Steps count doublings, except that
 # those of depth, dropout and momentum are added.
@@ -39,12 +39,10 @@ class Space:
     def __init__(self, default: Setup, given: Training, *, sampled: bool) -> None:
         self._plan, self._hidden = default.plan, default.model.layers[1:-1]
         fixed = set(given.given())
-        if fixed & {"hidden", "layers"}:
+        if fixed & {"hidden", "layers"} or self._plan.stack:  # sizes would make unlike members alike
             fixed |= {"width", "depth"}
         if sampled:  # the best of these depends on the number of rows
             fixed |= {"batch", "cycles"}
-        if default.estimate:  # auto rehearses this small table to find its cycles, unless they are given
-            fixed.add("cycles")
         self.steps = {name: ends for name, ends in STEPS[self._plan.method].items() if name not in fixed}
         # Sizes that suit Levenberg–Marquardt must not be handed to another method.
         self._pinned: dict[str, Any] = {}

@@ -21,7 +21,7 @@ from deltarule.settings.tuning import Tuning
 from deltarule.settings.wording import counted
 from deltarule.training import fit
 from deltarule.training.auto.choice import choose
-from deltarule.training.request import Request
+from deltarule.training.rows import grouped, open_rows, recorded
 from deltarule.tuning.folds import Folds
 from deltarule.tuning.space import Space
 from deltarule.tuning.trial import Trial, ranked
@@ -66,15 +66,17 @@ def tune(
     tuning = Tuning(trials=trials, folds=folds, scheduler=scheduler)
     if {"from_", "resume"} & options.keys():
         raise UsageError("tune trains every network afresh, so it takes neither --from nor --resume")
-    request = Request(options)
+    training = grouped(options)[2]
+    api.check_progress(progress)
     with needs_extra("tune", "tune"):
         from deltarule.tuning import search  # noqa: F401  (before a long read, not after it)
     if model:
-        check_model_path(model, [data, request.training.validation])
+        check_model_path(model, [data, training.validation])
 
-    with request.rows(data, y) as (rows, held):
+    with open_rows(data, y, options) as (rows, held):
+        rows.warn()
         done: list[Trial] = []
-        stop = _search(rows, held, request.training, tuning, progress, done)
+        stop = _search(rows, held, training, tuning, progress, done)
         try:
             result = _train_best(rows, held, options, model, progress is True, done)
         except KeyboardInterrupt:
@@ -157,10 +159,12 @@ def _train_best(
 ) -> Model:
     """As `train` would. A trial that diverges on all the rows is failed in `done`, and the next is tried."""
     while not (best := ranked(done)[0]).failure:
-        request = Request(options | best.options)
+        keywords = options | best.options
         try:
             return api.carry_out(
-                fit.Job(rows, request.training, request.given, time.perf_counter(), held), model, show
+                fit.Job(rows, grouped(keywords)[2], recorded(keywords), time.perf_counter(), held),
+                model,
+                show,
             )
         except DivergenceError as error:
             done[best.number] = replace(best, score=None, accuracy=None, failure=f"on all rows, {error}")

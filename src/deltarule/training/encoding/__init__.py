@@ -1,0 +1,1 @@
+"""Learning, from the training rows, what the networks are to be given."""

@@ -1,0 +1,137 @@
+"""Learning the features and the targets' scale from the training rows."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+
+from deltarule.data.dataset import Dataset
+from deltarule.data.derived import Calendar
+from deltarule.data.schema import Floats
+from deltarule.model.features import Feature, Scaling
+from deltarule.training.encoding.statistics import Statistics
+
+# none: as they are. range: into [-1, 1], unless already there. standard: by mean and deviation.
+# robust: by median and quartiles, with a soft limit on outliers.
+Style = Literal["none", "range", "standard", "robust"]
+
+SOFT_LIMIT = 3.0
+CYCLES = {"weekday": range(7), "month": range(1, 13)}  # parts of a date that are taken as categories
+LOGISTIC_MARGIN = 0.1  # a logistic output reaches 0 and 1 only with infinite weights
+
+
+class Survey:
+    """Each source's values, in a sample of the training rows."""
+
+    def __init__(self, data: Dataset, statistics: Statistics) -> None:
+        self.schema, columns = data.schema, data.schema.inputs
+        self.sources = statistics.sources(data, data.sample, np.arange(len(data.sample.inputs)))
+        ordered = np.sort(np.ascontiguousarray(self.sources.T), axis=1)  # NaN sorts last
+        present = np.count_nonzero(ordered == ordered, axis=1)
+        self.ordered = [values[:count] for values, count in zip(ordered, present, strict=True)]
+        self.lowest, self.highest, self._has_missing = (figures.tolist() for figures in data.input_extent)
+        self.lowest += [float(values[0]) for values in self.ordered[len(columns) :]]
+        self.highest += [float(values[-1]) for values in self.ordered[len(columns) :]]
+        self._units = {
+            j: statistics.units.get(j, range(len(column.labels)))
+            for j, column in enumerate(columns)
+            if column.labels
+        }
+        for j, derived in enumerate(statistics.derived, len(columns)):
+            if isinstance(derived, Calendar) and derived.name in CYCLES:
+                self._units[j] = CYCLES[derived.name]
+        self.numbers = [
+            j for j, low in enumerate(self.lowest) if j not in self._units and low < self.highest[j]
+        ]
+
+    def features(
+        self, style: Style, gain: float = 1.0, *, flags: bool = True, constants: bool = False
+    ) -> list[Feature]:
+        """One for each number and category, in the sources' order; then flags of missing values."""
+        main: list[Feature] = []
+        for source, (low, high) in enumerate(zip(self.lowest, self.highest, strict=True)):
+            # The book's own files are fed in as they are: a column of ones may be standing in for a bias.
+            as_is = style == "none" or (style == "range" and low >= -1 and high <= 1)
+            if source in self._units:
+                main += [Feature(source, float(code), match=True) for code in self._units[source]]
+            elif not low < high and (self.schema.named or not as_is):
+                level = low if as_is else 0.0
+                main.append(Feature(source, scale=0.0, low=level, high=level))
+            else:
+                main.append(self.scaled(source, "none" if as_is else style).times(gain))
+        missing = [
+            Feature(j, scale=0.0, fill=1.0) for j, gap in enumerate(self._has_missing) if gap and flags
+        ]
+        return (main if constants else [feature for feature in main if feature.scale] or main) + missing
+
+    def scaled(self, source: int, style: Style) -> Feature:
+        low, high = self.lowest[source], self.highest[source]
+        ordered = self.ordered[source] if len(self.ordered[source]) else np.array([low, high])
+        median, half_range = _quantile(ordered, 0.5), high / 2 - low / 2
+        if style == "robust":
+            spread = _quantile(ordered, 0.75) - _quantile(ordered, 0.25)
+            return Feature(source, median, 1 / (spread or half_range), softness=SOFT_LIMIT**-2)
+        centre, spread = (0.0, 1.0) if style == "none" else _mean_and_deviation(ordered)
+        if style == "range":  # about the mean, since a background of -1 in every column slows learning badly
+            spread = max(high - centre, centre - low)
+        scale = 1 / (spread or half_range)
+        return Feature(source, centre, scale, fill=(median - centre) * scale)
+
+    def ramps(self, source: int, count: int) -> Iterator[Feature]:
+        """Piecewise-linear features between quantiles (Gorishniy et al. 2022, arXiv 2203.05556)."""
+        ordered = self.ordered[source]
+        edges = _quantiles(ordered, count) if len(ordered) else []
+        if 0 < len(edges) <= count // 2:  # one value, such as 0, fills most rows: cut the others finely too
+            others = ordered[ordered != _quantile(ordered, 0.5)]
+            if len(others) >= 10 * count:
+                edges = sorted({*edges, *_quantiles(others, count)})
+        for left, right in itertools.pairwise(edges if len(edges) > 2 else ()):
+            yield ramp(source, left, right)
+
+
+def ramp(source: int, left: float, right: float) -> Feature:
+    """From -1/2 up to left, to 1/2 from right on."""
+    return Feature(source, left / 2 + right / 2, 1 / (right - left), low=-0.5, high=0.5)
+
+
+def _quantile(ordered: Floats, share: float) -> float:
+    return float(ordered[round(share * (len(ordered) - 1))])
+
+
+def _quantiles(ordered: Floats, count: int) -> list[float]:
+    return sorted({_quantile(ordered, k / count) for k in range(count + 1)})
+
+
+def _mean_and_deviation(values: Floats) -> tuple[float, float]:
+    size = float(np.abs(values).max()) or 1.0  # so that squares neither overflow nor vanish
+    shrunk = values.astype(np.float64) / size
+    return float(shrunk.mean()) * size, float(shrunk.std()) * size
+
+
+def learn_scaling(data: Dataset, style: Style) -> Scaling:
+    """With the range style, targets go into a logistic output's reach, unless already within [0, 1]."""
+    schema = data.schema
+    if data.class_counts is not None or style == "none":
+        return Scaling.unchanged(len(schema.classes or schema.targets))
+    assert data.sample.targets is not None
+    targets = data.sample.targets
+    pairs = []
+    for values, low, high in zip(targets.T, *map(np.ndarray.tolist, data.target_extent[:2]), strict=True):
+        if style != "range":
+            centre, spread = _mean_and_deviation(
+                values[values == values] if (values == values).any() else np.r_[low, high]
+            )
+            pairs.append((centre, spread or high - low or _tiny_beside(low)))
+        elif low >= 0 and high <= 1:
+            pairs.append((0.0, 1.0))
+        else:
+            scale = (high - low) / (1 - 2 * LOGISTIC_MARGIN) or _tiny_beside(low)
+            pairs.append((low / 2 + high / 2 - scale / 2, scale))
+    centres, scales = zip(*pairs, strict=True)
+    return Scaling(centres, scales)
+
+
+def _tiny_beside(constant: float) -> float:
+    """The scale of a target that never varies: whatever the network says, the answer is that value."""
+    return 1e-9 * (abs(constant) or 1.0)

@@ -1,0 +1,1 @@
+"""How a model will do on rows that it has not seen."""

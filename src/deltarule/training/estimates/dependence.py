@@ -1,0 +1,73 @@
+"""Signs that the rows are not independent: that they are ordered in time, or come in groups."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from deltarule.data.schema import Block, Floats, Schema
+
+ALIKE = 0.15  # the correlation between neighbours that is worth a look
+FEWEST_GROUPS = 15
+CLUSTERED = 0.3  # the share of a column's variance that lies between groups
+MOST_COLUMNS = 200  # that are looked at
+
+
+class Sign(NamedTuple):
+    name: str  # of the column, or "" for the file's own order
+    values: Floats  # each row's time or group
+
+
+def find_order(schema: Schema, block: Block, expected: Floats, misses: Floats) -> Sign | None:
+    """A date by which the rows are sorted or the targets drift, or else neighbours with like misses."""
+    chance = 4 / np.sqrt(len(expected))
+    for column, times in zip(schema.inputs, block.inputs.T, strict=True):
+        if column.kind == "date" and not column.clock and len(np.unique(times)) > 5:
+            steps = np.sign(np.diff(times[times == times]))
+            shuffled = np.random.default_rng(0).permutation(len(times))
+            drift = _likeness(expected[shuffled[np.argsort(times[shuffled], kind="stable")]])
+            if abs(steps.sum()) > 0.9 * np.abs(steps).sum() or drift > chance:
+                return Sign(column.name, times)
+    # In a file that is sorted by its target, neighbours are alike though the rows are independent.
+    steps = np.sign(np.diff(np.nan_to_num(expected), axis=0))
+    by_target = (np.minimum((steps > 0).sum(axis=0), (steps < 0).sum(axis=0)) <= 2).all()
+    return (
+        Sign("", np.arange(len(misses), dtype=float))
+        if not by_target and _likeness(misses) > max(ALIKE, chance)
+        else None
+    )
+
+
+def find_groups(schema: Schema, block: Block, expected: Floats) -> Sign | None:
+    """The column of recurring labels or whole numbers whose values tell most about the targets.
+
+    Its values must have no order that the targets follow, or it is a measurement and no identifier.
+    """
+    best, found, targets = CLUSTERED, None, _standardised(expected)
+    for column, values in zip(schema.inputs[:MOST_COLUMNS], block.inputs.T, strict=False):
+        if column.kind in ("date", "text") or (values[:100] % 1 > 0).any():
+            continue
+        _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
+        if len(sizes) < FEWEST_GROUPS or len(sizes) > len(values) / 1.5 or sizes.max() > 0.2 * len(values):
+            continue
+        means = np.column_stack([np.bincount(groups, target) for target in targets.T]) / sizes[:, None]
+        between = 1 - np.square(targets - means[groups]).mean() * len(values) / (len(values) - len(sizes))
+        if between > best and (column.labels or _likeness(means) < 0.5):
+            best, found = between, Sign(column.name, values)
+    return found
+
+
+def _standardised(values: Floats) -> Floats:
+    """The columns that vary, with 0 for a missing value."""
+    known = np.ma.masked_invalid(values / (np.abs(np.nan_to_num(values)).max(axis=0) + 1e-300))
+    varying = known.std(axis=0).filled(0) > 0
+    return (
+        ((known - known.mean(axis=0)) / known.std(axis=0)).filled(0)[:, varying]
+        if varying.any()
+        else 0 * known.data[:, :1]
+    )
+
+
+def _likeness(values: Floats) -> float:
+    """The correlation of each row with the next."""
+    z = _standardised(values)
+    return float(np.mean(z[1:] * z[:-1]))

@@ -48,6 +48,33 @@ def read_table(path, seed=0):
     return train.iloc[:, :-1], train.iloc[:, -1], test.iloc[:, :-1], test.iloc[:, -1]
 
 
+def folds(rows, seed):
+    """Fifths of a shuffled order: all five of a small table, fewer of a large one."""
+    order = np.random.RandomState(seed).permutation(rows)
+    for k in range(5 if rows < 1500 else 2 if rows < 6000 else 1):
+        yield np.sort(np.delete(order, np.s_[k::5])), np.sort(order[k::5])
+
+
+def prepared(x):
+    """What a careful user does for the peers: dates into parts; text columns told from categories."""
+    import pandas as pd
+
+    x, categories, texts = x.copy(), [], []
+    for name in [c for c in x if not pd.api.types.is_numeric_dtype(x[c])]:
+        words = x[name].astype(object).fillna("").astype(str)
+        if words.str.match(r"\d{4}-\d\d-\d\d|$").all() and words.any():
+            when = pd.to_datetime(x.pop(name), utc=True)
+            x[f"{name} days"] = (when - pd.Timestamp(0, tz="UTC")).dt.total_seconds() / 86400
+            for part in "year", "month", "day", "dayofweek", "dayofyear", "hour":
+                x[f"{name} {part}"] = getattr(when.dt, part)
+        else:
+            x[name] = words
+            prose = words.nunique() > 500 and words.str.contains(" ").mean() > 0.5
+            (texts if prose else categories).append(name)
+    numbers = [c for c in x if c not in categories + texts]
+    return x.astype(dict.fromkeys(numbers, float)), numbers, categories, texts
+
+
 def duration(seconds):
     for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9)):
         if seconds >= size or unit == "ns":

@@ -19,7 +19,7 @@ NAMES = [
     "tables",
     "ablation",
 ]
-NEED_DATA = {"estimator", "tables", "ablation"}
+NEED_DATA = {"estimator", "tables", "ablation", "intervals", "explain"}
 # Some machines set these. They would hold the peers to an older BLAS kernel, or have a checkout's
 # source compiled on every start, as an installed package's is not.
 HANDICAPS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE")

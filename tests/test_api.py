@@ -64,6 +64,7 @@ def test_prediction_after_a_fork(data):
     assert child.exitcode == 0
 
 
+@pytest.mark.filterwarnings("ignore:.*well outside")
 def test_odd_values_in_an_array_are_not_passed_over(data):
     model = deltarule.train(*data, method="adam", cycles=1)
     with pytest.warns(deltarule.DataWarning, match="no value"):
@@ -75,6 +76,7 @@ def test_odd_values_in_an_array_are_not_passed_over(data):
 
 
 @pytest.mark.parametrize("method", ["auto", "backprop", "adam", "rprop", "lm"])
+@pytest.mark.filterwarnings("ignore:.*well outside")
 def test_a_constant_column_has_no_effect(data, method):
     table = pl.DataFrame({"a": data[0][:, 0], "fixed": 0.5, "y": data[1]})
     model = deltarule.train(table, method=method, cycles=2)

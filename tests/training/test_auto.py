@@ -10,6 +10,8 @@ from sklearn.datasets import make_friedman1
 import deltarule
 from deltarule.training import chunks
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*well outside")
+
 XOR = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], float), [0, 1, 1, 0]
 
 

@@ -37,6 +37,7 @@ _DAMAGE = (
     TypeError,
     LookupError,
     ArithmeticError,
+    AttributeError,
     RecursionError,
 )
 

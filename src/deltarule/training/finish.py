@@ -25,7 +25,7 @@ def finish(run: Run) -> tuple[Model, HeldOut | None]:
     stacking, trend = plan.stack and run.place.cycle > 0, None
     if stacking:
         with one_blas_thread:  # the same digits for any number of cores
-            linear, trend = linear_members(model, rows, inputs)
+            linear, trend = linear_members(model, rows, inputs, plan.reads)
         groups += linear
     assert rows.block.targets is not None
     targets, weights = rows.block.targets[rows.held], rows.weights[rows.held]

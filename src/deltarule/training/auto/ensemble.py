@@ -19,7 +19,6 @@ from deltarule.training.setup import Setup, assemble, link_for
 GAIN, RAMP_GAIN, STEP_GAIN = 2.0, 2.0, 3.0  # large first sums give sharp features from the start
 MOST_RAMPS = 640  # over all columns
 DATE_RAMPS = 96
-MARGIN = 0.05  # of an input's range: past this the networks see no more of it
 
 
 def adam_plan(data: Dataset, options: Training, **preferred: Any) -> Plan:
@@ -47,7 +46,7 @@ def ensemble(data: Dataset, options: Training, *, light: bool = False) -> Setup:
     gain = 1.0 if lead.activation in ("sigmoid", "tanh") else GAIN  # large sums would saturate them
     plain = [_bounded(f, survey) for f in survey.features("robust", gain, constants=bool(options.layers))]
     sharp = plain if options.layers else plain + _sharp_features(survey, data, scaling, lead)
-    straight = [] if shaped else [_bounded(survey.scaled(j, "standard"), survey) for j in survey.numbers]
+    straight = [] if shaped else [survey.scaled(j, "standard") for j in survey.numbers]
 
     recipes = _recipes(
         data.rows, len(plain), len(sharp), amounts=bool(scaling.nonnegative) and not any(scaling.centre)
@@ -92,11 +91,12 @@ def _scaling(data: Dataset, plan: Plan) -> Scaling:
 
 
 def _bounded(feature: Feature, survey: Survey) -> Feature:
+    """A network is given nothing past the training range, where it could answer anything."""
     if feature.match or not feature.scale:
         return feature
     ends = (survey.lowest[feature.source], survey.highest[feature.source])
     low, high = (np.clip((end - feature.centre) * feature.scale, feature.low, feature.high) for end in ends)
-    return feature._replace(low=float(low - MARGIN * (high - low)), high=float(high + MARGIN * (high - low)))
+    return feature._replace(low=float(low), high=float(high))
 
 
 def _sharp_features(survey: Survey, data: Dataset, scaling: Scaling, plan: Plan) -> list[Feature]:

@@ -50,7 +50,8 @@ def combine(model: Model, groups: Sequence[Sequence[Network]], shares: Array, tr
     if trend:
         first = members[0][0]
         carrier = Network((len(features), first.sizes[-1]), first.activation, "linear", first.bias)
-        carrier.weights[0][len(model.features) :] = trend.slopes / TOKEN_SHARE
+        # The last group, which is linear in the straight numbers, goes on by itself.
+        carrier.weights[0][len(model.features) :] = trend.slopes * (1 - shares[-1]) / TOKEN_SHARE
         members = [*((n, share * (1 - TOKEN_SHARE)) for n, share in members), (carrier, TOKEN_SHARE)]
     networks, final = zip(*members, strict=True)
     return replace(model, features=features, networks=networks, shares=final)

@@ -11,8 +11,6 @@ from deltarule.data.sampling import sample_spans
 from deltarule.data.schema import Block
 from deltarule.data.store import Span, rows_of, spans_at
 
-NEVER = -1  # the fold of a row that is always learnt from
-
 
 class Excerpt(Dataset):
     """It keeps the whole's schema and ranges, so that it gives the same columns. It can be pickled."""
@@ -37,19 +35,6 @@ class Excerpt(Dataset):
     def of(cls, data: Dataset, chosen: NDArray[Any]) -> "Excerpt":
         """The rows with these numbers, which must rise."""
         return cls(data, data.take(spans_at(chosen)))
-
-    def deal(self, folds: int, seed: int) -> NDArray[Any]:
-        """Each row's fold. Dealing in order of the first target gives every fold a like share of it."""
-        targets, rng = self.targets[:, 0], np.random.default_rng(seed)
-        order = np.lexsort((rng.random(self.rows), targets))
-        if self.class_counts is not None:  # a class's only row could not be got right if it were held out
-            order = order[self.class_counts[targets[order].astype(int)] > 1]
-        hands = np.tile(np.arange(folds), (-(-len(order) // folds), 1))
-        if self.class_counts is None:  # or fold 0 would always get the lowest number of each hand
-            hands = rng.permuted(hands, axis=1)
-        fold_of = np.full(self.rows, NEVER)
-        fold_of[order] = hands.ravel()[: len(order)]
-        return fold_of
 
     def only(self, chosen: NDArray[Any]) -> "Excerpt":
         return Excerpt(self, self.block.pick(chosen))

@@ -1,0 +1,1 @@
+"""A model as a microcontroller runs it: its arithmetic, its tables, and the memory that they take."""

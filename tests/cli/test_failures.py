@@ -39,6 +39,13 @@ def files():
         ("train - --output o.csv", "", 2, "pipe"),
         ("train --resume", "", 1, "no run to resume"),
         ("test --output test.dat", "", 2, "also used"),
+        ("train --model bad", "a,b\n1,2\n", 2, "bad exists and is not a model"),
+        ("tune training.dat --model bad", "a,b\n1,2\n", 2, "bad exists and is not a model"),
+        ("test --output weights_initial.dat", "", 2, "holds a model"),
+        ("report --output weights_initial.dat", "", 2, "holds a model"),
+        ("export weights_initial.dat --format c", "", 2, "holds a model"),
+        ("test --interval 90", "", 2, "--interval must be"),
+        ("test --threshold 1.5", "", 2, "--threshold must be"),
         ("test --output -", "", 2, "standard input only"),
         ("test --output weights.dat", "", 2, "also used"),
         ("export weights.dat --format book", "", 2, "also used"),
@@ -77,10 +84,14 @@ def test_a_model_edited_by_hand(run, plants, old, new, status):
     assert (result.status, "is damaged" in result.err) == (status, bool(status))
 
 
-def test_resume_does_not_write_over_the_saved_runs_data(run, book):
+@pytest.mark.parametrize(
+    "line", ["train --resume --output", "test --output", "report test.dat --output", "export --format c"]
+)
+def test_nothing_writes_over_the_models_own_data(run, book, line):
     book("xor")
     assert run("train --method backprop --cycles 2").status == 0
-    assert run("train --resume --cycles 4 --output training.dat").status == 2
+    before = files()
+    assert run(f"{line} training.dat").status == 2 and files() == before
 
 
 @pytest.mark.parametrize(

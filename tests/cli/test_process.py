@@ -43,6 +43,16 @@ def test_a_narrow_encoding_and_a_closed_pipe(run):
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
+@posix
+def test_answers_are_added_to_a_log(book):
+    book("xor")
+    Path("log").write_text("earlier\n")
+    with Path("log").open("a") as log:
+        subprocess.run([*COMMAND, "test", "--output", "/dev/stdout"], stdout=log, check=True)
+    text = Path("log").read_text()
+    assert text.startswith("earlier\nfor input vector:") and text.index("Tested") > text.rindex("-----")
+
+
 class Terminal:
     def __init__(self, line):
         self._ours, theirs = os.openpty()
@@ -88,6 +98,7 @@ def test_the_dialogue_offers_defaults_and_asks_again(book):
             "[0.5]",
         ):
             terminal.expect(offer + ": ", "")
+        terminal.expect("training error, ")  # the learning curve
         terminal.expect("deltarule train --method backprop --layers 2,5,1 --rate 0.5 --tolerance 0.05")
         assert terminal.process.wait(30) == 0
 

@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from deltarule.cli.main import main
+from deltarule.cli.parser import COMMANDS
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -41,6 +44,10 @@ def run(tmp_path):
         ("README.md", r"R2 +(0\.99|1\.00)"),
         ("docs/book-tutorial.md", r"at the tolerance of 0\.05"),
         ("docs/c-tutorial.md", r"(199|200)[.\d]* kPa"),
+        (
+            "docs/analyst-tutorial.md",
+            r"(?s)--threshold 0\.\d.*Coverage +(8[89]|9[0-2]).*Outside +1 row .* hours",
+        ),
     ],
 )
 def test_the_commands_of_a_tutorial(page, shown, run):
@@ -48,7 +55,14 @@ def test_the_commands_of_a_tutorial(page, shown, run):
     assert re.search(shown, run("bash", "-e", "-o", "pipefail", "-c", "\n".join(commands)))
 
 
-@pytest.mark.parametrize(("page", "shown"), [("docs/sklearn.md", r"^0\.9[6-9]"), ("docs/python.md", "east")])
+@pytest.mark.parametrize(
+    ("page", "shown"),
+    [
+        ("docs/sklearn.md", r"^0\.9[6-9]"),
+        ("docs/python.md", "east"),
+        ("docs/analyst-tutorial.md", "input: plan"),
+    ],
+)
 def test_the_code_of_a_page(page, shown, run):
     assert re.search(shown, run(sys.executable, "-W", "error", "-c", "\n".join(blocks(page, "python"))))
 
@@ -61,3 +75,11 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_option_is_in_the_manual(command, capsys):
+    assert main([command, "--help"]) == 0
+    options = set(re.findall(r"^  (--[a-z-]+)", capsys.readouterr().out, re.M))
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    assert options and options <= set(re.findall(r"--[a-z-]+", manual))

@@ -123,11 +123,15 @@ def test_ctrl_c_saves_a_run_that_resumes_exactly(run, book):
 
 @posix
 @pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM"])
-def test_a_killed_run_leaves_the_files_alone(book, name):
+def test_a_killed_run_leaves_the_files_alone(run, book, name):
     book("xor")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     with Terminal(ENDLESS) as terminal:
         terminal.expect(", error")
         terminal.process.send_signal(signal.Signals[name])
         assert terminal.process.wait(30) != 0
-    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before | {
+        Path("weights.dat.checkpoint"): b""
+    }
+    resumed = run("train --resume")
+    assert resumed.status == 1 and "before its first checkpoint" in resumed.err

@@ -28,6 +28,12 @@ def test_rows_like_the_training_rows_are_inside(kind):
     assert outsiders.add(new).mean() < 0.002
 
 
+@pytest.mark.parametrize("shape", [(80, 400), (100, 100), (500, 6)])
+def test_few_rows_and_many_columns_raise_hardly_an_alarm(shape):
+    rng = np.random.default_rng(0)
+    assert learnt(rng.normal(size=shape)).add(rng.normal(size=(2000, shape[1]))).mean() < 0.005
+
+
 def test_the_columns_are_named_and_counted_over_blocks():
     training, new = DRAWS["uniform"](np.random.default_rng(0), (2, 200, 3))
     new[[4, 150], 1], new[150, 2], new[7, 0] = 5000, 0.004, np.nan

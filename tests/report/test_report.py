@@ -29,7 +29,7 @@ def model():
 def test_a_regression_on_its_training_file(model):
     page, facts = report(model)
     assert page.titles == [
-        *("Predicted against actual", "Residuals"),
+        *("Predicted against actual", "Residuals", "Prediction intervals", "Interval coverage"),
         *("Importance", "strong", "line", "idle", "Worst rows", "Reasons for the worst rows"),
         *("Learning curves", "The network", "To train it again"),
     ]

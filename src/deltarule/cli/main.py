@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 
-from deltarule.errors import Error, UsageError
+from deltarule.errors import DataWarning, Error, UsageError
 
 DONE, FAILED, WRONG_USAGE, INTERRUPTED = 0, 1, 2, 130
 
@@ -55,6 +55,7 @@ def _run(arguments: Sequence[str]) -> int:
         args = parse(arguments)
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: console.warn(message)
+            warnings.simplefilter("ignore", DataWarning)  # each command tells of these in its own way
             outcome = args.run(args)
         console.show(outcome, as_json=args.json)
         return INTERRUPTED if outcome.interrupted else DONE

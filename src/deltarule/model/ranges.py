@@ -45,11 +45,20 @@ def range_of(sample: Floats, lowest: float, highest: float) -> Range:
     values = np.sort(np.r_[lowest, sample[~np.isnan(sample)], highest])
     distinct = values[np.r_[True, values[1:] > values[:-1]]]
     middle = float(distinct[len(distinct) // 2] / 2 + distinct[(len(distinct) - 1) // 2] / 2)
-    return Range(lowest, highest, 0.0 - _above(-values, -middle), _above(values[::-1], middle))
+    reach = _bell_reach(values) if lowest < highest else 0.0
+    return Range(lowest, highest, 0.0 - _above(-values, -middle, reach), _above(values[::-1], middle, reach))
 
 
-def _above(falling: Floats, middle: float) -> float:
-    """The round number at which values begin to lie well above these.
+def _bell_reach(values: Floats) -> float:
+    """Five standard deviations of a bell, whose end may look sharp by chance; fewer of a flatter shape."""
+    size = float(np.abs(values).max())
+    squares = np.square(values / size - np.mean(values / size))
+    kurtosis = np.mean(squares**2) / np.mean(squares) ** 2 if squares.any() else 0.0
+    return float(np.interp(kurtosis, [2.0, 2.5], [2.0, 5.0]) * np.mean(squares) ** 0.5) * size
+
+
+def _above(falling: Floats, middle: float, reach: float) -> float:
+    """The round number at which values begin to lie well above these, at least `reach` from the middle.
 
     The last few values multiply the distance from the middle by some factor, which is near 1 at a sharp
     edge and large in a long tail. This applies it twice more.
@@ -57,7 +66,8 @@ def _above(falling: Floats, middle: float) -> float:
     highest, inner = float(falling[0]), float(falling[min(TAIL, 1 + len(falling) // 8)])
     shrink = (inner - middle) / (highest - middle) if highest > middle else 1.0
     factor = max(STRETCH[0], max(shrink, STRETCH[1] ** -0.5) ** -2)
-    margin = max((factor - 1) * (highest - middle), abs(highest) * 2**-22)  # or float32's rounding
+    margin = max(factor * (highest - middle), reach) - (highest - middle)
+    margin = max(margin, abs(highest) * 2**-22)  # float32 rounds
     if not 0 < margin < LARGEST / 2 - highest / 2:
         return LARGEST if margin else highest
     return round(highest + margin, 1 - math.floor(math.log10(margin)))

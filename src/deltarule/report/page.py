@@ -87,5 +87,5 @@ def _tiles(view: View, scores: Scores) -> Iterator[Tile]:
     if record := view.model.record:
         for name, estimate in estimates(record).items():
             score, value = view.headline(estimate)
-            yield Tile(f"Expected {score}", value, f"on {rows_meant(name, estimate)}")
+            yield Tile(f"Expected {score}", value, f"on {rows_meant(record, name)}")
         yield Tile("Training time", f"{record.seconds:,.2f} s", counted(record.cycles, "cycle"))

@@ -79,7 +79,7 @@ def _weights(model: "Model") -> Iterator[str]:
         if model.networks[1:]:
             yield from [
                 "",
-                f"Member {member} is {shape(network, len(model.inputs))}, {share:.1%} of the answer",
+                f"Member {member} is {shape(network)}, {100 * share:.3g}% of the answer",
             ]
         whose = f"Member {member}, " if model.networks[1:] else ""
         for index, matrix in enumerate(network.matrices, 1):

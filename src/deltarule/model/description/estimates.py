@@ -15,7 +15,13 @@ HEADINGS = {"estimate": "Expected", "estimate_later": "Later rows", "estimate_ne
 
 def estimates(record: "Record") -> dict[str, Scores]:
     """Those that the record has, by their names in it."""
-    return {name: scores for name in HEADINGS if (scores := getattr(record, name, None))}
+    return {name: scores for name in HEADINGS if (scores := getattr(record, name))}
+
+
+def column_of(record: "Record", name: str) -> str | None:
+    """The name of the column that gave an estimate's order or groups, if it is known."""
+    given = record.options.get({"estimate_later": "time", "estimate_new_groups": "group"}.get(name, ""))
+    return given if isinstance(given, str) and not given.isdigit() else getattr(record, name).get("column")
 
 
 def balance(record: "Record | None") -> Iterator[tuple[str, str]]:
@@ -30,7 +36,7 @@ def balance(record: "Record | None") -> Iterator[tuple[str, str]]:
 def rows(record: "Record") -> Iterator[tuple[str, str]]:
     yield from balance(record)
     for name, scores in estimates(record).items():
-        where = f"on {rows_meant(name, scores)} (from {counted(int(scores['rows']), 'held-out row')})"
+        where = f"on {rows_meant(record, name)} (from {counted(int(scores['rows']), 'held-out row')})"
         targets = list(scores.get("by_target", {}).items())
         if len(targets) > 1 and "accuracy" not in scores:
             lines = [f"{where}:", *(f"{target}: {_line(own)}" for target, own in targets[:MOST_TARGETS])]
@@ -44,9 +50,9 @@ def rows(record: "Record") -> Iterator[tuple[str, str]]:
         yield from ((HEADINGS[name], line) for line in lines)
 
 
-def rows_meant(name: str, estimate: Scores) -> str:
+def rows_meant(record: "Record", name: str) -> str:
     """The rows that an estimate is for."""
-    column = estimate.get("column")
+    column = column_of(record, name)
     if name == "estimate_later":
         return "rows later than the training rows" + (f", by {column}" if column else "")
     if name == "estimate_new_groups":

@@ -40,12 +40,19 @@ def _method(record: "Record") -> str:
 def _why_stopped(record: "Record") -> str:
     plan = record.plan
     short = f", short of the tolerance of {plan.tolerance:g}" if plan.tolerance else ""
+    settled = (
+        "the error on validation rows had stopped falling"
+        if plan.patience
+        else "no step lowers the error further"
+    )
     why = {
         "tolerance": f"at the tolerance of {plan.tolerance:g}",
         "cycle limit": f"at the cycle limit{short}",
-        "converged": f"converged: no step lowers the error further{short}",
+        "converged": f"converged: {settled}{short}",
         "interrupted": f"interrupted before the limit of {counted(plan.cycles, 'cycle')}",
     }.get(record.stopped, record.stopped)
-    if record.best_cycle:
+    if record.best_cycle and plan.folds > 1:
+        why += "; each member kept its best cycle on validation rows"
+    elif record.best_cycle:
         why += f"; kept cycle {record.best_cycle:,}, the best on validation rows"
     return why

@@ -9,7 +9,7 @@ from deltarule.data.derived import texts_of
 from deltarule.data.schema import Column, Floats
 from deltarule.inspection.explanation import Explainer, weightiest
 from deltarule.model.background import learn_background
-from deltarule.model.description.estimates import estimates
+from deltarule.model.description.estimates import column_of
 from deltarule.model.model import Model
 from deltarule.model.spelling import quoted
 from deltarule.report.canvas import image, new_axes, write_ticks
@@ -59,14 +59,18 @@ def over_time(model: Model, found: Evidence, losses: Floats, name: str, *, root:
 
 def _clock(model: Model, found: Evidence) -> tuple[Column, Floats, float] | None:
     """What tells the time, each row's, and where training ended."""
-    later = estimates(model.record).get("estimate_later", {}) if model.record else {}
-    inputs = model.schema.inputs
-    named = [j for j, column in enumerate(inputs) if column.name == later.get("column") and not column.labels]
+    record, inputs = model.record, model.schema.inputs
+    name = record and column_of(record, "estimate_later")
+    named = [j for j, column in enumerate(inputs) if column.name == name and not column.labels]
     dated = [j for j, column in enumerate(inputs) if column.kind == "date" and not column.constant]
     for j in named or dated:
         seen = model.ranges[j] if model.ranges else None
         return inputs[j], found.sources[:, j], seen.highest if seen else np.nan
-    return (Column("row", 0), found.sample.places.astype(float), np.nan) if later else None
+    return (
+        (Column("row", 0), found.sample.places.astype(float), np.nan)
+        if record and record.estimate_later
+        else None
+    )
 
 
 def worst(badness: Floats) -> list[int]:

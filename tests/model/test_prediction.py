@@ -7,6 +7,7 @@ import pytest
 import reference
 
 from deltarule.data.schema import Column, Schema
+from deltarule.model import prediction
 from deltarule.model.features import Feature, Features, Scaling
 from deltarule.model.model import Model
 from deltarule.model.network import Network
@@ -47,6 +48,29 @@ def test_unlike_networks_share_the_answer(rows, outputs, links, options):
     x = np.random.default_rng(0).normal(size=(rows, rows % 23))
     for raw in (x, x.astype(np.float32)):
         np.testing.assert_allclose(Predictor(model)(raw)[0], by_hand(model, x), atol=2e-5)
+
+
+@pytest.mark.parametrize("inputs", [1, 5, 37])
+@pytest.mark.parametrize("links", [["linear", "exp", "logistic"], ["softmax"] * 3])
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_a_rows_answer_does_not_depend_on_its_company_or_the_threads(inputs, links, precision, monkeypatch):
+    rng = np.random.default_rng(0)
+    kinds = [{}, {"match": True}, {"softness": 0.1}, {"low": -0.3, "high": 0.2, "fill": 0.1}]
+    features = Features(
+        Feature(int(rng.integers(inputs)), k % 3, rng.normal(), **kinds[k % 4]) for k in range(41)
+    )
+    model = ensemble(41, links, 11, precision=precision)
+    columns = tuple(replace(column, labels=(0, 1, 2)) for column in Schema.unnamed(inputs, 1).inputs)
+    model = replace(model, features=features, schema=replace(model.schema, inputs=columns))
+    x = np.where(rng.random((150, inputs)) < 0.1, np.nan, rng.normal(size=(150, inputs)).round(1))
+    for raw in (x, x.astype(np.float32)):
+        alone = np.concatenate([model.answer(row[None]) for row in raw])
+        np.testing.assert_allclose(alone, by_hand(model, features.encode(raw, "float64")), atol=2e-5)
+        for rows in (2, 7, 17, 49, 150):
+            np.testing.assert_array_equal(model.answer(raw[:rows]), alone[:rows])
+        monkeypatch.setattr(prediction, "WORTH_A_THREAD", 1)
+        np.testing.assert_array_equal(model.answer(raw, threads=3), alone)
+        monkeypatch.undo()
 
 
 @pytest.mark.parametrize("rows", [7, 100])

@@ -1,14 +1,22 @@
-"""The kernel that prediction calls: raw rows in, the user's units out."""
+"""The kernel that prediction calls: raw rows in, the user's units out.
+
+Here a vector holds one unit's outputs for many rows, so that no lane is idle however narrow a layer
+is. Where there are too few rows for that, they go singly, with units across the lanes. Every sum has
+the same order either way, so a row's answer never depends on the rows that came with it.
+"""
 
 from typing import NamedTuple
 
-from deltarule.engine.encoding import Encoding, encode, within
-from deltarule.engine.layout import STRIP, Array, Layer, Net, Workspace, layer_at
-from deltarule.engine.losses import SOFTMAX
-from deltarule.engine.passes import forward
+from deltarule.engine.activations import activate
+from deltarule.engine.encoding import Encoding, encode, encode_across, row_is_usual
+from deltarule.engine.layout import STRIP, Array, Net, layer_at
+from deltarule.engine.losses import SOFTMAX, link, relative_exp
 from deltarule.engine.simd.compiler import inline, kernel
-from deltarule.engine.simd.lanes import LANES, first_lanes, lane_sum, larger, multiply_add, over, plus
-from deltarule.engine.simd.memory import array_at, convert, item, load, store, store_first, zeros
+from deltarule.engine.simd.lanes import LANES, larger, multiply_add, over, plus
+from deltarule.engine.simd.memory import array_at, convert, item, load, prefetch, store, zeros
+from deltarule.engine.simd.products import Matrix, multiply, transpose
+
+FEWEST_ROWS = LANES // 4  # that are worth laying across the lanes
 
 
 class Member(NamedTuple):
@@ -22,13 +30,22 @@ class Member(NamedTuple):
     output: int
 
 
+class Areas(NamedTuple):
+    """Where layers start in the array of units. The STRIP numbers before each are the constant unit's."""
+
+    features: int
+    odd: int  # the later layers take these two in turn
+    even: int
+
+
 class Ensemble(NamedTuple):
     members: Array  # a row of Member's fields for each
-    layers: Array  # of all the members, laid out for STRIP slots; they share the input layer
+    layers: Array  # the members' tables, end to end
     shares: Array
     encoding: Encoding
-    bounds: Array  # for `within`
-    scaling: Array  # the outputs' centres, then their scales, then their least answers; each padded
+    bounds: Array  # each raw column's least usual value, then each one's greatest; both padded
+    scaling: Array  # for each output: its centre, its scale and its least answer
+    areas: Areas
 
 
 @inline
@@ -40,53 +57,116 @@ def _net(model: Ensemble, number: int, like: Array) -> Net:
 
 
 @inline
-def _deliver(scaling: Array, link: int, top: Layer, sums: Array, slot: int, answers: Array, row: int) -> None:
-    at, whole = slot * top.width, zeros(sums)
-    if link == SOFTMAX:  # so that probabilities add up to 1 in float64 too
-        for j in range(0, top.count, LANES):
-            whole = plus(whole, first_lanes(load(sums, at + j), top.count - j, 0.0))
-        whole = lane_sum(whole)
-    for j in range(0, top.count, LANES):
-        total = load(sums, at + j)
-        if link == SOFTMAX:
-            total = over(total, whole)
+def _forward(net: Net, units: Array, areas: Areas, step: int, rows: int) -> int:
+    """Equation 7.1, and the sums of 7.2, whose place it returns. A unit's rows lie step after the last's."""
+    source, to, spare = areas
+    for index in range(1, len(net.layers)):
+        layer, depth = layer_at(net.layers, index), layer_at(net.layers, index - 1).count + 1
+        inputs, sums = Matrix(units, source - step, step, 1), Matrix(units, to, step, 1)
+        if step == 1:
+            multiply(
+                sums, inputs, Matrix(net.weights, layer.weights, layer.weights_down, 1), 1, depth, layer.width
+            )
         else:
-            total = multiply_add(total, load(scaling, top.width + j), load(scaling, j))
-            total = larger(total, load(scaling, 2 * top.width + j))
-        store_first(answers, row * top.count + j, top.count - j, total)
+            width = (rows + LANES - 1) & -LANES
+            multiply(
+                sums,
+                Matrix(net.weights, layer.weights, 1, layer.weights_down),
+                inputs,
+                layer.count,
+                depth,
+                width,
+            )
+        if index < len(net.layers) - 1:
+            for at in range(to, to + layer.count * step, LANES):
+                store(units, at, activate(net.activation, load(units, at))[0])
+        source, to, spare = to, spare, to
+    return source
+
+
+@inline
+def _add_outputs(output: int, sums: Matrix, count: int, share: float, totals: Array, row: int) -> None:
+    """Add a member's share of equation 7.2 to the totals, for one vector of rows."""
+    units, at, step, _ = sums
+    odds = count * STRIP + row
+    if output == SOFTMAX:
+        peak, whole = load(units, at + row), zeros(totals)
+        for j in range(1, count):
+            peak = larger(load(units, at + j * step + row), peak)
+        for j in range(count):
+            part = convert(relative_exp(load(units, at + j * step + row), peak), totals)
+            store(totals, odds + j * STRIP, part)
+            whole = plus(whole, part)  # so that probabilities add up to 1 in float64 too
+        factor = over(share, whole)
+        for j in range(count):
+            store(
+                totals,
+                row + j * STRIP,
+                multiply_add(load(totals, odds + j * STRIP), factor, load(totals, row + j * STRIP)),
+            )
+    else:
+        for j in range(count):
+            z = convert(link(output, load(units, at + j * step + row)), totals)
+            store(totals, row + j * STRIP, multiply_add(z, share, load(totals, row + j * STRIP)))
+
+
+@inline
+def _deliver(scaling: Array, totals: Array, answers: Array, first_row: int, rows: int) -> None:
+    """Scale the totals, copy them to their rows of the answers, and leave them at 0."""
+    outputs = len(scaling)
+    for j in range(outputs):
+        centre, scale, least = scaling[j, 0], scaling[j, 1], scaling[j, 2]
+        for at in range(j * STRIP, j * STRIP + rows, LANES):
+            store(totals, at, larger(multiply_add(load(totals, at), scale, centre), least))
+    by_row = totals[outputs * STRIP :]
+    transpose(Matrix(by_row, 0, outputs, 1), Matrix(totals, 0, STRIP, 1), outputs, rows, outputs)
+    first, whole = first_row * outputs, rows * outputs & -LANES
+    for at in range(0, whole, LANES):
+        store(answers, first + at, load(by_row, at))
+    for at in range(whole, rows * outputs):
+        answers.flat[first + at] = item(by_row, at)
+    for j in range(outputs):
+        for at in range(j * STRIP, j * STRIP + rows, LANES):
+            store(totals, at, zeros(totals))
 
 
 @kernel
 def answer(
     model: Ensemble,
-    outputs: Array,
-    sums: Array,
+    units: Array,
+    totals: Array,
     doubles: Array,
     singles: Array,
     start: int,
     stop: int,
     answers: Array,
 ) -> bool:
-    """Fill these rows of answers. Return whether every input was within its bounds.
+    """Fill these rows of answers. Return whether every input was finite and within its bounds.
 
-    outputs is a workspace's, and sums is float64 room for a strip of the last layer.
+    totals is float64 [2 * outputs + LANES, STRIP]: zeros for each output, then scratch.
     """
-    inputs, columns = layer_at(model.layers, 0), model.encoding.columns
-    work = Workspace(outputs, outputs[:0], outputs[:0])
-    usual = True
-    for row in range(start, stop, STRIP):
-        count = min(STRIP, stop - row)
-        usual &= within(model.bounds, doubles, singles, row * columns, (row + count) * columns)
-        encode(model.encoding, doubles, singles, row, row + count, outputs, inputs.units, inputs.units_down)
+    columns, outputs, usual = model.encoding.columns, len(model.scaling), True
+    across = min(
+        stop, len(answers) - (-columns % LANES + columns - 1) // columns
+    )  # whole vectors can be read
+    while start < stop:
+        rows, step = min(STRIP, across - start), STRIP
+        if rows >= FEWEST_ROWS:
+            prefetch(answers, start * outputs, (start + rows) * outputs, True)
+            scratch, at = totals[2 * outputs * STRIP :], model.areas.features
+            if len(singles):
+                usual &= encode_across(model.encoding, model.bounds, singles, start, rows, scratch, units, at)
+            else:
+                usual &= encode_across(model.encoding, model.bounds, doubles, start, rows, scratch, units, at)
+        else:
+            rows = step = 1
+            usual &= row_is_usual(model.bounds, doubles, singles, start, columns)
+            encode(model.encoding, doubles, singles, start, start + 1, units, model.areas.features, 0)
         for member in range(len(model.members)):
-            net = _net(model, member, outputs)
-            top = layer_at(net.layers, len(net.layers) - 1)
-            forward(net, work, 0, count, 0, 0.0, 0)
-            for slot in range(count):
-                for j in range(0, top.width, LANES):
-                    z = convert(load(outputs, top.units + slot * top.units_down + j), sums)
-                    so_far = load(sums, slot * top.width + j) if member else zeros(sums)
-                    store(sums, slot * top.width + j, multiply_add(z, item(model.shares, member), so_far))
-        for slot in range(count):
-            _deliver(model.scaling, net.output, top, sums, slot, answers, row + slot)
+            net = _net(model, member, units)
+            sums = Matrix(units, _forward(net, units, model.areas, step, rows), step, 1)
+            for row in range(0, rows, LANES):
+                _add_outputs(net.output, sums, outputs, item(model.shares, member), totals, row)
+        _deliver(model.scaling, totals, answers, start, rows)
+        start += rows
     return usual

@@ -17,18 +17,8 @@ from deltarule.engine.simd.random import mix
 from deltarule.engine.units import Cycle, load_inputs, row_at
 from deltarule.engine.workers import Worker, cut, share_of
 
-LINE = 16  # floats in a cache line
 AHEAD = 3  # shuffled rows are asked for this many slots early
 CLAIM = 30_000  # up to this many weights, a worker asks at once for all the lines that another core holds
-
-
-@inline
-def _ask_for(array: Array, start: int, stop: int, to_write: bool) -> None:
-    for at in range(start, stop, LINE):
-        if to_write:
-            prefetch(array, at, 1)
-        else:
-            prefetch(array, at, 0)
 
 
 class Region(NamedTuple):
@@ -141,7 +131,7 @@ def _update(
             region = Region(layer.weights + strip * down, down, end - strip, width, strip == 0)
             if portions:
                 if me.of > 1:
-                    _ask_for(weights, region.start, region.start + region.rows * down, True)
+                    prefetch(weights, region.start, region.start + region.rows * down, True)
                 _add_portions(me, portions, region)
             else:
                 to = Matrix(me.scratch, 0, width, 1)
@@ -174,7 +164,7 @@ def learn_batches(
         for slot in range(slots[0], slots[1]):
             if cycle.shuffle_bits and slot + AHEAD < slots[1]:
                 ahead = item(me.rows, slot + AHEAD) * (data.width or features)
-                _ask_for(data.inputs, ahead, ahead + features, False)
+                prefetch(data.inputs, ahead, ahead + features, False)
             load_inputs(net, me.inputs, data, item(me.rows, slot), slot, rule.noise * (1.0 - done), cycle.key)
         weights = Matrix(own.weights, 0, own.down, 1)
         weighted_sums(net, me.inputs, weights, work.outputs, 1, slots, (own.left, own.right))
@@ -182,7 +172,7 @@ def learn_batches(
             wait(me.barrier, me.of)
 
         if claims:
-            _ask_for(me.gradients, first * length, last * length, True)
+            prefetch(me.gradients, first * length, last * length, True)
         forward(net, work, start, stop, 1, rule.dropout, mix(cycle.key, ~position))
         for slot in range(start, stop):
             total += output_errors(net, work, rule, data, item(me.rows, slot), slot)
@@ -200,6 +190,6 @@ def learn_batches(
         if wait(me.barrier, me.of):
             return total, cost, position + count
         if claims:
-            _ask_for(net.weights, 0, length, False)
+            prefetch(net.weights, 0, length, False)
         step += 1
     return total, cost, cycle.stop

@@ -5,20 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deltarule.engine.layout import Array, aligned_zeros, padded
+from deltarule.engine.layout import STRIP, Array, aligned_zeros, padded
 from deltarule.engine.simd.compiler import inline, kernel
 from deltarule.engine.simd.lanes import (
     LANES,
     Lanes,
+    all_between,
     clamp,
-    first_lanes,
     formula,
-    lane_sum,
     multiply_add,
-    plus,
     where,
 )
-from deltarule.engine.simd.memory import convert, first, gather, item, load, load_first, store, zeros
+from deltarule.engine.simd.memory import array_at, convert, gather, item, load, load_first, prefetch, store
+from deltarule.engine.simd.products import Matrix, transpose
 
 CENTRE, SCALE, MATCH, FILL, LOW, HIGH, SOFTNESS, STEP = range(0, 8 * LANES, LANES)
 _NO_DOUBLES, _NO_SINGLES = np.frombuffer(b"", np.float64), np.frombuffer(b"", np.float32)
@@ -31,6 +30,7 @@ class Encoding(NamedTuple):
     columns: int  # in a raw row
     numbers: Array  # per vector: its centres, its scales, and so on
     sources: Array  # each feature's column; then, per vector, how many it has if they are neighbours
+    by_source: Array  # the features, in order of their columns
     soft: bool
 
 
@@ -47,7 +47,14 @@ def pack(columns: int, sources: Array, numbers: Sequence[Array]) -> Encoding:
     every = np.pad(sources.astype(np.int64), (0, padded(count) - count), mode="edge")
     groups = [sources[start : start + LANES] for start in range(0, count, LANES)]
     neighbours = [len(group) * (np.diff(group) == 1).all() for group in groups]
-    return Encoding(count, columns, flat, np.concatenate([every, neighbours]), bool(numbers[-1].any()))
+    return Encoding(
+        count,
+        columns,
+        flat,
+        np.concatenate([every, neighbours]),
+        np.argsort(sources),
+        bool(numbers[-1].any()),
+    )
 
 
 def either_precision(raw: Array) -> tuple[Array, Array]:
@@ -58,11 +65,14 @@ def either_precision(raw: Array) -> tuple[Array, Array]:
 
 
 @formula
-def _feature(
-    x: Lanes, centre: Lanes, scale: Lanes, match: Lanes, fill: Lanes, low: Lanes, high: Lanes
-) -> Lanes:
-    z = where(match > 0.0, where(x.equals(centre), scale, 0.0), (x - centre) * scale)
-    return clamp(where(x.equals(x), z, fill), low, high)
+def _scale(x: Lanes, centre: Lanes, scale: Lanes, match: Lanes) -> Lanes:
+    """The only step that needs float64. NaN stays NaN."""
+    return where(match > 0.0, where(x.equals(centre), scale, x * 0.0), (x - centre) * scale)
+
+
+@formula
+def _limit(z: Lanes, fill: Lanes, low: Lanes, high: Lanes) -> Lanes:
+    return clamp(where(z.equals(z), z, fill), low, high)
 
 
 @formula
@@ -90,45 +100,69 @@ def encode(
                 x = convert(gather(singles, source, sources, j), numbers)
             else:
                 x = gather(doubles, source, sources, j)
-            z = _feature(
-                x,
-                load(numbers, k + CENTRE),
-                load(numbers, k + SCALE),
-                load(numbers, k + MATCH),
-                load(numbers, k + FILL),
-                load(numbers, k + LOW),
-                load(numbers, k + HIGH),
+            z = _scale(x, load(numbers, k + CENTRE), load(numbers, k + SCALE), load(numbers, k + MATCH))
+            narrow = convert(
+                _limit(z, load(numbers, k + FILL), load(numbers, k + LOW), load(numbers, k + HIGH)), out
             )
-            narrow = convert(z, out)
             if table.soft:
                 narrow = _soften(narrow, convert(load(numbers, k + SOFTNESS), out))
             store(out, at + j, narrow)
         at += down
 
 
-def bounds_of(lows: Array, highs: Array) -> Array:
-    """Each column's limits, repeated so that a vector may start at any column and run into the next rows."""
-    largest = np.finfo(float).max
-    return np.concatenate([np.resize(side, len(side) + LANES) for side in (lows, highs)]).clip(
-        -largest, largest
-    )
-
-
-@formula
-def _outside(x: Lanes, low: Lanes, high: Lanes) -> Lanes:
-    return where(clamp(x, low, high).equals(x), 0.0, x.like(1.0))
+@inline
+def row_is_usual(bounds: Array, doubles: Array, singles: Array, row: int, columns: int) -> bool:
+    usual = True
+    for j in range(0, columns, LANES):
+        at, left = row * columns + j, columns - j
+        x = convert(load_first(singles, at, left), bounds) if len(singles) else load_first(doubles, at, left)
+        usual &= all_between(x, load(bounds, j), load(bounds, len(bounds) // 2 + j))
+    return usual
 
 
 @inline
-def within(bounds: Array, doubles: Array, singles: Array, start: int, stop: int) -> bool:
-    """Whether these numbers, which make whole rows, are all finite and within their columns' bounds."""
-    highs = len(bounds) // 2
-    columns, column, outside = highs - LANES, 0, zeros(bounds)
-    step = LANES % columns
-    for at in range(start, stop, LANES):
-        left = stop - at
-        x = convert(load_first(singles, at, left), bounds) if len(singles) else load_first(doubles, at, left)
-        marks = _outside(x, load(bounds, column), load(bounds, highs + column))
-        outside = plus(outside, first_lanes(marks, left, 0.0))
-        column += step if column + step < columns else step - columns
-    return first(lane_sum(outside)) == 0.0
+def encode_across(
+    table: Encoding, bounds: Array, source: Array, start: int, rows: int, scratch: Array, out: Array, at: int
+) -> bool:
+    """As `encode`, but to [features, STRIP]. Return whether every number was within its bounds.
+
+    Each row must have whole vectors to read. scratch is room for LANES columns.
+    """
+    columns, usual, done = table.columns, True, 0
+    raw, largest = array_at(scratch.ctypes.data, len(scratch), source), np.finfo(source.dtype).max
+    for left in range(0, columns, LANES):
+        some, ahead = min(LANES, columns - left), (start + STRIP) * columns + left * STRIP
+        prefetch(source, ahead, ahead + some * STRIP, False)
+        transpose(
+            Matrix(raw, 0, STRIP, 1), Matrix(source, start * columns + left, columns, 1), rows, some, STRIP
+        )
+        for j in range(some):
+            low, high = (
+                max(item(bounds, left + j), -largest),
+                min(item(bounds, len(bounds) // 2 + left + j), largest),
+            )
+            for row in range(0, STRIP, LANES):
+                usual &= all_between(load(raw, j * STRIP + row), low, high)
+        while done < table.features and item(table.sources, item(table.by_source, done)) < left + LANES:
+            feature = item(table.by_source, done)
+            column = (item(table.sources, feature) - left) * STRIP
+            _one_feature(table.numbers, feature, raw, column, out, at + feature * STRIP)
+            done += 1
+    return usual
+
+
+@inline
+def _one_feature(numbers: Array, feature: int, raw: Array, column: int, out: Array, at: int) -> None:
+    k = feature // LANES * STEP + feature % LANES
+    centre, scale, fill = item(numbers, k + CENTRE), item(numbers, k + SCALE), item(numbers, k + FILL)
+    low, high, softness = item(numbers, k + LOW), item(numbers, k + HIGH), item(numbers, k + SOFTNESS)
+    match = item(numbers, k + MATCH)
+    for row in range(0, STRIP, LANES):
+        x = convert(load(raw, column + row), numbers)
+        if match:  # as a constant, it spares each case the other's work
+            store(out, at + row, _limit(convert(_scale(x, centre, scale, 1.0), out), fill, low, high))
+        else:
+            store(out, at + row, _limit(convert(_scale(x, centre, scale, 0.0), out), fill, low, high))
+    if softness:
+        for row in range(0, STRIP, LANES):
+            store(out, at + row, _soften(load(out, at + row), softness))

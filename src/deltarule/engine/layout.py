@@ -67,8 +67,8 @@ def aligned_zeros(count: int, dtype: DTypeLike = np.float32) -> Array:
     return spare[start : start + count]
 
 
-def lay_out(sizes: Sequence[int], slots: int = 1, taken: int = 0) -> Array:
-    """The table of layers. In a workspace, those after the inputs keep clear of the first `taken` numbers."""
+def lay_out(sizes: Sequence[int], slots: int = 1) -> Array:
+    """The table of layers. Only the places of the units depend on the number of slots."""
     layers = np.zeros((len(sizes), len(Layer._fields)), np.int64)
     weights = units = 0
     for index, count in enumerate(sizes):
@@ -78,7 +78,7 @@ def lay_out(sizes: Sequence[int], slots: int = 1, taken: int = 0) -> Array:
         units_down = (width + LANES) | LANES
         layers[index] = count, width, weights, weights_down, units + LANES, units_down
         weights += (sizes[index - 1] + 1) * weights_down if index else 0
-        units = max(taken, units + slots * units_down)
+        units += slots * units_down
     return layers
 
 
@@ -106,12 +106,6 @@ def matrices(layers: Array, flat: Array) -> list[Array]:
     ]
 
 
-def unit_count(layers: Array, slots: int) -> int:
-    """The length of a workspace's arrays."""
-    top = _listed(layers)[-1]
-    return top.units - LANES + slots * top.units_down
-
-
 def units(layers: Array, flat: Array, index: int, slots: int) -> Array:
     """A view [slots, 1 + units] of one layer in a workspace's array, the constant unit first."""
     count, _, _, _, start, down = layers[index].tolist()
@@ -119,13 +113,10 @@ def units(layers: Array, flat: Array, index: int, slots: int) -> Array:
     return rows[:, LANES - 1 : LANES + count]
 
 
-def set_constants(layers: Array, outputs: Array, slots: int, bias: bool) -> None:
-    for index in range(len(layers)):
-        units(layers, outputs, index, slots)[:, 0] = bias
-
-
 def workspace(layers: Array, slots: int, dtype: DTypeLike, *, bias: bool) -> Workspace:
     """Room for a table laid out with as many slots."""
-    work = Workspace(*(aligned_zeros(unit_count(layers, slots), dtype) for _ in Workspace._fields))
-    set_constants(layers, work.outputs, slots, bias)
+    length = slots * sum(layer.units_down for layer in _listed(layers))
+    work = Workspace(*(aligned_zeros(length, dtype) for _ in Workspace._fields))
+    for index in range(len(layers)):
+        units(layers, work.outputs, index, slots)[:, 0] = bias
     return work

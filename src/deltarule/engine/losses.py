@@ -5,6 +5,7 @@ squared error, logistic and softmax with cross-entropy, exp with Poisson's devia
 """
 
 import math
+from typing import Any
 
 from deltarule.engine.activations import exp, sigmoid
 from deltarule.engine.layout import Array, Net, Patterns, Workspace, layer_at
@@ -32,27 +33,32 @@ LINEAR, LOGISTIC, SOFTMAX, EXP = range(4)
 
 
 @formula
-def _relative_exp(x: Lanes, peak: Lanes) -> Lanes:
+def relative_exp(x: Lanes, peak: Lanes) -> Lanes:
     return exp(x - peak)
+
+
+@inline
+def link(output: int, sums: Any) -> Any:
+    """f in equation 7.2. Softmax needs the whole layer, so its sums pass through."""
+    if output == LOGISTIC:
+        return sigmoid(sums)[0]
+    return exp(sums) if output == EXP else sums
 
 
 @inline
 def finish_outputs(output: int, sums: Array, at: int, count: int) -> None:
     """Turn one pattern's sums into its outputs, in place (equation 7.2)."""
-    if output == LOGISTIC:
+    if output != SOFTMAX:
         for j in range(0, count, LANES):
-            store(sums, at + j, sigmoid(load(sums, at + j))[0])
-    elif output == EXP:
-        for j in range(0, count, LANES):
-            store(sums, at + j, exp(load(sums, at + j)))
-    elif output == SOFTMAX:
+            store(sums, at + j, link(output, load(sums, at + j)))
+    else:
         peak, whole, j = first_lanes(load(sums, at), count, -math.inf), zeros(sums), LANES
         while j < count:
             peak, j = larger(first_lanes(load(sums, at + j), count - j, -math.inf), peak), j + LANES
         peak = lane_max(peak)
         while j:
             j -= LANES
-            part = first_lanes(_relative_exp(load(sums, at + j), peak), count - j, 0.0)
+            part = first_lanes(relative_exp(load(sums, at + j), peak), count - j, 0.0)
             store(sums, at + j, part)
             whole = plus(whole, part)
         whole = lane_sum(whole)

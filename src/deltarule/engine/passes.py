@@ -3,9 +3,9 @@
 from deltarule.engine.layout import STRIP, Array, Net, Workspace, aligned_zeros, layer_at
 from deltarule.engine.losses import LINEAR, finish_outputs
 from deltarule.engine.simd.compiler import kernel, spliced
-from deltarule.engine.simd.lanes import LANES, times
+from deltarule.engine.simd.lanes import LANES, first_lanes, times
 from deltarule.engine.simd.memory import load, store
-from deltarule.engine.simd.products import Matrix, multiply, transpose_square
+from deltarule.engine.simd.products import Matrix, multiply, transpose
 from deltarule.engine.simd.random import mix
 from deltarule.engine.units import fire
 
@@ -70,13 +70,14 @@ def backward(net: Net, work: Workspace, scratch: Array, start: int, stop: int, l
         while column < layer.width:
             left = layer.width - column
             width = 2 * LANES if left == 4 * LANES else min(left, STRIP)
-            for i in range(0, width, LANES):
-                weights = above.weights + (1 + column + i) * above.weights_down
-                rows = layer.count - column - i
-                for j in range(0, above.width, LANES):
-                    transpose_square(
-                        scratch, j * width + i, width, net.weights, weights + j, above.weights_down, rows
-                    )
+            weights = Matrix(
+                net.weights, above.weights + (1 + column) * above.weights_down, above.weights_down, 1
+            )
+            rows = layer.count - column
+            transpose(Matrix(scratch, 0, width, 1), weights, min(rows, width), above.count, width)
+            if rows < width:  # padding must have no error
+                for at in range(width - LANES, above.count * width, width):
+                    store(scratch, at, first_lanes(load(scratch, at), rows % LANES, 0.0))
             multiply(
                 Matrix(work.errors, first + column, layer.units_down, 1),
                 Matrix(work.errors, above.units + start * above.units_down, above.units_down, 1),

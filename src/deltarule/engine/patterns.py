@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from deltarule.engine.activations import sigmoid
 from deltarule.engine.layout import Array, Net, Patterns, Workspace, layer_at
-from deltarule.engine.losses import LOGISTIC, SOFTMAX, finish_outputs, output_errors
+from deltarule.engine.losses import SOFTMAX, finish_outputs, link, output_errors
 from deltarule.engine.rules import Rule, with_momentum
 from deltarule.engine.simd.compiler import inline, routine
 from deltarule.engine.simd.lanes import LANES, lane_sum, multiply_add, plus, times, with_lane
@@ -59,7 +58,7 @@ def _sweep(
     if index < len(net.layers) - 1:
         fire(net.activation, work, at, sums, step.dropout, mix(step.key, index) + j)
     else:
-        store(work.outputs, at, sigmoid(sums)[0] if net.output == LOGISTIC else sums)
+        store(work.outputs, at, link(net.output, sums))
 
 
 @inline
@@ -123,7 +122,7 @@ def learn_patterns(
                 j += 2 * LANES
             if j < layer.width:
                 _sweep(zeros(changes), net, work, changes, index, j, slot, step)
-            if index == top and net.output >= SOFTMAX:
+            if index == top and net.output == SOFTMAX:
                 finish_outputs(net.output, work.outputs, layer.units + slot * layer.units_down, layer.count)
 
         if position < cycle.stop:

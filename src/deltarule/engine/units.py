@@ -53,5 +53,4 @@ def fire(activation: int, work: Workspace, at: int, sums: Any, dropout: float, k
     if dropout > 0:
         y, slope = drop(y, slope, uniform(y, key), dropout)
     store(work.outputs, at, y)
-    if len(work.slopes):
-        store(work.slopes, at, slope)
+    store(work.slopes, at, slope)

@@ -120,25 +120,30 @@ def _register(name: Function, result: Callable[..., Any], write: Callable[..., A
     return name
 
 
+def _vector_among(kinds: tuple[Any, ...]) -> Vector:
+    return next(kind for kind in kinds if isinstance(kind, Vector))
+
+
+def _vectors(context: Any, builder: Any, kinds: tuple[Any, ...], values: tuple[Any, ...]) -> list[Any]:
+    """A call's arguments, with the scalars spread over the lanes."""
+    vector = _vector_among(kinds)
+    return [
+        value
+        if isinstance(kind, Vector)
+        else spread(builder, context.cast(builder, value, kind, vector.dtype), vector.count)
+        for kind, value in zip(kinds, values, strict=True)
+    ]
+
+
 def formula(function: Function) -> Callable[..., Any]:
     """Let kernels call a function of Lanes. Scalar arguments are spread over the lanes."""
     answers = len(getattr(function.__annotations__["return"], "__args__", ()))
 
-    def vector_among(kinds: tuple[Any, ...]) -> Vector:
-        return next(kind for kind in kinds if isinstance(kind, Vector))
-
     def result(*kinds: Any) -> Any:
-        return types.UniTuple(vector_among(kinds), answers) if answers else vector_among(kinds)
+        return types.UniTuple(_vector_among(kinds), answers) if answers else _vector_among(kinds)
 
     def write(context: Any, builder: Any, kinds: tuple[Any, ...], values: tuple[Any, ...]) -> Any:
-        vector = vector_among(kinds)
-        values = tuple(
-            value
-            if isinstance(kind, Vector)
-            else spread(builder, context.cast(builder, value, kind, vector.dtype), vector.count)
-            for kind, value in zip(kinds, values, strict=True)
-        )
-        answer = function(*(Lanes(builder, value) for value in values))
+        answer = function(*(Lanes(builder, value) for value in _vectors(context, builder, kinds, values)))
         return cgutils.pack_array(builder, [part.value for part in answer]) if answers else answer.value
 
     return cast(Callable[..., Any], _register(function, result, write))
@@ -194,6 +199,15 @@ def first_lanes(x: Lanes, count: Lanes, padding: Lanes) -> Lanes:
 @formula
 def with_lane(x: Lanes, lane: Lanes, value: Lanes) -> Lanes:
     return where(lane_numbers(x).equals(lane), value, x)
+
+
+@primitive(lambda x, low, high: types.boolean)
+def all_between(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    """all_between(x, low, high): whether low ≤ x ≤ high in every lane. NaN is not."""
+    x, low, high = _vectors(context, builder, kinds, values)
+    inside = builder.and_(builder.fcmp_ordered("<=", low, x), builder.fcmp_ordered("<=", x, high))
+    mask = ir.IntType(x.type.count)
+    return builder.icmp_signed("==", builder.bitcast(inside, mask), mask(-1))
 
 
 def _fold(x: Lanes, combine: Callable[[Lanes, Lanes], Lanes]) -> Lanes:

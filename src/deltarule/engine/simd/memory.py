@@ -38,17 +38,15 @@ class Memory:
         pointer = self.pointer(at, vector.type.count)
         self.builder.store(vector, self.builder.bitcast(pointer, vector.type.as_pointer()), align=4)
 
-    def masked(self, at: Any, count: Any, vector: Any = None) -> Any:
-        """Load, or store the vector, touching only the first count elements."""
+    def load_first(self, at: Any, count: Any) -> Any:
         builder, shape = self.builder, ir.VectorType(self.element, LANES)
         count = builder.select(builder.icmp_signed("<", count, INT64(LANES)), count, INT64(LANES))
         self.pointer(builder.sub(builder.add(at, count), INT64(1)))  # for the bounds check
         limit = spread(builder, builder.trunc(count, INT32), LANES)
         mask = builder.icmp_signed("<", limit.type(list(range(LANES))), limit)
-        place = [builder.bitcast(self.pointer(at), shape.as_pointer()), INT32(4), mask]
-        values = [*place, shape(None)] if vector is None else [vector, *place]
-        call = ir.FunctionType(shape if vector is None else ir.VoidType(), [value.type for value in values])
-        name = f"llvm.masked.{'load' if vector is None else 'store'}.v{LANES}{self.element.intrinsic_name}.p0"
+        values = [builder.bitcast(self.pointer(at), shape.as_pointer()), INT32(4), mask, shape(None)]
+        call = ir.FunctionType(shape, [value.type for value in values])
+        name = f"llvm.masked.load.v{LANES}{self.element.intrinsic_name}.p0"
         return builder.call(cgutils.get_or_insert_function(builder.module, call, name), values)
 
 
@@ -82,14 +80,7 @@ def store(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
 @primitive(lambda array, at, count: Vector(array.dtype))
 def load_first(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     """load_first(array, at, count): up to count elements, then zeros. For arrays that have no padding."""
-    return Memory(context, builder, kinds[0], values[0]).masked(*values[1:])
-
-
-@primitive(lambda array, at, count, vector: types.none)
-def store_first(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    """store_first(array, at, count, vector)"""
-    Memory(context, builder, kinds[0], values[0]).masked(*values[1:])
-    return context.get_dummy_value()
+    return Memory(context, builder, kinds[0], values[0]).load_first(*values[1:])
 
 
 @primitive(lambda address, length, like: like)
@@ -112,13 +103,15 @@ def gather(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     return vector
 
 
-@primitive(lambda array, at, to_write: types.none)
+@primitive(lambda array, start, stop, to_write: types.none)
 def prefetch(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    """prefetch(array, at, to_write): start bringing a cache line to this core. to_write is 0 or 1."""
-    arguments = [Memory(context, builder, kinds[0], values[0]).pointer(values[1])]
-    arguments += [INT32(kinds[2].literal_value), INT32(3), INT32(1)]  # keep it close; it is data
-    call = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-    builder.call(cgutils.get_or_insert_function(builder.module, call, "llvm.prefetch.p0"), arguments)
+    """prefetch(array, start, stop, to_write): start bringing a range to this core, even one past the end."""
+    data, line = Memory(context, builder, kinds[0], values[0]).array.data, 512 // kinds[0].dtype.bitwidth
+    with cgutils.for_range_slice(builder, values[1], values[2], INT64(line)) as (at, _):
+        arguments = [builder.bitcast(builder.gep(data, [at]), cgutils.voidptr_t)]
+        arguments += [INT32(int(kinds[3].literal_value)), INT32(3), INT32(1)]  # keep it close; it is data
+        call = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        builder.call(cgutils.get_or_insert_function(builder.module, call, "llvm.prefetch.p0"), arguments)
     return context.get_dummy_value()
 
 

@@ -102,23 +102,58 @@ def multiply(c: Matrix, a: Matrix, b: Matrix, rows: int, depth: int, width: int)
         column += vectors * LANES
 
 
+def _transposed(builder: Any, square: list[Any], k: int) -> list[Any]:
+    """Shuffles are cheapest within blocks of 16 bytes, which hold k numbers, or of whole blocks."""
+    side = len(square)
+    lanes, blocks = range(side), side // k
+
+    def shuffled(pairs: list[tuple[Any, Any]], picks: list[int]) -> list[Any]:
+        return [builder.shuffle_vector(a, b, ir.VectorType(INT32, side)(picks)) for a, b in pairs]
+
+    groups = [square[i : i + k] for i in range(0, side, k)]
+    zips = [[i // k * k + half + i % k // 2 + i % 2 * side for i in lanes] for half in (0, k // 2)]
+    for _ in range(k.bit_length() - 1):  # transpose each square of k
+        pairs = [list(zip(group[: k // 2], group[k // 2 :], strict=True)) for group in groups]
+        groups = [
+            [row for pair in each for picks in zips for row in shuffled([pair], picks)] for each in pairs
+        ]
+    groups = [list(column) for column in zip(*groups, strict=True)]
+    unzips = [[(i // k * 2 + odd) * k + i % k for i in lanes] for odd in (0, 1)]
+    for _ in range(blocks.bit_length() - 1):  # then the grid of those squares
+        pairs = [list(zip(group[::2], group[1::2], strict=True)) for group in groups]
+        groups = [[row for picks in unzips for row in shuffled(each, picks)] for each in pairs]
+    return [row for rows in zip(*groups, strict=True) for row in rows]
+
+
 @primitive(lambda *_: types.none)
-def transpose_square(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    """transpose_square(to, at, down, source, at, down, rows): a square of LANES, zero past its rows."""
+def _transpose_square(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    """_transpose_square(to, at, down, source, at, down, last): one register wide, and as many tall."""
     target, source = (Memory(context, builder, kinds[i], values[i]) for i in (0, 3))
-    last = builder.sub(values[6], INT64(1))
+    (_, to, to_down, _, at, down, last), side = values, LANES * 32 // kinds[3].dtype.bitwidth
     square = []
-    for i in map(INT64, range(LANES)):
-        inside = builder.icmp_signed("<=", i, last)
-        row = source.load(builder.add(values[4], builder.mul(builder.select(inside, i, last), values[5])))
-        square.append(builder.select(inside, row, row.type(None)))
-    half = LANES // 2
-    zips = [
-        ir.VectorType(INT32, LANES)([start + lane // 2 + lane % 2 * LANES for lane in range(LANES)])
-        for start in (0, half)
-    ]
-    for _ in range(half.bit_length()):  # log2(LANES) perfect shuffles make a transpose
-        square = [builder.shuffle_vector(square[i], square[i + half], z) for i in range(half) for z in zips]
-    for i, row in enumerate(square):
-        target.store(builder.add(values[1], builder.mul(INT64(i), values[2])), row)
+    for _ in range(side):
+        square.append(source.load(builder.select(builder.icmp_signed("<", at, last), at, last), side))
+        at = builder.add(at, down)
+    for row in _transposed(builder, square, 128 // kinds[3].dtype.bitwidth):
+        target.store(to, row)
+        to = builder.add(to, to_down)
     return context.get_dummy_value()
+
+
+@routine
+def transpose(to: Matrix, source: Matrix, rows: int, columns: int, length: int) -> None:
+    """to[columns, length] = source[rows, columns], transposed, with its last row repeated up to that length.
+
+    It works in whole vectors, and so reads and writes a little further.
+    """
+    side = LANES if source.data.itemsize == 4 else LANES // 2
+    j = 0
+    while j < columns:
+        last, i = source.start + (rows - 1) * source.down + j, (length - 1) & -side
+        while i >= 0:  # backwards, so that rows of `to` need no padding
+            at = source.start + i * source.down + j
+            _transpose_square(
+                to.data, to.start + j * to.down + i, to.down, source.data, at, source.down, last
+            )
+            i -= side
+        j += side

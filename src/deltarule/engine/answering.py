@@ -119,7 +119,7 @@ def _deliver(scaling: Array, totals: Array, answers: Array, first_row: int, rows
         for at in range(j * STRIP, j * STRIP + rows, LANES):
             store(totals, at, larger(multiply_add(load(totals, at), scale, centre), least))
     by_row = totals[outputs * STRIP :]
-    transpose(Matrix(by_row, 0, outputs, 1), Matrix(totals, 0, STRIP, 1), outputs, rows, outputs)
+    transpose(Matrix(by_row, 0, outputs, 1), Matrix(totals, 0, STRIP, 1), outputs, rows, outputs, False)
     first, whole = first_row * outputs, rows * outputs & -LANES
     for at in range(0, whole, LANES):
         store(answers, first + at, load(by_row, at))

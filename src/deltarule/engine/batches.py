@@ -9,10 +9,9 @@ from deltarule.engine.passes import backward, forward, weighted_sums
 from deltarule.engine.rules import ADAM, MOMENTUM, Moments, Rule, adam, schedule, with_momentum
 from deltarule.engine.simd.barrier import wait
 from deltarule.engine.simd.compiler import inline, spliced
-from deltarule.engine.simd.lanes import LANES, lane_sum, multiply_add, plus, times
-from deltarule.engine.simd.memory import first as first_lane
-from deltarule.engine.simd.memory import item, load, prefetch, store, zeros
-from deltarule.engine.simd.products import SHORT, TALL, Matrix, multiply
+from deltarule.engine.simd.lanes import LANES, multiply_add, plus, times, total
+from deltarule.engine.simd.memory import convert, item, load, prefetch, store, zeros
+from deltarule.engine.simd.products import NARROW, SHORT, TALL, Matrix, multiply, multiply_narrow
 from deltarule.engine.simd.random import mix
 from deltarule.engine.units import Cycle, load_inputs, row_at
 from deltarule.engine.workers import Worker, cut, share_of
@@ -47,11 +46,10 @@ def _apply(
     Return their L2 penalty. Biases have none, and do not decay.
     """
     at, source, penalty = region.start, 0, zeros(weights)
-    for row in range(region.rows):
-        shrinks = row > 0 or not region.biases
-        keep, l2 = (1.0 - rate * rule.decay, rule.l2) if shrinks else (1.0, 0.0)
-        end = at + region.width
-        while at < end:
+    end = at + region.width
+    for part in range(0 if region.biases else 1, 2):  # the biases, then the weights
+        keep, l2, rows = (1.0 - rate * rule.decay, rule.l2, region.rows) if part else (1.0, 0.0, 1)
+        while source < rows * region.width:
             weight, first = load(weights, at), load(moments.first, at)
             pull = times(weight, -l2)
             slope = times(plus(load(downhill, source), pull), 1.0 / count)
@@ -71,8 +69,9 @@ def _apply(
             store(weights, at, multiply_add(weight, keep, change))
             penalty = multiply_add(pull, weight, penalty)
             source, at = source + LANES, at + LANES
-        at += region.down - region.width
-    return -0.5 * first_lane(lane_sum(penalty))
+            if at == end:
+                at, end = end + region.down - region.width, end + region.down
+    return -0.5 * total(penalty)
 
 
 @spliced
@@ -82,14 +81,13 @@ def _downhill(
     """Inputs times errors, summed over a range of slots, for a block of one matrix."""
     below, layer = layer_at(net.layers, index - 1), layer_at(net.layers, index)
     inputs = me.inputs if index == 1 else work.outputs
-    multiply(
-        to,
-        Matrix(inputs, below.units + slots[0] * below.units_down - 1 + rows[0], 1, below.units_down),
-        Matrix(work.errors, layer.units + slots[0] * layer.units_down + columns[0], layer.units_down, 1),
-        rows[1] - rows[0],
-        slots[1] - slots[0],
-        columns[1] - columns[0],
-    )
+    a = Matrix(inputs, below.units + slots[0] * below.units_down - 1 + rows[0], 1, below.units_down)
+    b = Matrix(work.errors, layer.units + slots[0] * layer.units_down + columns[0], layer.units_down, 1)
+    height, depth, width = rows[1] - rows[0], slots[1] - slots[0], columns[1] - columns[0]
+    if width and layer.count <= NARROW and 2 * layer.count < height and depth >= LANES:
+        multiply_narrow(to, a, b, height, depth, layer.count, me.scratch[-NARROW * STRIP :])
+    else:
+        multiply(to, a, b, height, depth, width)
 
 
 @inline
@@ -100,10 +98,10 @@ def _add_portions(me: Worker, portions: int, region: Region) -> None:
     for i in range(rows):
         j = 0
         while j < width:
-            total = load(me.gradients, at + i * down + j)
+            sums = load(me.gradients, at + i * down + j)
             for portion in range(1, portions):
-                total = plus(total, load(me.gradients, portion * length + at + i * down + j))
-            store(me.scratch, i * width + j, total)
+                sums = plus(sums, load(me.gradients, portion * length + at + i * down + j))
+            store(me.scratch, i * width + j, sums)
             j += LANES
 
 
@@ -142,15 +140,22 @@ def _update(
 
 @spliced
 def learn_batches(
-    net: Net, work: Workspace, rule: Rule, moments: Moments, data: Patterns, cycle: Cycle, me: Worker
-) -> tuple[float, float, int]:
-    """Learn the cycle's rows.
+    net: Net,
+    work: Workspace,
+    rule: Rule,
+    moments: Moments,
+    data: Patterns,
+    cycle: Cycle,
+    me: Worker,
+    totals: Array,
+) -> int:
+    """Learn the cycle's rows, and return the position reached, which falls short if the barrier says to stop.
 
-    Return this worker's share of the squared differences and of the tracked loss, and the position
-    reached, which falls short if the barrier says to stop.
+    totals gets this worker's share of the squared differences, then of the tracked loss.
     """
-    total, cost, step, own = 0.0, 0.0, cycle.steps, me.columns
+    step, own = cycle.steps, me.columns
     features, length = layer_at(net.layers, 0).count, len(net.weights)
+    stride = len(me.gradients) // max(me.portions, 1)
     claims = me.of > 1 and me.portions > 0 and length < CLAIM
     for position in range(cycle.start, cycle.stop, rule.batch):
         count = min(rule.batch, cycle.stop - position)
@@ -163,7 +168,7 @@ def learn_batches(
             me.rows[slot] = row_at(cycle, position + slot)
         for slot in range(slots[0], slots[1]):
             if cycle.shuffle_bits and slot + AHEAD < slots[1]:
-                ahead = item(me.rows, slot + AHEAD) * (data.width or features)
+                ahead = item(me.rows, slot + AHEAD) * data.width
                 prefetch(data.inputs, ahead, ahead + features, False)
             load_inputs(net, me.inputs, data, item(me.rows, slot), slot, rule.noise * (1.0 - done), cycle.key)
         weights = Matrix(own.weights, 0, own.down, 1)
@@ -172,10 +177,13 @@ def learn_batches(
             wait(me.barrier, me.of)
 
         if claims:
-            prefetch(me.gradients, first * length, last * length, True)
+            prefetch(me.gradients, first * stride, last * stride, True)
         forward(net, work, start, stop, 1, rule.dropout, mix(cycle.key, ~position))
+        squares, cost = zeros(totals), 0.0
         for slot in range(start, stop):
-            total += output_errors(net, work, rule, data, item(me.rows, slot), slot)
+            squares = plus(
+                squares, convert(output_errors(net, work, rule, data, item(me.rows, slot), slot), totals)
+            )
             if rule.track_loss:
                 cost += loss(net, work, rule, data, item(me.rows, slot), slot)
         backward(net, work, me.scratch, start, stop, 1)
@@ -183,13 +191,15 @@ def learn_batches(
             slots = share_of(count, portion, portions, SHORT)
             for index in range(1, len(net.layers)):
                 below, layer = layer_at(net.layers, index - 1), layer_at(net.layers, index)
-                to = Matrix(me.gradients, portion * length + layer.weights, layer.weights_down, 1)
+                to = Matrix(me.gradients, portion * stride + layer.weights, layer.weights_down, 1)
                 _downhill(to, net, work, me, index, slots, (0, below.count + 1), (0, layer.width))
         wait(me.barrier, me.of)
         cost += _update(net, work, rule, moments, me, count, step, schedule(done) if rule.scheduled else 1.0)
+        totals[0] += total(squares)
+        totals[1] += cost
         if wait(me.barrier, me.of):
-            return total, cost, position + count
+            return position + count
         if claims:
             prefetch(net.weights, 0, length, False)
         step += 1
-    return total, cost, cycle.stop
+    return cycle.stop

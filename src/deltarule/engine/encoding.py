@@ -34,9 +34,6 @@ class Encoding(NamedTuple):
     soft: bool
 
 
-Table = Encoding
-
-
 def pack(columns: int, sources: Array, numbers: Sequence[Array]) -> Encoding:
     """numbers holds an array for each of CENTRE to SOFTNESS, in that order."""
     count = len(sources)
@@ -134,7 +131,12 @@ def encode_across(
         some, ahead = min(LANES, columns - left), (start + STRIP) * columns + left * STRIP
         prefetch(source, ahead, ahead + some * STRIP, False)
         transpose(
-            Matrix(raw, 0, STRIP, 1), Matrix(source, start * columns + left, columns, 1), rows, some, STRIP
+            Matrix(raw, 0, STRIP, 1),
+            Matrix(source, start * columns + left, columns, 1),
+            rows,
+            some,
+            STRIP,
+            True,
         )
         for j in range(some):
             low, high = (

@@ -53,7 +53,7 @@ class Patterns(NamedTuple):
     targets: Array  # a number per output; for softmax, the class's index. NaN teaches nothing
     weights: Array  # one per row, or none
     unit: Array  # per output: one of the network's units in the user's, over the largest such
-    width: int = 0  # of a row of inputs, of which a network takes the first; 0 for just the network's
+    width: int  # of a row of inputs, of which a network takes the first
 
 
 def padded(count: int) -> int:

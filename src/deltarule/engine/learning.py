@@ -10,6 +10,7 @@ from deltarule.engine.passes import forward
 from deltarule.engine.patterns import learn_patterns
 from deltarule.engine.rules import MOMENTUM, Moments, Rule
 from deltarule.engine.simd.compiler import kernel
+from deltarule.engine.simd.lanes import total
 from deltarule.engine.simd.memory import item
 from deltarule.engine.simd.random import mix
 from deltarule.engine.units import Cycle, load_inputs
@@ -63,9 +64,7 @@ def learn(
         if plain and rule.batch == 1:
             totals[turn, 0], reached = learn_patterns(net, work, rule, moments.first, data, cycle), task.stop
         else:
-            totals[turn, 0], totals[turn, 1], reached = learn_batches(
-                net, work, rule, moments, data, cycle, me
-            )
+            reached = learn_batches(net, work, rule, moments, data, cycle, me, totals[turn])
         learnt += reached - task.start
         if reached < task.stop or (me.of == 1 and not task.enough < totals[turn, 0] < math.inf):
             break
@@ -87,6 +86,6 @@ def score(
             weight = item(data.weights, row) if len(data.weights) else 1.0
             sums[0] += loss(net, work, rule, data, row, slot)
             sums[1] += weight
-            squares = output_errors(net, work, rule, data, row, slot)
+            squares = total(output_errors(net, work, rule, data, row, slot))
             sums[2] += squares
             sums[3] += weight * squares

@@ -26,7 +26,7 @@ from deltarule.engine.simd.lanes import (
     times,
     where,
 )
-from deltarule.engine.simd.memory import first, item, load, store, zeros
+from deltarule.engine.simd.memory import item, load, store, zeros
 
 OUTPUTS = ("linear", "logistic", "softmax", "exp")
 LINEAR, LOGISTIC, SOFTMAX, EXP = range(4)
@@ -83,8 +83,8 @@ def _through_logistic(error: Lanes, z: Lanes) -> Lanes:
 
 
 @inline
-def output_errors(net: Net, work: Workspace, rule: Rule, data: Patterns, row: int, slot: int) -> float:
-    """Store the output errors of the row in this slot, and return its sum of squared differences."""
+def output_errors(net: Net, work: Workspace, rule: Rule, data: Patterns, row: int, slot: int) -> Any:
+    """Store the errors of the row in this slot. Return a vector that adds up to its squared differences."""
     top = layer_at(net.layers, len(net.layers) - 1)
     at = top.units + slot * top.units_down
     zero = squares = zeros(work.outputs)
@@ -103,7 +103,7 @@ def output_errors(net: Net, work: Workspace, rule: Rule, data: Patterns, row: in
         in_units = times(miss, load(data.unit, j))
         squares = multiply_add(in_units, in_units, squares)
         j += LANES
-    return first(lane_sum(squares))
+    return squares
 
 
 @inline

@@ -3,16 +3,16 @@
 from deltarule.engine.layout import STRIP, Array, Net, Workspace, aligned_zeros, layer_at
 from deltarule.engine.losses import LINEAR, finish_outputs
 from deltarule.engine.simd.compiler import kernel, spliced
-from deltarule.engine.simd.lanes import LANES, first_lanes, times
+from deltarule.engine.simd.lanes import LANES, times
 from deltarule.engine.simd.memory import load, store
-from deltarule.engine.simd.products import Matrix, multiply, transpose
+from deltarule.engine.simd.products import NARROW, Matrix, multiply, transpose
 from deltarule.engine.simd.random import mix
 from deltarule.engine.units import fire
 
 
 def scratch_for(net: Net) -> Array:
-    """Room for a strip of any layer's gradient, or of its transposed weights."""
-    return aligned_zeros(STRIP * int(net.layers[1:, 1].max()), net.weights.dtype)
+    """Room for a strip of any layer's gradient, or of its transposed weights; then `multiply_narrow`'s."""
+    return aligned_zeros(STRIP * (int(net.layers[1:, 1].max()) + NARROW), net.weights.dtype)
 
 
 @spliced
@@ -73,11 +73,7 @@ def backward(net: Net, work: Workspace, scratch: Array, start: int, stop: int, l
             weights = Matrix(
                 net.weights, above.weights + (1 + column) * above.weights_down, above.weights_down, 1
             )
-            rows = layer.count - column
-            transpose(Matrix(scratch, 0, width, 1), weights, min(rows, width), above.count, width)
-            if rows < width:  # padding must have no error
-                for at in range(width - LANES, above.count * width, width):
-                    store(scratch, at, first_lanes(load(scratch, at), rows % LANES, 0.0))
+            transpose(Matrix(scratch, 0, width, 1), weights, layer.count - column, above.count, width, False)
             multiply(
                 Matrix(work.errors, first + column, layer.units_down, 1),
                 Matrix(work.errors, above.units + start * above.units_down, above.units_down, 1),

@@ -13,7 +13,7 @@ from deltarule.engine.layout import Array, Net, Patterns, Workspace, layer_at
 from deltarule.engine.losses import SOFTMAX, finish_outputs, link, output_errors
 from deltarule.engine.rules import Rule, with_momentum
 from deltarule.engine.simd.compiler import inline, routine
-from deltarule.engine.simd.lanes import LANES, lane_sum, multiply_add, plus, times, with_lane
+from deltarule.engine.simd.lanes import LANES, lane_sum, multiply_add, plus, times, total, with_lane
 from deltarule.engine.simd.memory import item, load, store, zeros
 from deltarule.engine.simd.random import mix
 from deltarule.engine.units import Cycle, fire, load_inputs, row_at
@@ -79,12 +79,10 @@ def _pass_errors_down(net: Net, work: Workspace, index: int, slot: int) -> None:
                 errors = multiply_add(times(slopes, column), item(work.errors, errors_above + j), errors)
         else:
             for lane in range(lanes):
-                row, total = first_row + lane * down, zeros(net.weights)
+                row, sums = first_row + lane * down, zeros(net.weights)
                 for j in range(0, width, LANES):
-                    total = multiply_add(
-                        load(net.weights, row + j), load(work.errors, errors_above + j), total
-                    )
-                errors = with_lane(errors, lane, lane_sum(total))
+                    sums = multiply_add(load(net.weights, row + j), load(work.errors, errors_above + j), sums)
+                errors = with_lane(errors, lane, lane_sum(sums))
             errors = times(slopes, errors)
         store(work.errors, at + start, errors)
         start += LANES
@@ -96,7 +94,7 @@ def learn_patterns(
 ) -> float:
     """Learn the cycle's patterns, and return their sum of squared differences."""
     top = len(net.layers) - 1
-    total, row = 0.0, 0
+    squares, row = 0.0, 0
     top_rate, hidden_rate, momentum = (
         np.float32(rule.rate),
         np.float32(rule.hidden_rate),
@@ -126,7 +124,7 @@ def learn_patterns(
                 finish_outputs(net.output, work.outputs, layer.units + slot * layer.units_down, layer.count)
 
         if position < cycle.stop:
-            total += output_errors(net, work, rule, data, row, slot)
+            squares += total(output_errors(net, work, rule, data, row, slot))
             for index in range(top - 1, 0, -1):
                 _pass_errors_down(net, work, index, slot)
-    return total
+    return squares

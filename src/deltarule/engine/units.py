@@ -36,14 +36,15 @@ def load_inputs(
 ) -> None:
     """Copy a row to the input layer."""
     inputs = layer_at(net.layers, 0)
-    source, at = row * (data.width or inputs.count), inputs.units + slot * inputs.units_down
+    source, at = row * data.width, inputs.units + slot * inputs.units_down
     j = 0
     while j < inputs.count:
-        x = load(data.inputs, source + j)
-        if noise > 0:
-            x = add_noise(x, uniform(x, mix(key, row) + j), noise)
-        store(outputs, at + j, x)
+        store(outputs, at + j, load(data.inputs, source + j))
         j += LANES
+    while noise > 0 and j:
+        j -= LANES
+        x = load(outputs, at + j)
+        store(outputs, at + j, add_noise(x, uniform(x, mix(key, row) + j), noise))
 
 
 @inline

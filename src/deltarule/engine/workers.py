@@ -40,7 +40,7 @@ class Worker(NamedTuple):
     number: int
     of: int
     portions: int  # 0 where the workers own columns
-    gradients: Array  # shared: one for each portion, laid out as the weights are
+    gradients: Array  # shared: one for each portion, laid out as the weights are, with slack after it
     barrier: Array  # shared; the rest are its own
     scratch: Array
     inputs: Array  # the input layer of a workspace's outputs
@@ -73,7 +73,7 @@ def workers_for(
     count, workers = min(count, portions or count), []
     shared = (
         portions,
-        aligned_zeros(portions * len(net.weights), precision),
+        aligned_zeros(portions * (len(net.weights) + LANES * LANES), precision),
         aligned_zeros(len(FIELDS), np.int64),
     )
     for number in range(count):

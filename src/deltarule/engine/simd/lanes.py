@@ -225,6 +225,12 @@ def lane_sum(x: Lanes) -> Lanes:
     return _fold(x, plus)
 
 
+@primitive(lambda x: x.dtype)
+def total(_context: Any, builder: Any, _kinds: Any, values: Any) -> Any:
+    """total(x): the sum of the lanes, as one number."""
+    return builder.extract_element(_fold(Lanes(builder, values[0]), plus).value, INT32(0))
+
+
 @formula
 def lane_max(x: Lanes) -> Lanes:
     return _fold(x, larger)

@@ -120,9 +120,3 @@ def convert(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     """convert(vector, array): the vector in the array's precision."""
     change = builder.fpext if kinds[1].dtype.bitwidth > kinds[0].dtype.bitwidth else builder.fptrunc
     return change(values[0], ir.VectorType(context.get_data_type(kinds[1].dtype), LANES))
-
-
-@primitive(lambda vector: vector.dtype)
-def first(_context: Any, builder: Any, _kinds: Any, values: Any) -> Any:
-    """first(vector): the number in lane 0."""
-    return builder.extract_element(values[0], INT32(0))

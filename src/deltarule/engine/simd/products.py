@@ -15,6 +15,7 @@ from deltarule.engine.simd.memory import Memory
 TALL, WIDE = (8, 3) if LANES == 16 else (6, 2)
 SHORT = 4
 LONG = 8  # vectors in the tile for a single row, which has only its own sums to keep the processor busy
+NARROW = LANES // 2  # columns, up to which `multiply_narrow` is the quicker
 DEPTH = 256  # rows of b that a column of tiles shares while they are in cache
 
 
@@ -127,22 +128,24 @@ def _transposed(builder: Any, square: list[Any], k: int) -> list[Any]:
 
 @primitive(lambda *_: types.none)
 def _transpose_square(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    """_transpose_square(to, at, down, source, at, down, last): one register wide, and as many tall."""
+    """_transpose_square(to, at, down, source, at, down, last, kept): one register wide, and as many tall."""
     target, source = (Memory(context, builder, kinds[i], values[i]) for i in (0, 3))
-    (_, to, to_down, _, at, down, last), side = values, LANES * 32 // kinds[3].dtype.bitwidth
+    (_, to, to_down, _, at, down, last, kept), side = values, LANES * 32 // kinds[3].dtype.bitwidth
     square = []
     for _ in range(side):
         square.append(source.load(builder.select(builder.icmp_signed("<", at, last), at, last), side))
         at = builder.add(at, down)
+    limit = spread(builder, builder.trunc(kept, INT32), side)
+    inside = builder.icmp_signed("<", limit.type(list(range(side))), limit)
     for row in _transposed(builder, square, 128 // kinds[3].dtype.bitwidth):
-        target.store(to, row)
+        target.store(to, builder.select(inside, row, row.type(None)))
         to = builder.add(to, to_down)
     return context.get_dummy_value()
 
 
 @routine
-def transpose(to: Matrix, source: Matrix, rows: int, columns: int, length: int) -> None:
-    """to[columns, length] = source[rows, columns], transposed, with its last row repeated up to that length.
+def transpose(to: Matrix, source: Matrix, rows: int, columns: int, length: int, repeat: bool) -> None:
+    """to[columns, length] = source[rows, columns], transposed, then zeros or its last row repeated.
 
     It works in whole vectors, and so reads and writes a little further.
     """
@@ -152,8 +155,27 @@ def transpose(to: Matrix, source: Matrix, rows: int, columns: int, length: int) 
         last, i = source.start + (rows - 1) * source.down + j, (length - 1) & -side
         while i >= 0:  # backwards, so that rows of `to` need no padding
             at = source.start + i * source.down + j
+            kept = side if repeat else rows - i
             _transpose_square(
-                to.data, to.start + j * to.down + i, to.down, source.data, at, source.down, last
+                to.data, to.start + j * to.down + i, to.down, source.data, at, source.down, last, kept
             )
             i -= side
         j += side
+
+
+@routine
+def multiply_narrow(c: Matrix, a: Matrix, b: Matrix, rows: int, depth: int, count: int, scratch: Any) -> None:
+    """As `multiply`, to the last bit, for a b with only count columns and an a whose columns lie whole.
+
+    It finds bᵀ @ aᵀ, which fills the lanes. c must have room for rows up to the next whole vector.
+    """
+    row, length = 0, len(scratch) // NARROW
+    turned = Matrix(scratch, 0, length, 1)
+    while row < rows:
+        some = min(length, rows - row)
+        columns = Matrix(a.data, a.start + row, a.across, 1)
+        multiply(
+            turned, Matrix(b.data, b.start, 1, b.down), columns, count, depth, (some + LANES - 1) & -LANES
+        )
+        transpose(Matrix(c.data, c.start + row * c.down, c.down, 1), turned, count, some, LANES, False)
+        row += length

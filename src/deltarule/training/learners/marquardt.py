@@ -114,7 +114,7 @@ class Marquardt(Learner):
 
     def _slices(self, chunk: Chunk, rows: Array) -> Iterator[_Slice]:
         sizes, weights = self.network.sizes, chunk.patterns.weights
-        inputs, targets = chunk.inputs(chunk.patterns.width or sizes[0]), chunk.targets(sizes[-1])
+        inputs, targets = chunk.inputs(chunk.patterns.width), chunk.targets(sizes[-1])
         for start in range(0, len(rows), self.rule.batch):
             some = rows[start : start + self.rule.batch]
             missing, roots = np.isnan(targets[some]), np.sqrt(weights[some, None]) if len(weights) else 1.0

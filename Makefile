@@ -39,7 +39,7 @@ $(ARM)/ready: pyproject.toml
 		$(foreach tag,_2_28 _2_27 2014,--platform manylinux$(tag)_aarch64) . pytest
 	touch $@
 
-# make benchmark [DATA=folder] [ONLY="patterns batches"]; see docs/performance.md
+# make benchmark [DATA=folder] [ONLY="patterns batches"] [SEED=7]; see docs/performance.md
 benchmark: .venv/has-benchmark
 	$(BIN)/python benchmarks/run.py $(if $(DATA),--data "$(DATA)") $(ONLY)
 

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import torch
 from common import CORES, conclude, duration, heading, listed, race, row, teacher_data
+from shapes import draw
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 import deltarule
@@ -17,20 +18,6 @@ from deltarule.engine.simd.lanes import LANES
 from deltarule.engine.simd.products import TALL, WIDE, Matrix, multiply
 from deltarule.engine.simd.threads import Team
 
-SHAPES = [
-    ((8, 32, 1), 32),
-    ((16, 64, 64, 26), 32),
-    ((16, 100, 26), 200),
-    ((16, 256, 256, 26), 256),
-    ((784, 256, 10), 128),
-]
-ODD_SHAPES = [
-    ((5, 19, 3), 17),
-    ((23, 77, 41, 1), 50),
-    ((54, 150, 7), 100),
-    ((111, 200, 99, 33, 5), 75),
-    ((333, 500, 130, 11), 300),
-]
 RATE, BATCHES = 0.001, 40  # in a cycle
 
 
@@ -108,10 +95,13 @@ def multiplications(sizes):
 def measure(sizes, batch):
     x, scores = teacher_data(BATCHES * batch, sizes[0], sizes[-1])
     y = scores[:, 0] if sizes[-1] == 1 else scores.argmax(axis=1)
+    if sizes[-1] > 1:
+        y[: sizes[-1]] = range(sizes[-1])  # so that every class occurs
     cycles = max(20, int(6e10 / BATCHES / (batch * multiplications(sizes) + 3e5)))
     our_seconds = []
     few = 5  # for the peers that spend 100 µs or more on any step
     options = {"method": "adam", "activation": "relu", "scale": "none", "shuffle": False, "validation": 0}
+    options["task"] = "regress" if sizes[-1] == 1 else "classify"
 
     def ours(cycles=cycles):
         """Like the peers' times, ours runs from when the rows are ready: the first report of progress."""
@@ -171,7 +161,7 @@ def main(_folder):
     warnings.simplefilter("ignore")
     heading("Layers × batch", "deltarule", "JAX", "PyTorch", "scikit-learn", "Against the fastest", "GFLOP/s")
     ratios = {}
-    for sizes, batch in SHAPES + ODD_SHAPES:
+    for sizes, batch in draw():
         name, (ours, *peers) = f"{listed(sizes)} × {batch}", measure(sizes, batch).values()
         ratios[name] = min(peers) / ours
         rate = 2 * batch * multiplications(sizes) / ours / 1e9

@@ -9,11 +9,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from common import conclude, duration, heading, listed, race, row, teacher_data, timed
+from shapes import draw
 
 import deltarule
 
-SHAPES = [(2, 4, 1), (35, 5, 3), (16, 32, 26), (64, 64, 64, 10), (784, 128, 10)]
-ODD_SHAPES = [(3, 7, 2), (13, 17, 5), (21, 50, 9, 3), (100, 33, 1), (301, 75, 41, 7)]
 ROWS, RATE, MOMENTUM = 2000, 0.02, 0.5
 FANN_SIGMOID, FANN_SIGMOID_STEPWISE, FANN_INCREMENTAL, FANN_LINEAR_ERROR = 3, 4, 0, 0
 
@@ -103,7 +102,7 @@ def long_run():
 def main(_folder):
     heading("Layers", "deltarule", "FANN", "JAX", "Against the faster")
     ratios = {}
-    for sizes in SHAPES + ODD_SHAPES:
+    for sizes, _ in draw():
         times = measure(sizes)
         ratios[listed(sizes)] = ratio = min(times["fann"], times["jax"]) / times["ours"]
         row(listed(sizes), *map(duration, times.values()), f"{ratio:.2f}×")

@@ -2,9 +2,9 @@
 
 import numpy as np
 import onnxruntime
-from batches import ODD_SHAPES, SHAPES
 from common import CORES, conclude, duration, heading, listed, race, row, teacher_data
 from onnx import TensorProto, helper, numpy_helper
+from shapes import draw
 
 import deltarule
 
@@ -57,7 +57,7 @@ def measure(sizes):
 def main(_folder):
     heading("Layers", "100,000 rows", "ONNX Runtime", "Ratio", "One row", "ONNX Runtime", "Ratio")
     results = []
-    for sizes, _ in SHAPES + ODD_SHAPES:
+    for sizes, _ in draw():
         results.append(pairs := list(measure(sizes)))
         row(listed(sizes), *(cell for a, b in pairs for cell in (duration(a), duration(b), f"{b / a:.1f}×")))
     for pairs in zip(*results, strict=True):

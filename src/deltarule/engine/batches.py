@@ -184,8 +184,8 @@ def learn_batches(
             squares = plus(
                 squares, convert(output_errors(net, work, rule, data, item(me.rows, slot), slot), totals)
             )
-            if rule.track_loss:
-                cost += loss(net, work, rule, data, item(me.rows, slot), slot)
+        for slot in range(start, stop if rule.track_loss else start):
+            cost += loss(net, work, rule, data, item(me.rows, slot), slot)
         backward(net, work, me.scratch, start, stop, 1)
         for portion in range(first, last if portions else first):
             slots = share_of(count, portion, portions, SHORT)

@@ -21,7 +21,9 @@ class Rows:
         inputs, targets, unit = (
             np.pad(a.ravel(), (0, padded(1))).astype(precision) for a in (x, y, np.ones(99))
         )
-        self.patterns = Patterns(inputs, targets, np.zeros(0, precision), unit, x.shape[1])
+        self.patterns = Patterns(
+            inputs, targets, np.zeros(0, precision), unit, x.shape[1], soft=y.ndim > 1 and y.shape[1] > 1
+        )
         self.rows, self.inputs, self.targets = len(x), lambda _: x, lambda _: y
 
     def split(self, _member):

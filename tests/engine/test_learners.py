@@ -34,6 +34,26 @@ def test_every_function_learns_as_the_equations_say(activation, kind, batch):
     )
 
 
+@pytest.mark.parametrize("batch", [1, 13])
+def test_a_softmax_learns_from_probabilities(batch):
+    rng = np.random.default_rng(0)
+    x, y, network = (
+        rng.normal(size=(23, 5)),
+        rng.dirichlet(np.ones(19), 23),
+        start((5, 7, 19), "tanh", "softmax"),
+    )
+    rule = {"cycles": 3, "batch": batch, "rate": 0.1, "hidden_rate": 0.1, "momentum": 0.5}
+    learner = learnt(network, x, y, method="backprop", **rule)
+    expected = reference.backprop(
+        reference.layers_of(network), x, y, **rule, activation="tanh", output="softmax"
+    )
+    np.testing.assert_allclose(
+        reference.flat(reference.layers_of(learner.network)), reference.flat(expected), atol=3e-6
+    )
+    loss = -(y * np.log(reference.outputs(expected, x, "tanh", "softmax"))).sum()
+    assert learner.score(Rows(x, y, "float32"), np.arange(23))[0] == pytest.approx(loss, rel=1e-5)
+
+
 @EVERY_METHOD
 def test_a_network_reads_the_first_columns_of_wider_rows(method, batch):
     x, y = np.random.default_rng(0).normal(size=(2, 23, 21))

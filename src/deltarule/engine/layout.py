@@ -54,6 +54,7 @@ class Patterns(NamedTuple):
     weights: Array  # one per row, or none
     unit: Array  # per output: one of the network's units in the user's, over the largest such
     width: int  # of a row of inputs, of which a network takes the first
+    soft: bool = False  # softmax's targets are a probability per output, not an index
 
 
 def padded(count: int) -> int:

@@ -91,14 +91,17 @@ def output_errors(net: Net, work: Workspace, rule: Rule, data: Patterns, row: in
     j = 0
     while j < top.count:  # a range with a step costs as much to set up as a small layer does to work
         z = load(work.outputs, at + j)
-        if net.output == SOFTMAX:
+        if net.output == SOFTMAX and not data.soft:
             target = _one_hot(zero, item(data.targets, row) - j)
-            miss = _miss(target, z, top.count - j)
-            smoothed = multiply_add(target, 1.0 - rule.smoothing, rule.smoothing / top.count)
-            error = _miss(smoothed, z, top.count - j)
         else:
-            miss = _miss(load(data.targets, row * top.count + j), z, top.count - j)
-            error = _through_logistic(miss, z) if rule.squared else miss
+            target = load(data.targets, row * top.count + j)
+        error = miss = _miss(target, z, top.count - j)
+        if net.output == SOFTMAX:
+            error = _miss(
+                multiply_add(target, 1.0 - rule.smoothing, rule.smoothing / top.count), z, top.count - j
+            )
+        elif rule.squared:
+            error = _through_logistic(miss, z)
         store(work.errors, at + j, times(error, item(data.weights, row)) if len(data.weights) else error)
         in_units = times(miss, load(data.unit, j))
         squares = multiply_add(in_units, in_units, squares)
@@ -112,7 +115,7 @@ def loss(net: Net, work: Workspace, rule: Rule, data: Patterns, row: int, slot: 
     top = layer_at(net.layers, len(net.layers) - 1)
     at = top.units + slot * top.units_down
     weight = item(data.weights, row) if len(data.weights) else 1.0
-    if net.output == SOFTMAX:
+    if net.output == SOFTMAX and not data.soft:
         label = item(data.targets, row)
         return -weight * math.log(item(work.outputs, at + int(label))) if label == label else 0.0
     total = 0.0
@@ -122,6 +125,8 @@ def loss(net: Net, work: Workspace, rule: Rule, data: Patterns, row: int, slot: 
             continue
         if net.output == LINEAR or rule.squared:
             total += 0.5 * (target - z) * (target - z)
+        elif net.output == SOFTMAX:
+            total -= target * math.log(z)
         elif net.output == EXP:
             total += z - target + (target * math.log(target / z) if target > 0 else 0.0)
         else:  # float32 rounds a logistic output within 6e-8 of 1 to 1

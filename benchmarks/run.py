@@ -18,6 +18,8 @@ NAMES = [
     "smooth",
     "tables",
     "ablation",
+    "intervals",
+    "explain",
 ]
 NEED_DATA = {"estimator", "tables", "ablation", "intervals", "explain"}
 # Some machines set these. They would hold the peers to an older BLAS kernel, or have a checkout's

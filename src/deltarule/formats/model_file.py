@@ -211,7 +211,9 @@ def _check_plan(plan: Plan) -> None:
         if entry.name in shared and (value := getattr(plan, entry.name)) and entry.name != "activation":
             entry.metadata["check"](value)
     _require(
-        plan.batch > 0 and 0 <= plan.square_memory < 1 and min(plan.averaging, plan.folds, plan.reads) >= 0,
+        plan.batch > 0
+        and 0 <= plan.square_memory < 1
+        and min(plan.averaging, plan.folds, *plan.reads or ()) >= 0,
         "a setting is out of range",
     )
 

@@ -108,7 +108,7 @@ class Plan:
     hidden: tuple[int, ...] = ()
     activation: str = "sigmoid"
     link: str = ""  # the last layer's function
-    reads: int = 0  # how many of the first features the network is given; 0 for all
+    reads: tuple[int, int] | None = None  # the start and stop of the features that it is given, if not all
     tolerance: float = 0.0
     rate: float = 0.0
     hidden_rate: float = 0.0
@@ -131,6 +131,7 @@ class Plan:
     seed: int = 0
     validation: float = 0.0  # the share that each member holds out
     folds: int = 0  # members take this many different shares in turn; 0 for one each
+    slack: float = 0.0  # a later cycle is kept if its loss is within this share of the best
     patience: bool = False  # stop once the best cycle lies far behind
     averaging: float = 0.0  # what is validated is the weights' running mean over this share of the cycles
     calibrate: bool = False  # scale the class scores to suit the validation rows

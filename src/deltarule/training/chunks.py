@@ -1,7 +1,7 @@
 """The training rows, encoded: whole if they fit in memory, otherwise a chunk at a time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -41,6 +41,14 @@ class Chunk:
             held = in_fold(self.tickets, fold, self.share)
             self._splits[fold] = np.flatnonzero(~held), np.flatnonzero(held)
         return self._splits[fold]
+
+    def window(self, reads: Span | None) -> "Chunk":
+        """For a network that reads only these features of each row."""
+        return (
+            replace(self, patterns=self.patterns._replace(inputs=self.patterns.inputs[reads[0] :]))
+            if reads
+            else self
+        )
 
     def inputs(self, features: int) -> Array:
         return self.patterns.inputs[: self.rows * features].reshape(self.rows, features)

@@ -25,7 +25,7 @@ def finish(run: Run) -> tuple[Model, HeldOut | None]:
     stacking, trend = plan.stack and run.place.cycle > 0, None
     if stacking:
         with one_blas_thread:  # the same digits for any number of cores
-            linear, trend = linear_members(model, rows, inputs, plan.reads)
+            linear, trend = linear_members(model, rows, inputs, plan.reads[1] if plan.reads else 0)
         groups += linear
     assert rows.block.targets is not None
     targets, weights = rows.block.targets[rows.held], rows.weights[rows.held]
@@ -34,7 +34,9 @@ def finish(run: Run) -> tuple[Model, HeldOut | None]:
         expected = model.head.expected(targets)
         outputs = [_calibrate(*pair, expected, weights) for pair in zip(groups, outputs, strict=True)]
     if stacking:
-        shares = stack(outputs, model.scaling.to_network(model.head.expected(targets)), weights)
+        # One wild input can throw a linear model far off, and the validation rows may hold none.
+        risky = np.arange(len(groups)) >= len(run.groups)
+        shares = stack(outputs, model.scaling.to_network(model.head.expected(targets)), weights, risky)
         model = combine(model, [[network for _, network in group] for group in groups], shares, trend)
     else:
         shares = np.array([sum(model.shares[each.member] for each in group) for group in run.groups])

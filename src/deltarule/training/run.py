@@ -18,7 +18,7 @@ from deltarule.training.learners.learner import Learner, Rprop, Step
 from deltarule.training.learners.marquardt import Marquardt
 from deltarule.training.progress import History, Progress
 from deltarule.training.saved_run import Place
-from deltarule.training.setup import Setup, reading
+from deltarule.training.setup import Setup, narrowed, widened
 
 Result = TypeVar("Result")
 
@@ -28,7 +28,7 @@ PER_CALL = 600_000_000  # a few hundredths of a second between Ctrl-C checks
 WORTH_A_THREAD = 2_000_000
 ROW_COST = 1500  # what a row costs beside its weights
 LARGEST_WEIGHT = 1e12
-PATIENCE, WORSE = 0.15, 1.02  # this share of the cycles past twice the best, and this much above its loss
+PATIENCE = 0.15  # of the cycles: how far past 1.5 times its best cycle a group may go
 
 
 class Run:
@@ -46,7 +46,7 @@ class Run:
             self.held_out = Chunks(validation, setup, apart=True)
         self._batch = min(kind.slice_rows or self.plan.batch, data.rows)
         self.learners = [
-            kind(reading(network, plan.reads or len(model.features)).copy(), plan, member, self._batch)
+            kind(narrowed(network, plan.reads), plan, member, self._batch)
             for member, (network, plan) in enumerate(zip(model.networks, setup.plans, strict=True))
         ]
         self.groups = [
@@ -79,7 +79,7 @@ class Run:
 
     def result(self) -> Model:
         features = len(self.setup.model.features)
-        networks = tuple(reading(learner.result(), features) for learner in self.learners)
+        networks = tuple(widened(learner.result(), learner.plan.reads, features) for learner in self.learners)
         return replace(self.setup.model, networks=networks)
 
     def error_so_far(self) -> float | None:
@@ -121,7 +121,10 @@ class Run:
         step = Step(chunk, place.position, place.position + quota, cycles, number, last, enough)
 
         team = self._team if alone else None
-        results = self._each(lambda learner: learner.learn(step, team), cycles * min(quota, chunk.rows))
+        results = self._each(
+            lambda learner: learner.learn(step._replace(chunk=chunk.window(learner.plan.reads)), team),
+            cycles * min(quota, chunk.rows),
+        )
         totals = np.zeros(min(len(errors) for errors, _ in results))
         for learner, (errors, rows) in zip(active, results, strict=True):
             place.rows[learner.member] += rows
@@ -188,12 +191,12 @@ class Run:
 
     def _judge(self, group: list[Learner], loss: float) -> None:
         plan, cycle, numbers = group[0].plan, self.place.cycle, group[0].numbers
-        for learner in group:
-            learner.keep_if_best(loss, cycle)
-        behind = (
-            cycle > 2 * numbers["best_cycle"] + PATIENCE * plan.cycles and loss > WORSE * numbers["best_loss"]
-        )
-        if plan.patience and behind:
+        best = math.inf if numbers["best_loss"] is None else numbers["best_loss"]
+        if loss < best * (1 + plan.slack):
+            for learner in group:
+                learner.numbers["best_loss"] = None
+                learner.keep_if_best(min(loss, best), cycle)
+        elif plan.patience and cycle > 1.5 * numbers["best_cycle"] + PATIENCE * plan.cycles:
             self.place.finished += [learner.member for learner in group]
 
     def _average(self, total: Array | float, rows: float) -> Array:
@@ -208,4 +211,4 @@ class Run:
 
 
 def _held_out_score(chunk: Chunk, learner: Learner) -> Array:
-    return learner.score(chunk, chunk.split(learner.member)[1])
+    return learner.score(chunk.window(learner.plan.reads), chunk.split(learner.member)[1])

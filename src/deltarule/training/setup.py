@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from deltarule.data.dataset import Dataset
+from deltarule.data.store import Span
 from deltarule.errors import DataError, UsageError
 from deltarule.model.features import Features, Scaling
 from deltarule.model.heads import Classes, Flags, Numbers
@@ -67,7 +68,9 @@ def assemble(
     statistics: Statistics,
 ) -> Setup:
     """A network with random weights for each plan."""
-    shapes = [(plan.reads or len(features), *plan.hidden, len(scaling.scale)) for plan in plans]
+    shapes = [
+        (len(range(*plan.reads or (len(features),))), *plan.hidden, len(scaling.scale)) for plan in plans
+    ]
     notes = _check_layers(shapes[0], data, options)
     if (count := sum(map(parameter_count, shapes))) > MOST_PARAMETERS:
         raise UsageError(
@@ -77,7 +80,7 @@ def assemble(
     for member, (plan, sizes) in enumerate(zip(plans, shapes, strict=True)):
         network = Network(sizes, plan.activation, plan.link, not options.no_bias)
         network.randomise(np.random.default_rng([options.seed, member]))
-        networks.append(reading(network, len(features)))
+        networks.append(widened(network, plan.reads, len(features)))
     model = Model(data.schema, features, scaling, tuple(networks), derived=statistics.derived)
     return _ready(Setup(model, tuple(plans), statistics, notes), options)
 
@@ -105,14 +108,29 @@ def statistics_of(model: Model, data: Dataset) -> Statistics:
     return Statistics(model.derived)
 
 
-def reading(network: Network, features: int) -> Network:
-    """The network with another number of inputs. Those that it gains have weights of 0."""
-    if features == network.sizes[0]:
-        return network
-    sizes = features, *network.sizes[1:]
-    other = Network(sizes, network.activation, network.output, network.bias, network.precision)
-    for new, old in zip(other.matrices, network.matrices, strict=True):
-        new[: len(old)] = old[: len(new)]
+def narrowed(network: Network, reads: Span | None) -> Network:
+    """A copy that takes only these of the features."""
+    start, stop = reads or (0, network.sizes[0])
+    narrow = _taking(network, stop - start)
+    narrow.weights[0][:] = network.weights[0][start:stop]
+    return narrow
+
+
+def widened(network: Network, reads: Span | None, features: int) -> Network:
+    """The reverse of `narrowed`: the other features get weights of 0."""
+    wide = _taking(network, features)
+    wide.weights[0][slice(*reads or (0, network.sizes[0]))] = network.weights[0]
+    return wide
+
+
+def _taking(network: Network, inputs: int) -> Network:
+    other = Network(
+        (inputs, *network.sizes[1:]), network.activation, network.output, network.bias, network.precision
+    )
+    for new, old in zip(
+        [other.biases[0], *other.matrices[1:]], [network.biases[0], *network.matrices[1:]], strict=True
+    ):
+        new[:] = old
     return other
 
 

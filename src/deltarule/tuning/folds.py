@@ -43,7 +43,7 @@ class Folds:
         self.fold_of = np.where(places < count, places, NEVER)
         if (dealt := len(np.unique(self.fold_of[self.fold_of != NEVER]))) < count:
             raise DataError(
-                f"{rows.label} has too few rows for {count} folds: only {dealt} rows, groups or times can be held out"
+                f"{rows.label} has too few rows for {count} folds: only {dealt} can be held out"
                 + ("; give fewer --folds" if dealt > 1 else "")
             )
 

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from deltarule.data.dataset import Dataset
+from deltarule.data.store import Span
 from deltarule.model.features import Feature, Features, Scaling
 from deltarule.model.heads import HEADS, Classes, Counts, Numbers
 from deltarule.model.network import Network
 from deltarule.settings.training import Plan, Training
-from deltarule.training.auto.steps import find_steps
+from deltarule.training.auto.trees import grow_trees
 from deltarule.training.encoding.features import Survey, learn_scaling
 from deltarule.training.encoding.statistics import learn_statistics
 from deltarule.training.plans import MOST_HELD_OUT, between, plan_for
@@ -19,6 +20,7 @@ from deltarule.training.setup import Setup, assemble, link_for
 GAIN, RAMP_GAIN, STEP_GAIN = 2.0, 2.0, 3.0  # large first sums give sharp features from the start
 MOST_RAMPS = 640  # over all columns
 DATE_RAMPS = 96
+SMALL = 1500  # rows
 
 
 def adam_plan(data: Dataset, options: Training, **preferred: Any) -> Plan:
@@ -36,6 +38,7 @@ def ensemble(data: Dataset, options: Training, *, light: bool = False) -> Setup:
         "validation": share,
         "folds": options.members or (-(-folds // 4) if light else folds),
         "averaging": 0.05,
+        "slack": 0.02,
         "patience": options.cycles is None,
         "stack": not shaped,
     }
@@ -45,35 +48,50 @@ def ensemble(data: Dataset, options: Training, *, light: bool = False) -> Setup:
     scaling = _scaling(data, lead)
     gain = 1.0 if lead.activation in ("sigmoid", "tanh") else GAIN  # large sums would saturate them
     plain = [_bounded(f, survey) for f in survey.features("robust", gain, constants=bool(options.layers))]
-    sharp = plain if options.layers else plain + _sharp_features(survey, data, scaling, lead)
+    assert data.sample.targets is not None
+    expected = scaling.to_network(HEADS[lead.link](data.schema).expected(data.sample.targets))
+    steps, telling = grow_trees(survey, expected)
+    sharp = [] if options.layers else _ramps(survey, data) + [step.times(STEP_GAIN) for step in steps]
     straight = [] if shaped else [survey.scaled(j, "standard") for j in survey.numbers]
-
-    recipes = _recipes(
-        data.rows, len(plain), len(sharp), amounts=bool(scaling.nonnegative) and not any(scaling.centre)
+    # A network reads a run of neighbouring features, so the telling columns' lie together in the middle.
+    idle, main = (
+        [f for f in plain if (f.source in telling or bool(shaped)) == side] for side in (False, True)
     )
+    main_sharp, idle_sharp = ([f for f in sharp if (f.source in telling) == side] for side in (True, False))
+    features = idle + main + main_sharp + idle_sharp
+    focus = len(idle), len(plain) + len(main_sharp)
+
+    amounts = bool(scaling.nonnegative) and not any(scaling.centre)
+    recipes = _recipes(data.rows, (0, len(plain)), (0, len(features)), focus, amounts=amounts)
     plans = [adam_plan(data, options, **common | recipe) for recipe in recipes[: 1 if shaped else None]]
     members = [plan for plan in plans for _ in range(lead.folds)]
-    setup = assemble(members, data, options, Features(sharp + straight), scaling, statistics)
-    assert data.sample.targets is not None
-    mean = np.ma.masked_invalid(scaling.to_network(data.sample.targets)).mean(axis=0).filled(0)
+    setup = assemble(members, data, options, Features(features + straight), scaling, statistics)
+    mean = np.ma.masked_invalid(expected).mean(axis=0).filled(0)
     for network, plan in zip(setup.model.networks, members, strict=True):
-        _start(network, gain if plan.hidden == plans[0].hidden else 1.0, mean)
+        _start(network, gain if plan.reads == plans[0].reads else 1.0, mean)
     return setup
 
 
-def _recipes(rows: int, plain: int, sharp: int, *, amounts: bool) -> list[dict[str, Any]]:
-    """The first features are plain; ramps and steps follow."""
+def _recipes(rows: int, plain: Span, every: Span, focus: Span, *, amounts: bool) -> list[dict[str, Any]]:
+    """What each kind of network reads, and how it differs from the others. The costliest come first."""
+    large, focused = rows > SMALL, 0 < 2 * (focus[1] - focus[0]) < every[1]
     return [
-        {"reads": sharp, "hidden": (128, 128, 64) if rows > 1500 else (64, 64)},
-        {"reads": sharp, "hidden": (64, 48), "activation": "relu", "dropout": 0.15},
-        {"reads": plain, "hidden": (32, 32)},
-        *[{"reads": sharp, "hidden": (64, 48), "link": Counts.link}] * amounts,
+        {"reads": every, "hidden": (128, 128, 64) if large else (64, 64)},
+        {
+            "reads": every,
+            "hidden": (96, 64),
+            "activation": "relu",
+            "noise": 0.3,
+            "link": Counts.link * amounts,
+        },
+        {"reads": plain, "hidden": (128, 128) if large else (64, 64), "activation": "relu"},
+        *[{"reads": focus, "hidden": (64, 48), "decay": 0.3}] * focused,
     ]
 
 
 def _folds(rows: int) -> tuple[float, int]:
     """A fold's share of the rows, and how many folds have networks. In a small table every row judges."""
-    if rows < 1500:
+    if rows <= SMALL:
         return 1 / 6, 6
     return min(0.1, max(0.05, 400 / rows), MOST_HELD_OUT / rows), 4 if rows < 5000 else 2
 
@@ -99,15 +117,12 @@ def _bounded(feature: Feature, survey: Survey) -> Feature:
     return feature._replace(low=float(low), high=float(high))
 
 
-def _sharp_features(survey: Survey, data: Dataset, scaling: Scaling, plan: Plan) -> list[Feature]:
-    count = 8 if plan.link == Classes.link else between(8, data.rows / 30, 24)
-    count = min(count, MOST_RAMPS // max(len(survey.numbers), 1))
+def _ramps(survey: Survey, data: Dataset) -> list[Feature]:
+    usual = 8 if data.class_counts is not None else between(8, data.rows / 30, 24)
+    usual = min(usual, MOST_RAMPS // max(len(survey.numbers), 1))
     dates = {j for j, column in enumerate(data.schema.inputs) if column.kind == "date"}
-    counts = {j: between(count, data.rows / 60, DATE_RAMPS) if j in dates else count for j in survey.numbers}
-    ramps = [f.times(RAMP_GAIN) for j, count in counts.items() if count > 3 for f in survey.ramps(j, count)]
-    assert data.sample.targets is not None
-    expected = scaling.to_network(HEADS[plan.link](data.schema).expected(data.sample.targets))
-    return ramps + [step.times(STEP_GAIN) for step in find_steps(survey, expected)]
+    counts = {j: between(usual, data.rows / 60, DATE_RAMPS) if j in dates else usual for j in survey.numbers}
+    return [f.times(RAMP_GAIN) for j, count in counts.items() if count > 3 for f in survey.ramps(j, count)]
 
 
 def _start(network: Network, spread: float, mean: Any) -> None:

@@ -17,6 +17,7 @@ STEADY = np.array([0.003])  # for trends: like columns must not get large slopes
 LOGIT_GAIN = 5.0  # least squares gives class scores between about 0 and 1
 BINS = 10
 CLEAR = 25.0  # a trend's squared t statistic
+FARTHEST = 3.0  # deviations from the mean; an end past this is a stray value, where the slope is unknown
 STRAIGHT = 0.05  # of a trend's variance: what its bends may add
 
 
@@ -96,6 +97,8 @@ def _trend(model: Model, inputs: Array, targets: Array, line: Array, reads: int)
             bounded = next(f for f in model.features if f.source == feature.source)
             ends = (bounded.centre + limit / bounded.scale for limit in (bounded.low, bounded.high))
             below, above = (Feature(feature.source, end, feature.scale) for end in ends)
-            features += [below._replace(high=0.0), above._replace(low=0.0)]
-            slopes += [slope * follows] * 2
+            for hinge in (below._replace(high=0.0), above._replace(low=0.0)):
+                if abs(hinge.centre - feature.centre) * feature.scale < FARTHEST:
+                    features.append(hinge)
+                    slopes.append(slope * follows)
     return Trend(features, np.array(slopes)) if features else None

@@ -10,22 +10,24 @@ from deltarule.model.features import Features
 from deltarule.model.model import Model
 from deltarule.model.network import Network
 from deltarule.training.auto.linear import Trend
-from deltarule.training.setup import reading
+from deltarule.training.setup import widened
 
-CAUTION = 1.0  # pulls the shares towards each other, and less as the rows grow
+CAUTION = 3.0  # pulls the shares towards each other, and less as the rows grow
+NEARLY = 1.1
 LEAST_SHARE = 0.02
 TOKEN_SHARE = 1e-6
 
 
-def stack(outputs: Sequence[Array], expected: Array, weights: Array) -> Array:
-    """The shares, none negative, with the least squared error."""
+def stack(outputs: Sequence[Array], expected: Array, weights: Array, risky: Array) -> Array:
+    """The shares, none negative, with the least squared error. A risky member must be nearly the best."""
     roots = np.sqrt(weights)[:, None]
     misses = np.array(
         [(np.where(np.isnan(expected), 0, each - expected) * roots).ravel() for each in outputs]
     )
     products = np.einsum("an,bn->ab", *[np.nan_to_num(misses, nan=1e100).clip(-1e100, 1e100)] * 2)
     products += np.diag(CAUTION / len(weights) ** 0.5 * products.diagonal() + 1e-100)
-    used = np.arange(len(outputs))
+    errors = products.diagonal()
+    used = np.flatnonzero(errors <= np.where(risky, NEARLY, np.inf) * errors.min())
     while True:
         shares = np.zeros(len(outputs))
         shares[used] = np.linalg.solve(products[np.ix_(used, used)], np.ones(len(used)))
@@ -46,7 +48,7 @@ def combine(model: Model, groups: Sequence[Sequence[Network]], shares: Array, tr
         elif share or not members:
             members += [(network, share / len(group)) for network in group[: None if share else 1]]
     features = Features([*model.features, *(trend.features if trend else ())])
-    members = [(reading(network, len(features)), share) for network, share in members]
+    members = [(widened(network, None, len(features)), share) for network, share in members]
     if trend:
         first = members[0][0]
         carrier = Network((len(features), first.sizes[-1]), first.activation, "linear", first.bias)

@@ -69,7 +69,7 @@ class Rows(NamedTuple):
             passes, rows = Passes(network, SLICE), np.flatnonzero(self.folds[fold])
             outputs = np.zeros((len(inputs), network.sizes[-1]))
             for some in np.split(rows, range(SLICE, len(rows), SLICE)):
-                outputs[some] = passes.forward(inputs[some, : network.sizes[0]])
+                outputs[some] = passes.forward(inputs[some])
             total, count = total + outputs, count + self.folds[fold, :, None]
         return total[self.held] / count[self.held]
 

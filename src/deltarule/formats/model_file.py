@@ -19,6 +19,7 @@ from deltarule.formats.atomic import replacing
 from deltarule.formats.overwriting import check_model_path
 from deltarule.model.background import Background
 from deltarule.model.description import describe
+from deltarule.model.device.arithmetic import Device
 from deltarule.model.features import Feature, Features, Scaling
 from deltarule.model.intervals import Intervals
 from deltarule.model.model import Model
@@ -89,6 +90,7 @@ class _File(_Header):
     class_counts: tuple[int, ...] = ()
     intervals: Intervals | None = None
     background: Background | None = None
+    device: Device | None = None
 
 
 def write(model: Model, path: str | os.PathLike[str]) -> None:
@@ -117,6 +119,7 @@ def write(model: Model, path: str | os.PathLike[str]) -> None:
         model.class_counts,
         model.intervals,
         model.background,
+        model.device,
     )
     with replacing(path) as stream:
         stream.write(_laid_out(msgspec.to_builtins(contents), b"\n") + b"\n")
@@ -200,7 +203,7 @@ def _model(file: _File) -> Model:
     networks = tuple(_network(file, saved) for saved in file.networks)
     _require(list(networks[0].sizes) == sizes, "its weights do not match its layers")
     shares = tuple(saved.share for saved in file.networks if saved.share is not None)
-    learnt = file.derived, file.ranges, file.class_counts, file.intervals, file.background
+    learnt = file.derived, file.ranges, file.class_counts, file.intervals, file.background, file.device
     return Model(schema, features, scaling, networks, record, state, shares, *learnt)
 
 

@@ -17,6 +17,7 @@ from deltarule.data.schema import Block, Floats, Schema
 from deltarule.errors import DataWarning, ModelError, UsageError
 from deltarule.model.background import Background
 from deltarule.model.description import describe
+from deltarule.model.device.arithmetic import Device
 from deltarule.model.features import Features, Scaling
 from deltarule.model.gradient import gradient
 from deltarule.model.heads import HEADS, Classes, Head
@@ -57,6 +58,7 @@ class Model:
     class_counts: tuple[int, ...] = ()  # of training rows
     intervals: Intervals | None = None
     background: Background | None = None
+    device: Device | None = None  # with one, the answers are those that a chip gives
 
     def __post_init__(self) -> None:
         if not self.shares:
@@ -93,6 +95,7 @@ class Model:
             "its intervals or typical rows do not match its columns": all(
                 part.fits(self) for part in (self.intervals, self.background) if part
             ),
+            "its 8-bit weights do not match its networks": not self.device or self.device.fits(self),
             "a feature has no column": all(0 <= f.source < len(self.owners) for f in self.features),
             "a feature's limits are reversed": all(
                 f.low <= f.high and f.softness >= 0 for f in self.features
@@ -221,6 +224,8 @@ class Model:
 
     def sources(self, block: Block) -> Floats:
         """What the features are functions of: the block's inputs, then the numbers derived from them."""
+        if self.device:
+            block = block._replace(inputs=self.device.held(block.inputs))
         more = [each.of(block, self.schema) for each in self.derived]
         return np.column_stack([block.inputs, *more]) if more else block.inputs
 
@@ -228,7 +233,7 @@ class Model:
         """Targets or probabilities, [rows, outputs]."""
         if sources.ndim != 2 or sources.shape[1] != len(self.owners) or sources.dtype not in _FLOATS:
             raise UsageError(f"answer takes floats [rows, {len(self.owners)}]; predict takes anything")
-        return self._predictor(sources, threads)[0]
+        return self.device.answer(self, sources) if self.device else self._predictor(sources, threads)[0]
 
     def each_block(
         self,
@@ -282,7 +287,7 @@ class Model:
     def _plain_shape(self) -> tuple[int] | None:
         """The shape of a row that needs no reader, if every number in it stands for itself."""
         coded = self.schema.missing or self.derived or any(column.labels for column in self.schema.inputs)
-        return None if coded else (len(self.schema.inputs),)
+        return None if coded or self.device else (len(self.schema.inputs),)
 
     def _answers(self, data: Any, threads: int | None, reading: dict[str, Any]) -> Floats:
         if threads is not None:

@@ -208,7 +208,7 @@ def _model(file: _File) -> Model:
 
 
 def _check_plan(plan: Plan) -> None:
-    _require(plan.method in METHODS[1:], "its method is unknown")
+    _require(plan.method in (*METHODS[1:], "lbfgs"), "its method is unknown")
     shared = {f.name for f in fields(Plan)} & {f.name for f in fields(Training)} - {"method"}
     for entry in fields(Training):
         if entry.name in shared and (value := getattr(plan, entry.name)) and entry.name != "activation":

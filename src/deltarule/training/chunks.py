@@ -71,7 +71,9 @@ class Chunks:
         self.unit = max(map(abs, model.scaling.scale))  # errors come from the engine in this unit
         encoded = (len(model.features) + len(model.targets) + 8) * np.dtype(self._precision).itemsize
         self._length = max(1, CHUNK_BYTES // max(encoded, 8 * (len(model.owners) + len(model.targets))))
-        self.count = 1 if data.rows * encoded <= RESIDENT_BYTES else -(-data.rows // self._length)
+        self.count = (
+            1 if setup.resident or data.rows * encoded <= RESIDENT_BYTES else -(-data.rows // self._length)
+        )
         self._latest: tuple[object, Chunk] | None = None
 
     def get(self, index: int, cycle: int | None = None) -> Chunk:

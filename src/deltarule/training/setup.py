@@ -30,6 +30,7 @@ class Setup:
     plans: tuple[Plan, ...]  # one for each network
     statistics: Statistics
     notes: list[str] = field(default_factory=list)
+    resident: bool = False  # the rows are in memory already, so they stay encoded whatever their size
 
     @property
     def plan(self) -> Plan:

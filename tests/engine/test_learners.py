@@ -7,6 +7,7 @@ from engine.runs import Rows, learnt, start
 
 from deltarule.engine.activations import ACTIVATIONS
 from deltarule.engine.losses import OUTPUTS
+from deltarule.training.learners.learner import Step
 
 EVERY_METHOD = pytest.mark.parametrize(
     ("method", "batch"), [("backprop", 1), ("backprop", 5), ("adam", 5), ("rprop", 5), ("lm", 5)]
@@ -54,6 +55,17 @@ def test_a_softmax_learns_from_probabilities(batch):
     assert learner.score(Rows(x, y, "float32"), np.arange(23))[0] == pytest.approx(loss, rel=1e-5)
 
 
+@pytest.mark.parametrize("batch", [1, 5])
+def test_given_orders_take_the_place_of_the_shuffle(batch):
+    rng = np.random.default_rng(0)
+    x, y, network = rng.normal(size=(20, 2)), rng.normal(size=(20, 1)), start((2, 6, 1))
+    orders = np.array([rng.permutation(20) for _ in range(3)])
+    learner = learnt(network, x, y, method="backprop", batch=batch, cycles=0, shuffle=True)
+    learner.learn(Step(Rows(x, y, "float32"), 0, 20, 3, 0, 3, -1.0, orders), None)
+    expected = learnt(network, x[orders.ravel()], y[orders.ravel()], method="backprop", batch=batch, cycles=1)
+    np.testing.assert_array_equal(learner.network.packed(), expected.network.packed())
+
+
 @EVERY_METHOD
 def test_a_network_reads_the_first_columns_of_wider_rows(method, batch):
     x, y = np.random.default_rng(0).normal(size=(2, 23, 21))
@@ -81,7 +93,7 @@ def test_rows_with_no_target_have_no_error_and_no_loss(output):
     y = np.full((4, 1 if output == "softmax" else 3), np.nan)
     learner = learnt(network, x, y, method="adam", batch=2, track_loss=True)
     np.testing.assert_array_equal(learner.network.packed(), network.packed())
-    assert learner.loss == 0
+    assert learner.losses == [0, 0, 0]
     assert learner.score(Rows(x, y, "float32"), np.arange(4)).tolist() == [0, 4, 0, 0, 4]
 
 
@@ -114,4 +126,4 @@ def test_steps_and_losses_are_scikit_learns(ours, theirs, output, batch):
     learner = learnt(network, x, y[:, None], batch=batch, pace=0.1, l2=0.3, track_loss=True, **ours)
     expected = reference.flat(zip(peer.coefs_, peer.intercepts_, strict=True))
     np.testing.assert_allclose(reference.flat(reference.layers_of(learner.network)), expected, atol=1e-5)
-    assert learner.loss / len(x) == pytest.approx(sum(peer.loss_curve_[3:]), rel=1e-5)
+    assert np.divide(learner.losses, len(x)) == pytest.approx(peer.loss_curve_[3:], rel=1e-5)

@@ -54,7 +54,7 @@ def test_the_number_of_threads_does_not_change_the_weights(problem, threads, bat
     rule = {"method": "adam", "batch": batch, "dropout": 0.2, "noise": 0.1, "shuffle": True, "l2": 0.1}
     one, more = (shared(count, *problem, **rule, track_loss=True) for count in (1, threads))
     np.testing.assert_array_equal(one.network.packed(), more.network.packed())
-    assert one.loss == pytest.approx(more.loss)
+    assert one.losses == pytest.approx(more.losses)
 
 
 @pytest.mark.parametrize("threads", [2, 3])
@@ -65,13 +65,26 @@ def test_workers_that_are_kept_waiting_leave_the_rest_to_one(problem, threads, b
         method="adam", cycles=9, rate=0.01, hidden_rate=0.01, momentum=0.9, scheduled=True, shuffle=True
     )
     monkeypatch.setattr(sharing, "PATIENCE", 0)
+    orders = np.argsort(np.random.default_rng(0).random((9, 530)))
     results = []
     for count in (1, threads):
         learner, errors = Learner(network.copy(), plan, 0, batch), []
         with Team(count) as team:
             while (made := len(errors)) < 9:
                 errors += list(
-                    learner.learn(Step(Rows(x, labels, "float32"), 0, 530, 9 - made, made, 9, -1.0), team)[0]
+                    learner.learn(
+                        Step(
+                            Rows(x, labels, "float32"),
+                            0,
+                            530,
+                            9 - made,
+                            made,
+                            9,
+                            -1.0,
+                            orders[made:] if batch > 99 else None,
+                        ),
+                        team,
+                    )[0]
                 )
         results.append((learner.network.packed(), errors))
     assert set(learner._sharing._workers) == {1, threads}

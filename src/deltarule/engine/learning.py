@@ -20,7 +20,7 @@ from deltarule.engine.workers import Worker
 class Task(NamedTuple):
     """The part of a run that one call works through."""
 
-    rows: Array  # of this chunk, to learn from
+    orders: Array  # [passes, rows] of this chunk to learn from; one order can serve every pass
     start: int
     stop: int
     chunk: int  # chunks learnt before this one, over all cycles
@@ -47,12 +47,12 @@ def learn(
     Several passes are for tables so small that a call for each cycle would be most of the cost.
     """
     plain = rule.kind == MOMENTUM and not (rule.decay or rule.l2 or rule.nesterov or rule.track_loss)
-    count, bits, learnt = len(task.rows), 0, 0
+    count, bits, learnt = task.orders.shape[1], 0, 0
     while rule.shuffle and count > 1 << bits:
         bits += 1
     for turn in range(len(totals)):
         cycle = Cycle(
-            task.rows,
+            task.orders[min(turn, len(task.orders) - 1)],
             task.start,
             task.stop,
             bits,

@@ -25,6 +25,9 @@ class Step(NamedTuple):
     number: int  # of the chunk, counted over all cycles
     of: int
     enough: float  # a mean squared difference at which to stop
+    orders: Array | None = (
+        None  # [cycles, rows]: the rows to learn, in place of the member's own and its shuffle
+    )
 
 
 class Learner:
@@ -37,7 +40,7 @@ class Learner:
         self.network, self.plan, self.member = network, plan, member
         self.rule = self._rule(batch)
         self.pace = 1.0  # a factor on the rates, which the loop may change between cycles
-        self.loss = 0.0  # `learn` adds each row's loss and each batch's L2 penalty, if the rule tracks them
+        self.losses: list[float] = []  # if the rule tracks them, `learn` appends each pass's summed loss
         self._slots = max(self.rule.batch, STRIP)
         self._net = network.for_engine(self._slots)
         self._work = layout.workspace(self._net.layers, self._slots, network.precision, bias=network.bias)
@@ -67,18 +70,21 @@ class Learner:
 
     def learn(self, step: Step, team: Team | None) -> tuple[Array, int]:
         """Each cycle's sum of squared differences, and the rows in each. A team shares each batch."""
-        rows = step.chunk.split(self.member)[0]
-        stop, batch = min(step.stop, len(rows)), self.rule.batch
+        orders = step.chunk.split(self.member)[0][None] if step.orders is None else step.orders
+        stop, batch = min(step.stop, orders.shape[1]), self.rule.batch
         if step.start >= stop:
             return np.zeros(step.cycles), 0
         rule = self.rule
+        if rule.shuffle and step.orders is not None:
+            rule = rule._replace(shuffle=False)
         if self.pace != 1:
             rule = rule._replace(rate=rule.rate * self.pace, hidden_rate=rule.hidden_rate * self.pace)
-        steps, enough = self.numbers["steps"], step.enough * len(rows)
-        task = Task(rows, step.start, stop, step.number, step.of, steps, self._seed, enough)
+        steps, enough = self.numbers["steps"], step.enough * orders.shape[1]
+        task = Task(orders, step.start, stop, step.number, step.of, steps, self._seed, enough)
         squares, losses = self._sharing.learn(rule, step.chunk.patterns, task, step.cycles, team).T
         self.numbers["steps"] += len(squares) * -(-(stop - step.start) // batch)
-        self.loss += float(losses.sum())
+        if rule.track_loss:
+            self.losses += losses.tolist()
         return squares, stop - step.start
 
     def end_cycle(self, rows: int, chunks: Chunks) -> Iterator[None]:

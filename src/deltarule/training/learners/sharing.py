@@ -42,7 +42,8 @@ class Sharing:
         made, into = divmod(rows, length)
         if into:  # the machine was too busy to share, so one thread finishes the cycle
             steps = task.steps + made * -(-length // self._batch) + into // self._batch
-            rest = task._replace(start=task.start + into, chunk=task.chunk + made, steps=steps)
+            order = task.orders[: made + 1][-1:]
+            rest = task._replace(orders=order, start=task.start + into, chunk=task.chunk + made, steps=steps)
             totals[made] += self._run(rule, data, rest, 1, team, 1)[0][0]
         return totals[: made + bool(into)]
 

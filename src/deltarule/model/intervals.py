@@ -16,13 +16,13 @@ if TYPE_CHECKING:
 # The log-odds of the levels at which quantiles are kept. Those between are interpolated.
 _UPPER = (0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0, 8.0, 40.0)
 LOGITS = np.array([*(-logit for logit in reversed(_UPPER)), 0.0, *_UPPER])
-NEAR = 0.1  # of an interval's width; an end this near to a floor or ceiling goes to it
+NEAR = 0.03  # of an interval's width; an end this near to a floor or ceiling goes to it
 
 
 class Tree(msgspec.Struct, frozen=True, array_like=True):
     """Asks every row the same questions, each whether a column is above a cut."""
 
-    columns: tuple[int, ...]  # of the sources, or -1 for the answer
+    columns: tuple[int, ...]  # of the inputs, or -1 for the answer
     cuts: tuple[float, ...]
     leaves: tuple[float, ...]  # what it adds to the log of the noise, by the replies as binary digits
 

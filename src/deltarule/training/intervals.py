@@ -15,7 +15,8 @@ TREE_ROWS = 50, 4000  # the fewest and most that trees are grown on
 COLUMNS, CUTS = 12, 24
 MOST_CELLS = 2**17  # looked at to choose those columns
 FARTHEST = 8.0  # a miss counts as at most this many times its expected size
-KNOT_ROWS, MOST_KNOTS = 150, 20
+KNOT_ROWS, KNOTS = 70, 30
+MOST_KNOTS = 300  # over all the targets
 TAIL_ROWS = 4  # beyond a knot's last few rows, the tails take their shape from all the rows
 LIMIT_SHARE = 0.02  # the least or greatest target is a limit if this share of the rows have it
 
@@ -27,7 +28,9 @@ def fit_intervals(
     if not model.head.numeric:
         return None
     weights = np.ones(len(targets)) if weights is None else weights.astype(float)
-    order, trees = np.random.default_rng(seed).permutation(len(targets)), MOST_TREES // targets.shape[1]
+    order, width = np.random.default_rng(seed).permutation(len(targets)), targets.shape[1]
+    trees, most_knots = min(TREES, MOST_TREES // width), min(KNOTS, MOST_KNOTS // width)
+    inputs = sources[:, : len(model.inputs)]  # a derived mean may know its own row's target
     found = []
     for k, (target, answer) in enumerate(zip(targets.T.astype(float), answers.T.astype(float), strict=True)):
         rows = order[(np.isfinite(target - answer) & (weights > 0))[order]]
@@ -36,8 +39,8 @@ def fit_intervals(
         residuals = target[rows] - answer[rows]
         unit = float(np.sum(np.abs(residuals) / len(rows))) or 1.0
         weight = weights[rows] / weights[rows].mean()
-        grown, logs = _noise(sources, rows, answer[rows], np.abs(residuals) / unit, weight, min(TREES, trees))
-        knots, quantiles = _by_answer(answer[rows], residuals / unit / np.exp(logs), weight)
+        grown, logs = _noise(inputs, rows, answer[rows], np.abs(residuals) / unit, weight, trees)
+        knots, quantiles = _by_answer(answer[rows], residuals / unit / np.exp(logs), weight, most_knots)
         floor, ceiling = (_limit(target[rows], end) for end in (target[rows].min(), target[rows].max()))
         floor = 0.0 if floor is None and k in model.scaling.nonnegative else floor
         found.append(Residuals(unit, grown, knots, quantiles, floor, ceiling))
@@ -49,25 +52,25 @@ def _limit(targets: Floats, end: float) -> float | None:
 
 
 def _by_answer(
-    answers: Floats, misses: Floats, weights: Floats
+    answers: Floats, misses: Floats, weights: Floats, most: int
 ) -> tuple[tuple[float, ...], tuple[tuple[float, ...], ...]]:
     """The quantiles of the misses in overlapping runs of like answers."""
-    count = int(np.clip(len(answers) // KNOT_ROWS - 1, 1, MOST_KNOTS))
+    count = max(1, min(len(answers) // KNOT_ROWS - 1, most))
     order, edges = np.argsort(answers), np.linspace(0, len(answers), count + 2).astype(int)
     runs = [order[start:stop] for start, stop in zip(edges, edges[2:], strict=False)]
     reach = np.log(len(runs[0]) / TAIL_ROWS)
     inner = LOGITS.clip(-reach, reach)
-    tails = np.subtract(*_quantiles(misses, weights, np.array([LOGITS, inner])))
-    quantiles = [_quantiles(misses[run], weights[run], inner) + tails for run in runs]
+    # As in conformal prediction, a new row has a place of its own among all: the kth of n is at k / (n + 1).
+    new = float(np.sum(np.square(weights / weights.sum())))
+    tails = np.subtract(*_quantiles(misses, weights, new, np.array([LOGITS, inner])))
+    quantiles = [_quantiles(misses[run], weights[run], new, inner) + tails for run in runs]
     return tuple(float(answers[run[len(run) // 2]]) for run in runs), tuple(map(_short, quantiles))
 
 
-def _quantiles(values: Floats, weights: Floats, logits: Floats) -> Floats:
+def _quantiles(values: Floats, weights: Floats, new: float, logits: Floats) -> Floats:
     """At these log-odds. Past the last value, the tail is taken to be exponential."""
     order = np.argsort(values)
     values, weights = values[order], weights[order] / weights.sum()
-    # As in conformal prediction, a new row has a place of its own: the kth of n is at k / (n + 1).
-    new = np.sum(weights**2)
     below = weights.cumsum() - weights / 2 + new / 2
     places = np.log(below / (1 + new - below))
     bottom, top = np.interp([places[0] + 2, places[-1] - 2], places, values)
@@ -77,7 +80,7 @@ def _quantiles(values: Floats, weights: Floats, logits: Floats) -> Floats:
 
 
 def _noise(
-    sources: Floats, rows: NDArray[np.intp], answers: Floats, sizes: Floats, weights: Floats, trees: int
+    inputs: Floats, rows: NDArray[np.intp], answers: Floats, sizes: Floats, weights: Floats, trees: int
 ) -> tuple[tuple[Tree, ...], Floats]:
     """Trees for the log of the misses' size, and each row's by trees that were grown without it.
 
@@ -87,24 +90,24 @@ def _noise(
         return (), np.zeros(len(rows))
     halves = [np.arange(side, min(len(rows), 2 * TREE_ROWS[1]), 2) for side in (0, 1)]
     grown = [
-        _boosted(sources[rows[half]], answers[half], sizes[half], weights[half], trees) for half in halves
+        _boosted(inputs[rows[half]], answers[half], sizes[half], weights[half], trees) for half in halves
     ]
     logs = np.zeros((trees + 1, len(rows)))
     for side, own in enumerate(grown):
         others = slice(1 - side, None, 2)
-        their_sources = sources[rows[others]]
+        their_inputs = inputs[rows[others]]
         for stage, tree in enumerate(own, 1):
-            logs[stage, others] = np.take(tree.leaves, tree.leaf(their_sources, answers[others]))
+            logs[stage, others] = np.take(tree.leaves, tree.leaf(their_inputs, answers[others]))
     logs = logs.cumsum(axis=0)
     kept = int(np.sum(weights * (np.minimum(sizes * np.exp(-logs), FARTHEST) + logs), axis=1).argmin())
     halved = (Tree(t.columns, t.cuts, _short(np.divide(t.leaves, 2))) for own in grown for t in own[:kept])
     return tuple(halved), logs[kept]
 
 
-def _boosted(sources: Floats, answers: Floats, sizes: Floats, weights: Floats, count: int) -> list[Tree]:
+def _boosted(inputs: Floats, answers: Floats, sizes: Floats, weights: Floats, count: int) -> list[Tree]:
     """Gradient boosting by the likelihood of exponential sizes, on the columns that look most telling."""
-    columns = [-1, *_telling(sources, sizes, weights)]
-    cuts, bins = _binned(np.column_stack([answers, sources[:, columns[1:]]]))
+    columns = [-1, *_telling(inputs, sizes, weights)]
+    cuts, bins = _binned(np.column_stack([answers, inputs[:, columns[1:]]]))
     logs, trees = np.zeros(len(sizes)), []
     for _ in range(count):
         pulls = weights * (np.minimum(sizes * np.exp(-logs), FARTHEST) - 1)
@@ -123,13 +126,13 @@ def _boosted(sources: Floats, answers: Floats, sizes: Floats, weights: Floats, c
     return trees
 
 
-def _telling(sources: Floats, sizes: Floats, weights: Floats) -> list[int]:
-    if sources.shape[1] <= COLUMNS:
-        return list(range(sources.shape[1]))
-    rows = slice(max(TREE_ROWS[0], MOST_CELLS // sources.shape[1]))
+def _telling(inputs: Floats, sizes: Floats, weights: Floats) -> list[int]:
+    if inputs.shape[1] <= COLUMNS:
+        return list(range(inputs.shape[1]))
+    rows = slice(max(TREE_ROWS[0], MOST_CELLS // inputs.shape[1]))
     capped = np.minimum(sizes[rows], FARTHEST)
     pulls, leaf = weights[rows] * (capped - capped.mean()), np.zeros(len(capped), np.intp)
-    gains = _gains(_binned(sources[rows])[1], leaf, pulls, weights[rows]).max(axis=1)
+    gains = _gains(_binned(inputs[rows])[1], leaf, pulls, weights[rows]).max(axis=1)
     return np.argsort(-gains, kind="stable")[:COLUMNS].tolist()
 
 

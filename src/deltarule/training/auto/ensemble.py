@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from deltarule.data.dataset import Dataset
+from deltarule.data.derived import DAY, Calendar
 from deltarule.data.store import Span
 from deltarule.model.features import Feature, Features, Scaling
 from deltarule.model.heads import HEADS, Classes, Counts, Numbers
@@ -13,13 +14,13 @@ from deltarule.model.network import Network
 from deltarule.settings.training import Plan, Training
 from deltarule.training.auto.trees import grow_trees
 from deltarule.training.encoding.features import Survey, learn_scaling
-from deltarule.training.encoding.statistics import learn_statistics
+from deltarule.training.encoding.statistics import Statistics, learn_statistics
 from deltarule.training.plans import MOST_HELD_OUT, between, plan_for
 from deltarule.training.setup import Setup, assemble, link_for
 
 GAIN, RAMP_GAIN, STEP_GAIN = 2.0, 2.0, 3.0  # large first sums give sharp features from the start
 MOST_RAMPS = 640  # over all columns
-DATE_RAMPS = 96
+TWO_YEARS = 730 * DAY
 SMALL = 1500  # rows
 
 
@@ -51,7 +52,9 @@ def ensemble(data: Dataset, options: Training, *, light: bool = False) -> Setup:
     assert data.sample.targets is not None
     expected = scaling.to_network(HEADS[lead.link](data.schema).expected(data.sample.targets))
     steps, telling = grow_trees(survey, expected)
-    sharp = [] if options.layers else _ramps(survey, data) + [step.times(STEP_GAIN) for step in steps]
+    sharp = (
+        [] if options.layers else _ramps(survey, data, statistics) + [step.times(STEP_GAIN) for step in steps]
+    )
     straight = [] if shaped else [survey.scaled(j, "standard") for j in survey.numbers]
     # A network reads a run of neighbouring features, so the telling columns' lie together in the middle.
     idle, main = (
@@ -117,12 +120,18 @@ def _bounded(feature: Feature, survey: Survey) -> Feature:
     return feature._replace(low=float(low), high=float(high))
 
 
-def _ramps(survey: Survey, data: Dataset) -> list[Feature]:
-    usual = 8 if data.class_counts is not None else between(8, data.rows / 30, 24)
-    usual = min(usual, MOST_RAMPS // max(len(survey.numbers), 1))
-    dates = {j for j, column in enumerate(data.schema.inputs) if column.kind == "date"}
-    counts = {j: between(usual, data.rows / 60, DATE_RAMPS) if j in dates else usual for j in survey.numbers}
-    return [f.times(RAMP_GAIN) for j, count in counts.items() if count > 3 for f in survey.ramps(j, count)]
+def _ramps(survey: Survey, data: Dataset, statistics: Statistics) -> list[Feature]:
+    count = 8 if data.class_counts is not None else between(8, data.rows / 30, 24)
+    count = min(count, MOST_RAMPS // max(len(survey.numbers), 1))
+    # Over a year or two, ramps on a date would only repeat those on its day of the year, and mislead later.
+    seasonal = {
+        each.source
+        for each in statistics.derived
+        if isinstance(each, Calendar) and each.name == "day of year"
+    }
+    brief = {j for j in seasonal if survey.highest[j] - survey.lowest[j] < TWO_YEARS}
+    cut = [j for j in survey.numbers if count > 3 and j not in brief]
+    return [ramp.times(RAMP_GAIN) for j in cut for ramp in survey.ramps(j, count)]
 
 
 def _start(network: Network, spread: float, mean: Any) -> None:

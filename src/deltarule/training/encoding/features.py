@@ -17,7 +17,6 @@ from deltarule.training.encoding.statistics import Statistics
 Style = Literal["none", "range", "standard", "robust"]
 
 SOFT_LIMIT = 3.0
-CYCLES = {"weekday": range(7), "month": range(1, 13)}  # parts of a date that are taken as categories
 LOGISTIC_MARGIN = 0.1  # a logistic output reaches 0 and 1 only with infinite weights
 
 
@@ -39,8 +38,8 @@ class Survey:
             if column.labels
         }
         for j, derived in enumerate(statistics.derived, len(columns)):
-            if isinstance(derived, Calendar) and derived.name in CYCLES:
-                self._units[j] = CYCLES[derived.name]
+            if isinstance(derived, Calendar) and derived.name == "weekday":
+                self._units[j] = np.unique(self.ordered[j]).astype(int).tolist()
         self.numbers = [
             j for j, low in enumerate(self.lowest) if j not in self._units and low < self.highest[j]
         ]

@@ -6,7 +6,7 @@ given the version that never saw it, so that its own target cannot leak into its
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import get_args, get_type_hints
+from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,7 @@ from deltarule.data.schema import Block, Floats
 from deltarule.data.splits import Splitter
 from deltarule.data.store import spans_of
 
+CALENDAR: Final = ("day", "weekday", "day of year", "hour")
 FOLDS = 6
 MOST_OUTPUTS = 24  # that get statistics of their own: the first targets, or the commonest classes
 FEW, SOME = 12, 100  # categories; a column with more has statistics, and units only for its commonest
@@ -95,9 +96,7 @@ def learn_statistics(data: Dataset, seed: int, *, thrifty: bool = False) -> Stat
 
 def _calendar(data: Dataset) -> Iterator[Calendar]:
     for j, column in enumerate(data.schema.inputs):
-        for name in (
-            get_args(get_type_hints(Calendar)["name"]) if column.kind == "date" and not column.clock else ()
-        ):
+        for name in CALENDAR if column.kind == "date" and not column.clock else ():
             values = (part := Calendar(j, name)).of(data.sample, data.schema)
             if np.fmin.reduce(values) < np.fmax.reduce(values):
                 yield part

@@ -11,7 +11,7 @@ from deltarule.engine.activations import activate
 from deltarule.engine.encoding import Encoding, encode, encode_across, row_is_usual
 from deltarule.engine.layout import STRIP, Array, Net, layer_at
 from deltarule.engine.losses import SOFTMAX, link, relative_exp
-from deltarule.engine.simd.compiler import inline, kernel
+from deltarule.engine.simd.compiler import inline, kernel, spliced
 from deltarule.engine.simd.lanes import LANES, larger, multiply_add, over, plus
 from deltarule.engine.simd.memory import array_at, convert, item, load, prefetch, store, zeros
 from deltarule.engine.simd.products import Matrix, multiply, transpose
@@ -56,7 +56,7 @@ def _net(model: Ensemble, number: int, like: Array) -> Net:
     return Net(layers, array_at(member.address, member.length, like), member.activation, member.output)
 
 
-@inline
+@spliced
 def _forward(net: Net, units: Array, areas: Areas, step: int, rows: int) -> int:
     """Equation 7.1, and the sums of 7.2, whose place it returns. A unit's rows lie step after the last's."""
     source, to, spare = areas
@@ -146,18 +146,14 @@ def answer(
     totals is float64 [2 * outputs + LANES, STRIP]: zeros for each output, then scratch.
     """
     columns, outputs, usual = model.encoding.columns, len(model.scaling), True
-    across = min(
-        stop, len(answers) - (-columns % LANES + columns - 1) // columns
-    )  # whole vectors can be read
+    overhang = -columns % LANES  # of a row's last vector, which must not pass the end of the data
+    across = min(stop, len(answers) - (overhang + columns - 1) // columns)
     while start < stop:
         rows, step = min(STRIP, across - start), STRIP
         if rows >= FEWEST_ROWS:
             prefetch(answers, start * outputs, (start + rows) * outputs, True)
-            scratch, at = totals[2 * outputs * STRIP :], model.areas.features
-            if len(singles):
-                usual &= encode_across(model.encoding, model.bounds, singles, start, rows, scratch, units, at)
-            else:
-                usual &= encode_across(model.encoding, model.bounds, doubles, start, rows, scratch, units, at)
+            raw, features = totals[2 * outputs * STRIP :], units[model.areas.features :]
+            usual &= encode_across(model.encoding, model.bounds, doubles, singles, start, rows, raw, features)
         else:
             rows = step = 1
             usual &= row_is_usual(model.bounds, doubles, singles, start, columns)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deltarule.engine.layout import STRIP, Array, aligned_zeros, padded
-from deltarule.engine.simd.compiler import inline, kernel
+from deltarule.engine.simd.compiler import inline, kernel, routine, spliced
 from deltarule.engine.simd.lanes import (
     LANES,
     Lanes,
@@ -98,9 +98,8 @@ def encode(
             else:
                 x = gather(doubles, source, sources, j)
             z = _scale(x, load(numbers, k + CENTRE), load(numbers, k + SCALE), load(numbers, k + MATCH))
-            narrow = convert(
-                _limit(z, load(numbers, k + FILL), load(numbers, k + LOW), load(numbers, k + HIGH)), out
-            )
+            z = _limit(z, load(numbers, k + FILL), load(numbers, k + LOW), load(numbers, k + HIGH))
+            narrow = convert(z, out)
             if table.soft:
                 narrow = _soften(narrow, convert(load(numbers, k + SOFTNESS), out))
             store(out, at + j, narrow)
@@ -117,54 +116,65 @@ def row_is_usual(bounds: Array, doubles: Array, singles: Array, row: int, column
     return usual
 
 
-@inline
-def encode_across(
-    table: Encoding, bounds: Array, source: Array, start: int, rows: int, scratch: Array, out: Array, at: int
+@routine
+def _read_columns(
+    raw: Array, source: Array, columns: int, start: int, rows: int, left: int, bounds: Array
 ) -> bool:
-    """As `encode`, but to [features, STRIP]. Return whether every number was within its bounds.
-
-    Each row must have whole vectors to read. scratch is room for LANES columns.
-    """
-    columns, usual, done = table.columns, True, 0
-    raw, largest = array_at(scratch.ctypes.data, len(scratch), source), np.finfo(source.dtype).max
-    for left in range(0, columns, LANES):
-        some, ahead = min(LANES, columns - left), (start + STRIP) * columns + left * STRIP
-        prefetch(source, ahead, ahead + some * STRIP, False)
-        transpose(
-            Matrix(raw, 0, STRIP, 1),
-            Matrix(source, start * columns + left, columns, 1),
-            rows,
-            some,
-            STRIP,
-            True,
-        )
-        for j in range(some):
-            low, high = (
-                max(item(bounds, left + j), -largest),
-                min(item(bounds, len(bounds) // 2 + left + j), largest),
-            )
-            for row in range(0, STRIP, LANES):
-                usual &= all_between(load(raw, j * STRIP + row), low, high)
-        while done < table.features and item(table.sources, item(table.by_source, done)) < left + LANES:
-            feature = item(table.by_source, done)
-            column = (item(table.sources, feature) - left) * STRIP
-            _one_feature(table.numbers, feature, raw, column, out, at + feature * STRIP)
-            done += 1
+    """Turn up to LANES columns of some rows to raw [LANES, STRIP]. Return whether they are within bounds."""
+    some, ahead = min(LANES, columns - left), (start + STRIP) * columns + left * STRIP
+    prefetch(source, ahead, ahead + some * STRIP, False)  # as much of the next strip
+    block = Matrix(source, start * columns + left, columns, 1)
+    transpose(Matrix(raw, 0, STRIP, 1), block, rows, some, STRIP, True)
+    usual = True
+    for j in range(some):
+        low, high = item(bounds, left + j), item(bounds, len(bounds) // 2 + left + j)
+        for row in range(0, STRIP, LANES):
+            usual &= all_between(load(raw, j * STRIP + row), low, high)
     return usual
 
 
 @inline
-def _one_feature(numbers: Array, feature: int, raw: Array, column: int, out: Array, at: int) -> None:
-    k = feature // LANES * STEP + feature % LANES
-    centre, scale, fill = item(numbers, k + CENTRE), item(numbers, k + SCALE), item(numbers, k + FILL)
-    low, high, softness = item(numbers, k + LOW), item(numbers, k + HIGH), item(numbers, k + SOFTNESS)
-    match = item(numbers, k + MATCH)
+def _one_feature(
+    numbers: Array, feature: int, doubles: Array, singles: Array, column: int, out: Array
+) -> None:
+    k, at = feature // LANES * STEP + feature % LANES, feature * STRIP
+    centre, scale, match = item(numbers, k + CENTRE), item(numbers, k + SCALE), item(numbers, k + MATCH)
+    fill, low, high = item(numbers, k + FILL), item(numbers, k + LOW), item(numbers, k + HIGH)
     for row in range(0, STRIP, LANES):
-        x = convert(load(raw, column + row), numbers)
-        if match:  # as a constant, it spares each case the other's work
-            store(out, at + row, _limit(convert(_scale(x, centre, scale, 1.0), out), fill, low, high))
-        else:
-            store(out, at + row, _limit(convert(_scale(x, centre, scale, 0.0), out), fill, low, high))
-    if softness:
+        x = convert(load(singles, column + row), numbers) if len(singles) else load(doubles, column + row)
+        # As a constant, match spares each case the other's work.
+        z = _scale(x, centre, scale, 1.0) if match else _scale(x, centre, scale, 0.0)
+        store(out, at + row, _limit(convert(z, out), fill, low, high))
+    if item(numbers, k + SOFTNESS):
         for row in range(0, STRIP, LANES):
-            store(out, at + row, _soften(load(out, at + row), softness))
+            store(out, at + row, _soften(load(out, at + row), item(numbers, k + SOFTNESS)))
+
+
+@spliced
+def encode_across(
+    table: Encoding,
+    bounds: Array,
+    doubles: Array,
+    singles: Array,
+    start: int,
+    rows: int,
+    raw: Array,
+    out: Array,
+) -> bool:
+    """As `encode`, but to [features, STRIP]. Return whether every number was within its bounds.
+
+    Each row must have whole vectors to read. raw is float64 scratch for LANES columns.
+    """
+    usual, done = True, 0
+    raw_singles = array_at(raw.ctypes.data, len(raw) if len(singles) else 0, singles)
+    for left in range(0, table.columns, LANES):
+        if len(singles):
+            usual &= _read_columns(raw_singles, singles, table.columns, start, rows, left, bounds)
+        else:
+            usual &= _read_columns(raw, doubles, table.columns, start, rows, left, bounds)
+        while done < table.features and item(table.sources, item(table.by_source, done)) < left + LANES:
+            feature = item(table.by_source, done)
+            column = (item(table.sources, feature) - left) * STRIP
+            _one_feature(table.numbers, feature, raw, raw_singles, column, out)
+            done += 1
+    return usual

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 WORTH_A_THREAD = 30_000_000  # multiplications
 PER_CALL = 4_000_000_000  # multiplications; Ctrl-C is felt between calls
+LARGEST = float(np.finfo(np.float32).max)  # bounds must be finite in either precision
 SHARES = 8  # of the rows for each thread, so that one that starts late can take fewer
 ROW_COST = 1000  # what a row costs beside its weights, in multiplications
 
@@ -48,7 +49,7 @@ class Predictor:
             np.concatenate([layout.lay_out(network.sizes) for network in networks]),
             np.divide(model.shares, sum(model.shares)),
             model.features.for_engine(len(model.owners)),
-            np.concatenate(bounds),
+            np.concatenate(bounds).clip(-LARGEST, LARGEST),
             np.column_stack([model.scaling.centre, model.scaling.scale, least]),
             Areas(*areas),
         )

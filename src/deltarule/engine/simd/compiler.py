@@ -1,5 +1,6 @@
 """How kernels are compiled."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
@@ -14,13 +15,32 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 BOUNDS_CHECKED = bool(numba.config.BOUNDSCHECK)
 
 # Kernels never allocate, so reference counting (_nrt) would only cost time.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+    "no_rewrites": True,
+}
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The compiler makes so many objects that looking for garbage among them adds a sixth to its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep it on disk."""
     compiled = _compiled(function)
     compiled._cache = KernelCache(function.__name__)
+    compiled.compile = _collector_paused()(compiled.compile)
     return cast(Function, compiled)
 
 

@@ -25,14 +25,13 @@ class Step(NamedTuple):
     number: int  # of the chunk, counted over all cycles
     of: int
     enough: float  # a mean squared difference at which to stop
-    orders: Array | None = (
-        None  # [cycles, rows]: the rows to learn, in place of the member's own and its shuffle
-    )
+    orders: Array | None = None  # [cycles, rows], in place of the member's own rows and its shuffle
 
 
 class Learner:
     """Backpropagation with momentum, or Adam. `arrays` and `numbers` are all that it remembers."""
 
+    full_batch = False  # the weights change only in `end_cycle`
     can_lap = True
     slice_rows: int | None = None  # what a full-batch method takes at a time
 
@@ -94,15 +93,8 @@ class Learner:
     def score(self, chunk: Chunk, rows: Array) -> Array:
         """The engine's four sums for these rows, then their number."""
         sums = np.array([0.0, 0.0, 0.0, 0.0, len(rows)])
-        score(
-            self._net._replace(weights=self._candidate),
-            self._work,
-            self.rule,
-            chunk.patterns,
-            rows,
-            STRIP,
-            sums,
-        )
+        net = self._net._replace(weights=self._candidate)
+        score(net, self._work, self.rule, chunk.patterns, rows, STRIP, sums)
         return sums
 
     @property
@@ -113,9 +105,8 @@ class Learner:
     def follow(self, cycle: int) -> None:
         """Move the running mean towards this cycle's weights. It forgets the earliest cycles fastest."""
         mean = self.arrays["mean"]
-        mean += min(1.0, max(3 / (2 + cycle), 1 / (self.plan.averaging * self.plan.cycles))) * (
-            self.network.flat - mean
-        )
+        share = min(1.0, max(3 / (2 + cycle), 1 / (self.plan.averaging * self.plan.cycles)))
+        mean += share * (self.network.flat - mean)
 
     def keep_if_best(self, loss: float, cycle: int) -> None:
         loss = max(float(loss), 0.0)
@@ -145,7 +136,7 @@ class Learner:
 class Rprop(Learner):
     """iRPROP−: one step a cycle, by the sign of the whole gradient."""
 
-    can_lap = False
+    full_batch, can_lap = True, False
     slice_rows = 240
 
     def __init__(self, network: Network, plan: Plan, member: int, batch: int) -> None:

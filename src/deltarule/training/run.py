@@ -60,6 +60,9 @@ class Run:
         self.place = Place(rows=[0] * len(self.learners))
         self.history = History()
         self.stopped: str | None = None
+        # Whoever drives the run may set these at any pause.
+        self.most_cycles = self.plan.cycles  # before the next pause
+        self.orders: Callable[[int, int], Array] | None = None  # [cycles, rows], from a cycle and a count
 
     def steps(self) -> Iterator[Progress]:
         """Train, pausing every few hundredths of a second. The run can be saved or left at any pause."""
@@ -114,11 +117,12 @@ class Run:
         quota = max(1, PER_CALL // self._row_cost // self._batch) * self._batch
         cycles, enough = 1, (plan.tolerance / chunks.unit) ** 2 if plan.tolerance else -1.0
         # A small table makes many cycles in one call, unless something must happen between them.
-        between = self.held_out or not self.learners[0].can_lap
+        between = self.held_out or self.learners[0].full_batch
         if chunks.count == 1 and not (place.position or between) and (alone or enough < 0):
-            cycles = max(1, min(quota // chunk.rows, plan.cycles - place.cycle))
+            cycles = max(1, min(quota // chunk.rows, plan.cycles - place.cycle, self.most_cycles))
+        orders = self.orders(place.cycle, cycles) if self.orders and chunks.count == 1 else None
         number, last = place.cycle * chunks.count + place.chunk, plan.cycles * chunks.count
-        step = Step(chunk, place.position, place.position + quota, cycles, number, last, enough)
+        step = Step(chunk, place.position, place.position + quota, cycles, number, last, enough, orders)
 
         team = self._team if alone else None
         results = self._each(

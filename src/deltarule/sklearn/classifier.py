@@ -1,0 +1,122 @@
+"""MLPClassifier."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import ClassifierMixin
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import type_of_target
+
+from deltarule.data.schema import Floats
+from deltarule.engine.layout import Array
+from deltarule.errors import DataError, UsageError
+from deltarule.model.heads import Classes, Flags
+from deltarule.model.model import Model
+from deltarule.sklearn.estimator import Perceptron, can_step
+from deltarule.sklearn.parameters import Parameters
+from deltarule.sklearn.rows import Rows, dense, labelled
+from deltarule.sklearn.weights import with_two_classes
+
+DOUBT = 1e-7  # the least probability of a label, and of its absence
+
+
+class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
+    """A multilayer perceptron for classes, or for several labels to a row.
+
+    Given any parameter of scikit-learn's MLPClassifier but random_state and verbose, it trains as that
+    does, with the same defaults. Given none, it chooses its networks and their training from the data.
+    decay, dropout, members, balance, scale, tolerance and threads are the options of `deltarule.train`.
+    """
+
+    classes_: Array
+    _multilabel: bool
+    _sparse_labels: bool
+
+    @available_if(can_step)  # type: ignore[untyped-decorator]
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """One pass over these rows. The first call names every class, and fixes scaling and categories."""
+        return self._learn(X, y, sample_weight, partial=True, classes=classes)
+
+    def predict_proba(self, X: Any) -> Array:
+        answers = self._answers(X)
+        if self._multilabel:
+            return answers.clip(DOUBT, 1 - DOUBT)
+        return np.hstack([1 - answers, answers]) if answers.shape[1] < len(self.classes_) else answers
+
+    def predict_log_proba(self, X: Any) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def predict(self, X: Any) -> Any:
+        chances = self.predict_proba(X)
+        if not self._multilabel:
+            return self.classes_[chances.argmax(axis=1)]
+        labels = (chances > 0.5).astype(int)
+        return sparse.csr_matrix(labels) if self._sparse_labels else labels
+
+    def _targets(self, y: Any, parameters: Parameters, first: bool, partial: bool, classes: Any) -> Floats:
+        if first and partial and classes is None:
+            raise UsageError("classes must be passed on the first call to partial_fit")
+        is_sparse, y = sparse.issparse(y), check_array(dense(y), ensure_2d=False, dtype=None, input_name="y")
+        kind = type_of_target(y, input_name="y", raise_unknown=True)
+        if kind not in ("binary", "multiclass", "multilabel-indicator"):
+            raise DataError(
+                f"Unknown label type: {kind}. y must hold a class, or a row of 0s and 1s, for each row"
+            )
+        multilabel = kind == "multilabel-indicator"
+        if multilabel:
+            found, codes = np.arange(y.shape[1]), np.ascontiguousarray(y == y.max()) * bool(y.any())
+        else:
+            found, codes = np.unique(column_or_1d(y, warn=True), return_inverse=True)
+        if first:
+            self.classes_ = found if classes is None or multilabel else np.unique(classes)
+            self._multilabel, self._sparse_labels = multilabel, is_sparse
+        elif multilabel != self._multilabel:
+            raise UsageError("y must stay as in the first call: one class, or several labels, to a row")
+        elif classes is not None and not multilabel and not np.array_equal(np.unique(classes), self.classes_):
+            raise UsageError(f"classes must stay {self.classes_}, as in the first call")
+        if not np.array_equal(found, self.classes_):
+            self._check_classes(found, every=not (partial or parameters.native))
+            codes = codes if multilabel else np.searchsorted(self.classes_, found)[codes]
+        return codes.astype(float).reshape(len(y), -1)
+
+    def _check_classes(self, found: Array, *, every: bool) -> None:
+        if every:
+            raise UsageError(
+                "warm_start can only be used where `y` has the same classes as in the previous call to fit."
+                f" Previously got {self.classes_}, `y` has {found}"
+            )
+        if not np.isin(found, self.classes_).all():
+            raise UsageError(
+                f"`y` has classes not in `self.classes_`: it has {found}, and those are {self.classes_}"
+            )
+
+    def _task(self, rows: Rows, parameters: Parameters) -> tuple[Rows, str]:
+        if parameters.solver == "lm" and not self._multilabel:
+            raise UsageError("solver='lm' fits numbers, not classes")
+        if self._multilabel:
+            if parameters.balance:
+                raise UsageError("balance is for one class to a row, and y has several labels")
+            return rows, Flags.link
+        block, count = rows.block, len(self.classes_)
+        if parameters.balance and not parameters.native:
+            codes = rows.targets[:, 0].astype(np.intp)
+            even = rows.rows / len(np.unique(codes)) / np.bincount(codes)[codes]
+            block = block._replace(weights=even if block.weights is None else even * block.weights)
+        if count == 2 and not parameters.native:  # scikit-learn gives two classes one logistic output
+            return Rows(rows.schema, block, rows.notes), Flags.link
+        return Rows(labelled(rows.schema, range(count)), block, rows.notes), Classes.link
+
+    def _presented(self, model: Model) -> Model:
+        if self._multilabel:
+            return model
+        model = model if model.schema.classes else with_two_classes(model)
+        return replace(model, schema=labelled(model.schema, self.classes_.tolist()))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags

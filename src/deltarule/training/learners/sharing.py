@@ -18,7 +18,7 @@ from deltarule.engine.workers import Worker, borrowing, workers_for
 
 WORTH_SHARING = 100_000  # multiplications in a batch's forward pass, for each thread that shares it
 FEWEST_ROWS = 16  # in a batch that is shared
-PATIENCE = 1_000_000  # spins, about a third of a millisecond; large batches get more
+PATIENCE = 500_000  # spins, a fraction of the time for which the system may put a thread aside
 TRIAL_EVERY = 24  # calls, the slower way is timed again; the slower it was, the less often
 
 
@@ -35,28 +35,32 @@ class Sharing:
         threads, length = self._choose(min(team.size, self._most)) if team else 1, task.stop - task.start
         if threads > 1 and task.enough >= 0:  # a worker sees only its share of the error
             cycles = 1
-        began = time.perf_counter()
-        totals, rows = self._run(rule, data, task, cycles, team, threads)
-        self._note(threads, (time.perf_counter() - began) / rows)
+        totals, rows = self._timed(rule, data, task, cycles, team, threads)
 
         made, into = divmod(rows, length)
         if into:  # the machine was too busy to share, so one thread finishes the cycle
             steps = task.steps + made * -(-length // self._batch) + into // self._batch
             order = task.orders[: made + 1][-1:]
             rest = task._replace(orders=order, start=task.start + into, chunk=task.chunk + made, steps=steps)
-            totals[made] += self._run(rule, data, rest, 1, team, 1)[0][0]
+            totals[made] += self._timed(rule, data, rest, 1, team, 1)[0][0]
         return totals[: made + bool(into)]
 
     def _choose(self, several: int) -> int:
         quicker, slower = sorted((several, 1), key=lambda count: self._seconds.get(count, math.inf))
         return quicker if self._until_trial else slower
 
-    def _note(self, threads: int, seconds: float) -> None:
+    def _timed(
+        self, rule: Rule, data: Patterns, task: Task, cycles: int, team: Team | None, threads: int
+    ) -> tuple[Array, int]:
+        began = time.perf_counter()
+        totals, rows = self._run(rule, data, task, cycles, team, threads)
+        seconds = (time.perf_counter() - began) / rows
         # A hiccup is no trend.
         self._seconds[threads] = min(seconds, 1.2 * self._seconds.get(threads, math.inf))
         if not self._until_trial:
             self._until_trial = round(TRIAL_EVERY * seconds / min(self._seconds.values()))
         self._until_trial -= 1
+        return totals, rows
 
     def _run(
         self, rule: Rule, data: Patterns, task: Task, cycles: int, team: Team | None, threads: int
@@ -79,7 +83,7 @@ class Sharing:
 
         if not team or threads == 1:
             return work(workers[0])
-        barrier.reset(workers[0].barrier, PATIENCE * (1 + self._most // 100))
+        barrier.reset(workers[0].barrier, PATIENCE * (1 + self._most // 1000))
         with barrier.releasing_on_failure(workers[0].barrier):
             totals, rows = zip(*team.map(share, workers), strict=True)
         return np.sum(totals, axis=0), rows[0]

@@ -1,10 +1,10 @@
-"""The networks that the speed benchmarks run, drawn from a seed. The engine was tuned on seeds 1 and 2."""
+"""The networks that the speed benchmarks run, drawn from a seed. The engine was tuned on 1, 2 and 2027."""
 
 import os
 
 import numpy as np
 
-SEED = int(os.environ.get("SEED", 2027))
+SEED = int(os.environ.get("SEED", 3))
 
 
 def draw(count=12, seed=SEED):

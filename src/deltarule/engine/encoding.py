@@ -121,8 +121,7 @@ def _read_columns(
     raw: Array, source: Array, columns: int, start: int, rows: int, left: int, bounds: Array
 ) -> bool:
     """Turn up to LANES columns of some rows to raw [LANES, STRIP]. Return whether they are within bounds."""
-    some, ahead = min(LANES, columns - left), (start + STRIP) * columns + left * STRIP
-    prefetch(source, ahead, ahead + some * STRIP, False)  # as much of the next strip
+    some = min(LANES, columns - left)
     block = Matrix(source, start * columns + left, columns, 1)
     transpose(Matrix(raw, 0, STRIP, 1), block, rows, some, STRIP, True)
     usual = True
@@ -175,6 +174,11 @@ def encode_across(
         while done < table.features and item(table.sources, item(table.by_source, done)) < left + LANES:
             feature = item(table.by_source, done)
             column = (item(table.sources, feature) - left) * STRIP
+            ahead = (start + STRIP) * table.columns + left * STRIP + column  # the next strip, bit by bit
+            if len(singles):
+                prefetch(singles, ahead, ahead + STRIP, False)
+            else:
+                prefetch(doubles, ahead, ahead + STRIP, False)
             _one_feature(table.numbers, feature, raw, raw_singles, column, out)
             done += 1
     return usual

@@ -87,5 +87,5 @@ def test_no_training_row_is_kept():
 
 def test_an_older_model_says_why_it_cannot():
     model, rows = random_model(3, 1, "linear")
-    with pytest.raises(deltarule.ModelError, match="train this one again"):
+    with pytest.raises(deltarule.ModelError, match="train it again"):
         replace(model, background=None).explain(rows)

@@ -12,11 +12,14 @@ from deltarule.model.background import Background, typical
 from deltarule.model.heads import HEADS
 from deltarule.model.model import Model
 from deltarule.model.network import Network, Passes
+from deltarule.settings.wording import not_kept
 
 PASSES = 160  # forward or backward, through each member, for each row
 FEWEST_STARTS = 16
 GROUPS = 3  # the steps of a walk, where there are too many inputs for one each
-AT_ONCE = 2**17  # numbers in a member's widest layer, which stay in cache
+STEEPEST = 0.4  # of a probability: a slope that promises more does not hold so far
+AT_ONCE = 2**18  # numbers in a member's layers, which stay in cache
+MOST_FEATURES = 2**17  # numbers that a thread takes at a time
 WORTH_A_THREAD = 16  # rows
 REASONS = 3
 
@@ -34,26 +37,26 @@ class Explanation:
 class Explainer:
     def __init__(self, model: Model, background: Background | None = None) -> None:
         if not (background := background or model.background):
-            raise ModelError(
-                "older models keep no typical rows to explain an answer by: train this one again"
-            )
+            raise ModelError(not_kept("typical rows to explain an answer by"))
         self._model, self._base = model, np.array(background.mean)
         inputs, rows = len(model.inputs), background.rows(len(model.owners))
 
         # A step that changes several inputs needs a backward pass for each output, to share it among them.
         grouped = GROUPS * (1 + model.head.freedom)
-        steps, cost = (inputs, inputs) if inputs <= 1.5 * grouped else (GROUPS, grouped)
+        steps, cost = (inputs, inputs) if inputs <= grouped else (GROUPS, grouped)
         affordable = PASSES * len(model.networks) // (2 * cost)
         wanted = min(len(rows), max(FEWEST_STARTS, 2 * model.head.width, affordable))
 
         # Members answer alike, so each walks from its own share of the starts.
         counts = [max(1, round(wanted * abs(share))) for share in model.shares]
-        starts = typical(rows, sum(counts))
+        starts = model.features.encode(typical(rows, sum(counts)), model.networks[0].precision)
+        owners = model.owners[model.features.array("source").astype(np.intp)]
         whose = np.repeat(np.arange(len(counts)), counts)
         whose = whose[np.concatenate([(np.arange(count) + 0.5) / count for count in counts]).argsort()]
         rng = np.random.default_rng(0)
         self._members = [
-            _Walks(model, network, starts[whose == k], steps, rng) for k, network in enumerate(model.networks)
+            _Walks(model, network, starts[whose == k], owners, steps, rng)
+            for k, network in enumerate(model.networks)
         ]
 
     def amounts(self, sources: Floats, threads: int | None = None) -> Floats:
@@ -62,12 +65,15 @@ class Explainer:
         amounts = np.zeros((len(sources), len(model.inputs), model.head.width))
 
         def fill(rows: slice) -> None:
+            features = model.features.encode(sources[rows], model.networks[0].precision)
             for member, share in zip(self._members, model.shares, strict=True):
-                member.add(sources[rows], amounts[rows], share * np.array(model.scaling.scale))
+                member.add(features, amounts[rows], share * np.array(model.scaling.scale))
 
         workers = max(1, min(threads or usable_cores(), len(sources) // WORTH_A_THREAD))
         with Team(workers) as team:
-            team.map(fill, [slice(k, None, workers) for k in range(workers)])
+            step = max(1, min(-(-len(sources) // workers), MOST_FEATURES // len(model.features)))
+            for first in range(0, len(sources), step * workers):  # Ctrl-C is felt between rounds
+                team.map(fill, [slice(first + k * step, first + (k + 1) * step) for k in range(workers)])
         # What is left comes from rounding, from answers that stop at 0, and from the starts' own mean.
         rest = model.answer(sources, threads) - self._base - amounts.sum(axis=1)
         sizes = np.abs(amounts) + np.finfo(float).tiny
@@ -91,10 +97,18 @@ class _Walks:
     the same order. So each group is tried both with and without each of the others.
     """
 
-    def __init__(self, model: Model, network: Network, starts: Floats, steps: int, rng: np.random.Generator):
+    def __init__(
+        self,
+        model: Model,
+        network: Network,
+        starts: Floats,
+        owners: NDArray[np.intp],
+        steps: int,
+        rng: np.random.Generator,
+    ) -> None:
+        """`starts` are encoded, and `owners` has each feature's input."""
         self._model, self._network, self._steps = model, network, steps
-        inputs, owners = len(model.inputs), model.owners[model.features.array("source").astype(np.intp)]
-        self._starts = model.features.encode(starts, network.precision)
+        self._starts, inputs = starts, len(model.schema.inputs)
         self._step = np.array([rng.permutation(inputs) * steps // inputs for _ in starts])  # [starts, inputs]
         since = np.arange(2 * steps)[:, None] - self._step[:, None, owners]  # [starts, points, features]
         self._taken = ((since > 0) & (since <= steps)).astype(network.precision)
@@ -102,12 +116,11 @@ class _Walks:
         self._by_input = np.argsort(owners, kind="stable")
         self._used, self._firsts = np.unique(owners[self._by_input], return_index=True)
 
-    def add(self, sources: Floats, amounts: Floats, factors: Floats) -> None:
+    def add(self, features: Floats, amounts: Floats, factors: Floats) -> None:
         points = len(self._starts) * 2 * self._steps
-        count = max(1, min(len(sources), AT_ONCE // (points * max(self._network.sizes))))
+        count = max(1, min(len(features), AT_ONCE // (points * sum(self._network.sizes))))
         passes = Passes(self._network, count * points)
-        features = self._model.features.encode(sources, self._network.precision)
-        for rows in (slice(start, start + count) for start in range(0, len(sources), count)):
+        for rows in (slice(start, start + count) for start in range(0, len(features), count)):
             amounts[rows] += self._walk(passes, features[rows]).mean(axis=1) * factors
 
     def _walk(self, passes: Passes, features: Floats) -> Floats:
@@ -125,8 +138,9 @@ class _Walks:
         if self._steps == self._step.shape[1]:
             return gains[:, starts, self._step]
 
-        # A group's gain is shared out by the slopes, and what they miss in proportion.
-        shares = self._by_slopes(passes, outputs, changes)
+        # A group's gain is shared out by the slopes. What they miss is spread by size.
+        most = STEEPEST * HEADS[self._network.output].span
+        shares = self._by_slopes(passes, outputs, changes).clip(-most, most)
         sizes = np.abs(shares) + 1e-30
         groups = (self._step[:, None] == np.arange(self._steps)[:, None]).astype(shares.dtype)
         missed = (gains - groups @ shares).astype(float) / (groups @ sizes)

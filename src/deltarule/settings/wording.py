@@ -35,3 +35,9 @@ def listed(items: Sequence[object], between: str = ", ") -> str:
         shown.append(item)
     rest = len(items) - len(shown)
     return between.join(shown) + (f" and {rest:,} more" if rest else "")
+
+
+def not_kept(what: str) -> str:
+    """Of something that only `train` learns."""
+    whose = "older models, the book's files and scikit-learn's solvers keep none"
+    return f"this model has no {what}, since {whose}: train it again with deltarule's own train"

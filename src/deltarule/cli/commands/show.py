@@ -14,7 +14,7 @@ from deltarule.model.description.networks import shape
 from deltarule.settings.option import flag, whole
 from deltarule.settings.reading import Reading
 from deltarule.settings.training import BOOK_RATE, Training
-from deltarule.settings.wording import counted
+from deltarule.settings.wording import counted, not_kept
 
 if TYPE_CHECKING:
     from deltarule.data.schema import Floats
@@ -60,7 +60,7 @@ def _ranges(model: "Model") -> list[str]:
     from deltarule.model.spelling import brief
 
     if not model.ranges:
-        return ["", "This model has no ranges: older ones and the book's files did not keep them."]
+        return ["", f"Note: {not_kept('ranges')}."]
     rows = [
         [column.name, *(brief(column, value) for value in seen)]
         for column, seen in zip(model.schema.inputs, model.ranges, strict=True)

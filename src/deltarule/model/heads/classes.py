@@ -17,6 +17,7 @@ from deltarule.settings.wording import counted, listed
 class Classes(Head):
     link = "softmax"
     metric = "log_loss"
+    span = 1.0
     numeric = False
 
     @cached_property

@@ -6,6 +6,7 @@ from deltarule.model.heads.head import Head
 
 class Flags(Head):
     link = "logistic"
+    span = 1.0
 
     @staticmethod
     def through_link(outputs: Floats, errors: Floats) -> Floats:

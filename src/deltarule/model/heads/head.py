@@ -22,6 +22,7 @@ class Head(ABC):
     threshold: float | None = None  # of two classes, the rarer is the answer from this probability up
     link: ClassVar[str]  # the engine's name for the last layer's function
     metric: ClassVar[str] = "rmse"  # the score that `loss` adds up to
+    span: ClassVar[float] = np.inf  # of the link's outputs
     numeric: ClassVar[bool] = True  # whether an answer is in its target's units
 
     @property

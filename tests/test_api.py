@@ -3,6 +3,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -169,3 +170,41 @@ def test_the_library_is_quiet_and_a_notebook_shows_names_as_text(capsys):
     assert capsys.readouterr() == ("", "")
     assert "&lt;script&gt;" in model._repr_html_() and "<script>" not in model._repr_html_()
     assert "Layers" in repr(model)
+
+
+@pytest.mark.parametrize("form", ["share", "path", "pandas", "polars", "pair"])
+def test_every_form_of_validation(data, form, tmp_path):
+    table = pl.DataFrame({"x": data[0][:, 0], "y": data[1]})
+    table[:100].write_csv(tmp_path / "rows.csv")
+    rows = {
+        "share": np.float32(0.125),
+        "path": tmp_path / "rows.csv",
+        "pandas": pd.DataFrame(table[:100].to_dict(as_series=False)),
+        "polars": table[:100],
+        "pair": (table[:100, :1], data[1][:100]),
+    }
+    model = deltarule.train(table[200:], validation=rows[form], cycles=2, members=1, model=tmp_path / "model")
+    assert model.record.estimate["rows"] == 100 and deltarule.load(tmp_path / "model").record == model.record
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda model, x: model.predict(x, threads=-1),
+        lambda model, x: model.predict(x, threads=0),
+        lambda model, x: model.predict(x, thread=2),
+        lambda model, x: model.gradient(x, decimal="dot"),
+        lambda model, x: model.importance(x, rows=2),
+        lambda model, x: model.save(3),
+        lambda model, x: deltarule.load(None),
+        lambda model, x: deltarule.train(x, model=3),
+        lambda model, x: deltarule.train(x, from_=3),
+        lambda model, x: deltarule.train(x, resume="no"),
+        lambda model, x: deltarule.train(x, progress="yes"),
+        lambda model, x: deltarule.train(x, validation=(x, x, x)),
+        lambda model, x: deltarule.train(x, shuffle=x),
+    ],
+)
+def test_public_arguments_are_checked(data, call):
+    with pytest.raises(deltarule.UsageError):
+        call(deltarule.train(*data, method="adam", cycles=0), data[0])

@@ -1,6 +1,7 @@
 import json
 import os
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 
 import deltarule
 from deltarule.formats import book_weights
+from deltarule.model.features import Feature, Features
 
 SAVED = Path(__file__).parent / "saved"
 
@@ -130,3 +132,20 @@ def test_the_books_weights_file_is_written_as_it_was_read():
     assert book_weights.render(book_weights.parse(text.replace(b"\n", b"\r\n"), "weights.dat")) == text
     with pytest.raises(deltarule.ModelError, match=r"biases.*scaling"):
         book_weights.render(deltarule.train([[5.0], [9.0]], [0.2, 0.4], method="backprop", cycles=0))
+
+
+def test_a_finished_run_always_saves_and_loads(tmp_path):
+    name = tmp_path / os.fsdecode(b"caf\xe9.csv")
+    name.write_text(table(60).with_columns(pl.col("price") * 1e200).write_csv(), encoding="utf-8")
+    options = {"target": np.str_("price"), "activation": np.str_("tanh"), "cycles": np.int64(3)}
+    model = deltarule.train(name, model=tmp_path / "model", **options)
+    assert deltarule.load(tmp_path / "model").record == model.record
+    assert deltarule.train(resume=True, model=tmp_path / "model", cycles=5).record.cycles == 5
+
+
+def test_a_model_whose_parts_do_not_fit_cannot_be_made():
+    model = deltarule.train(table(), cycles=0, hidden=2, members=1)
+    stray = Features([*model.features[:-1], Feature(99)])
+    for change in {"features": Features(model.features[1:])}, {"features": stray}, {"shares": (0.5, 0.5)}:
+        with pytest.raises(deltarule.ModelError, match="do not fit together"):
+            replace(model, **change)

@@ -129,3 +129,59 @@ def test_a_streamed_table_sorted_by_class_trains_as_well_as_a_shuffled_one(monke
         assert model.classes[-1] == "last"
         scores.append(np.mean(model.predict(x) == y))
     assert scores[1] > 0.8 and scores[0] == pytest.approx(scores[1], abs=0.005)
+
+
+def test_a_noisy_trend_is_followed_far_past_the_range_beside_a_wave():
+    rng = np.random.default_rng(0)
+    x = np.column_stack([np.linspace(0, 20, 1600), rng.uniform(-3, 3, 1600)])
+    y = 2 * x[:, 0] + 3 * np.cos(2 * x[:, 1])
+    model = deltarule.train(x[:800], y[:800] + rng.normal(0, 0.3, 800))
+    assert rmse(model, x[800:], y[800:]) < 1  # standing still would give 11
+
+
+@pytest.mark.parametrize("sigma", [1, 3])
+def test_a_line_through_long_tails(sigma):
+    x = np.random.default_rng(0).lognormal(0, sigma, (1200, 2))
+    y = 3 * x[:, 0] + x[:, 1]
+    assert rmse(deltarule.train(x[:600], y[:600]), x[600:], y[600:]) < 0.01 * y[600:].std()
+
+
+def test_claims_keep_their_mean_and_none_is_negative():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1400, 2))
+    y = (rng.random(1400) < 0.1) * rng.lognormal(7 + 0.5 * x[:, 0], 1.5)
+    model = deltarule.train(x, y)
+    assert model.predict(x).mean() == pytest.approx(y.mean(), rel=0.15) and model.predict(5 * x).min() >= 0
+
+
+def test_a_threshold_is_found_exactly():
+    x = np.random.default_rng(0).lognormal(size=(4000, 6))
+    y = (x[:, 0] > 3.3) & (x[:, 1] < 1.1)
+    assert np.mean(deltarule.train(x[:1000], y[:1000]).predict(x[1000:]) != y[1000:]) < 0.004
+
+
+def test_more_cycles_leave_the_network_as_it_is():
+    rng = np.random.default_rng(0)
+    x, y = rng.choice(list("abcde"), (200, 6)), rng.random(200) < 0.3
+    usual, longer = deltarule.train(x, y), deltarule.train(x, y, cycles=700)
+    assert longer.layers == usual.layers and longer.record.cycles == 700
+    assert np.abs(longer.predict_proba(x)[:, 1] - 0.3).mean() < 0.1
+
+
+@pytest.mark.parametrize("method", ["auto", "backprop", "adam", "rprop", "lm"])
+def test_a_row_teaches_the_targets_that_it_has(method):
+    x = np.random.default_rng(0).uniform(-1, 1, (400, 2))
+    y = np.column_stack([x.sum(axis=1), x[:, 0] - 2 * x[:, 1]])
+    given = np.where(np.arange(400)[:, None] % 2 == [0, 1], y, np.nan)
+    assert rmse(deltarule.train(x, given, method=method), x, y) < 0.1
+
+
+@pytest.mark.parametrize(("rows", "outputs"), [(80, 1), (200, 3)])
+def test_a_few_smooth_rows_get_nearly_lms_precision(rows, outputs):
+    x = np.random.default_rng(0).uniform(1, 2, (rows + 500, 3))
+    y = np.column_stack([x[:, 0] * np.sin(2 * x[:, 1]) / x[:, 2], np.log(x).sum(axis=1), x.prod(axis=1)])
+    y = y[:, :outputs].squeeze()
+    auto, lm = (
+        rmse(deltarule.train(x[:rows], y[:rows], method=m), x[rows:], y[rows:]) for m in ("auto", "lm")
+    )
+    assert auto < 2 * lm

@@ -1,7 +1,9 @@
 import os
 import signal
+import sys
 
 import numpy as np
+import polars as pl
 import pytest
 
 import deltarule
@@ -109,3 +111,27 @@ def test_resume_refuses_other_data_other_options_and_fewer_cycles(data, tmp_path
         deltarule.train(x, y, rate=0.3, **resume)
     with pytest.raises(deltarule.UsageError, match="total"):
         deltarule.train(x, y, cycles=2, **resume)
+
+
+def test_after_a_kill_with_no_checkpoint_the_old_model_is_not_taken_for_the_run(data, tmp_path):
+    path = tmp_path / "model"
+    deltarule.train(*data, method="backprop", cycles=1, model=path)
+    os.utime(path, (0, 0))
+    with pytest.raises(SystemExit):
+        deltarule.train(*data, method="adam", model=path, progress=after(1, sys.exit))
+    with pytest.raises(deltarule.ModelError, match="before its first checkpoint"):
+        deltarule.train(*data, resume=True, model=path)
+    deltarule.train(*data, method="backprop", cycles=1, model=path)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_unlike_members_and_target_statistics_resume_exactly(data, tmp_path):
+    table = pl.DataFrame(data[0]).with_columns(
+        shop=pl.Series([f"s{k % 90}" for k in range(900)]), y=data[1] ** 2
+    )
+    stop = after(20, lambda: signal.raise_signal(signal.SIGINT))
+    with pytest.raises(deltarule.Interrupted):
+        deltarule.train(table, model=tmp_path / "model", progress=stop)
+    resumed, unbroken = deltarule.train(table, resume=True, model=tmp_path / "model"), deltarule.train(table)
+    same(resumed, unbroken)
+    assert (resumed.shares, resumed.record.estimate) == (unbroken.shares, unbroken.record.estimate)

@@ -14,7 +14,7 @@ import numpy as np
 from deltarule.data.derived import AnyDerived
 from deltarule.data.schema import Schema
 from deltarule.engine.layout import Array
-from deltarule.errors import ModelError
+from deltarule.errors import ModelError, UsageError
 from deltarule.formats.atomic import replacing
 from deltarule.formats.overwriting import check_model_path
 from deltarule.model.background import Background
@@ -94,6 +94,8 @@ class _File(_Header):
 
 
 def write(model: Model, path: str | os.PathLike[str]) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(f"path must be a path, not {type(path).__name__}")
     check_model_path(path)
     if not all(np.isfinite(network.flat).all() for network in model.networks):
         raise ModelError(f"{path} was not written: the weights are not all finite")

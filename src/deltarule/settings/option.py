@@ -113,7 +113,7 @@ def list_of(each: Check, shortest: int = 1, longest: int = 2**53) -> Check:
 
 
 def switch(value: Any) -> bool:
-    if value not in (True, False):
+    if getattr(value, "ndim", 0) or value not in (True, False):
         raise ValueError("True or False")
     return bool(value)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from deltarule.data.dataset import Dataset
-from deltarule.data.derived import DAY, Calendar
+from deltarule.data.derived import Calendar
 from deltarule.data.store import Span
 from deltarule.model.features import Feature, Features, Scaling
 from deltarule.model.heads import HEADS, Classes, Counts, Numbers
@@ -14,13 +14,12 @@ from deltarule.model.network import Network
 from deltarule.settings.training import Plan, Training
 from deltarule.training.auto.trees import grow_trees
 from deltarule.training.encoding.features import Survey, learn_scaling
-from deltarule.training.encoding.statistics import Statistics, learn_statistics
+from deltarule.training.encoding.statistics import TWO_YEARS, Statistics, learn_statistics
 from deltarule.training.plans import MOST_HELD_OUT, between, plan_for
 from deltarule.training.setup import Setup, assemble, link_for
 
 GAIN, RAMP_GAIN, STEP_GAIN = 2.0, 2.0, 3.0  # large first sums give sharp features from the start
 MOST_RAMPS = 640  # over all columns
-TWO_YEARS = 730 * DAY
 SMALL = 1500  # rows
 
 
@@ -64,31 +63,34 @@ def ensemble(data: Dataset, options: Training, *, light: bool = False) -> Setup:
     features = idle + main + main_sharp + idle_sharp
     focus = len(idle), len(plain) + len(main_sharp)
 
-    amounts = bool(scaling.nonnegative) and not any(scaling.centre)
-    recipes = _recipes(data.rows, (0, len(plain)), (0, len(features)), focus, amounts=amounts)
+    link = Counts.link if scaling.nonnegative and not any(scaling.centre) else lead.link
+    recipes = _recipes(data, (0, len(plain)), (0, len(features)), focus, link)
     plans = [adam_plan(data, options, **common | recipe) for recipe in recipes[: 1 if shaped else None]]
     members = [plan for plan in plans for _ in range(lead.folds)]
     setup = assemble(members, data, options, Features(features + straight), scaling, statistics)
     mean = np.ma.masked_invalid(expected).mean(axis=0).filled(0)
     for network, plan in zip(setup.model.networks, members, strict=True):
-        _start(network, gain if plan.reads == plans[0].reads else 1.0, mean)
+        _start(network, gain, mean)
     return setup
 
 
-def _recipes(rows: int, plain: Span, every: Span, focus: Span, *, amounts: bool) -> list[dict[str, Any]]:
-    """What each kind of network reads, and how it differs from the others. The costliest come first."""
-    large, focused = rows > SMALL, 0 < 2 * (focus[1] - focus[0]) < every[1]
+def _recipes(data: Dataset, plain: Span, every: Span, focus: Span, link: str) -> list[dict[str, Any]]:
+    """What each kind of network reads, and how it differs from the others. The costliest comes first."""
+    small, focused = data.rows <= SMALL, 0 < 2 * (focus[1] - focus[0]) < every[1]
+    # Two spirals look like noise until they are nearly learnt, and any restraint stops a network short of that.
+    unrestrained = {"rate": 0.02, "decay": 0.0, "smoothing": 0.0, "slack": 1e9}
     return [
-        {"reads": every, "hidden": (128, 128, 64) if large else (64, 64)},
+        {"reads": every, "hidden": (64, 64) if small else (128, 128, 64)},
+        {"reads": every, "hidden": (64, 48), "link": link, "noise": 0.3},
         {
-            "reads": every,
-            "hidden": (96, 64),
-            "activation": "relu",
-            "noise": 0.3,
-            "link": Counts.link * amounts,
+            "reads": plain,
+            "hidden": (64, 64) if small else (96, 96),
+            "link": link,
+            "rate": 0.015,
+            "decay": 0.02,
         },
-        {"reads": plain, "hidden": (128, 128) if large else (64, 64), "activation": "relu"},
         *[{"reads": focus, "hidden": (64, 48), "decay": 0.3}] * focused,
+        *[{"reads": plain, "hidden": (64, 64), **unrestrained}] * (small and data.class_counts is not None),
     ]
 
 
@@ -105,7 +107,7 @@ def _scaling(data: Dataset, plan: Plan) -> Scaling:
     if plan.link != Numbers.link:
         return scaling
     floors = tuple(np.flatnonzero(data.target_extent.lowest >= 0).tolist())
-    amounts = len(floors) == len(scaling.scale) and all(c < 3 * s for c, s in zip(*scaling[:2], strict=True))
+    amounts = len(floors) == len(scaling.scale) and all(c < 2 * s for c, s in zip(*scaling[:2], strict=True))
     if amounts:
         scaling = scaling._replace(centre=(0.0,) * len(floors))
     return scaling._replace(nonnegative=floors)

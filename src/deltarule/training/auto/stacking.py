@@ -13,7 +13,7 @@ from deltarule.training.auto.linear import Trend
 from deltarule.training.setup import widened
 
 CAUTION = 3.0  # pulls the shares towards each other, and less as the rows grow
-NEARLY = 1.1
+NEARLY = 1.03
 LEAST_SHARE = 0.02
 TOKEN_SHARE = 1e-6
 

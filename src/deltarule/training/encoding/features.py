@@ -38,7 +38,7 @@ class Survey:
             if column.labels
         }
         for j, derived in enumerate(statistics.derived, len(columns)):
-            if isinstance(derived, Calendar) and derived.name == "weekday":
+            if isinstance(derived, Calendar) and derived.name in ("weekday", "month"):
                 self._units[j] = np.unique(self.ordered[j]).astype(int).tolist()
         self.numbers = [
             j for j, low in enumerate(self.lowest) if j not in self._units and low < self.highest[j]

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from deltarule.data.dataset import Dataset
 from deltarule.data.derived import (
+    DAY,
     HASH_BITS,
     LONGEST_TEXT,
     AnyDerived,
@@ -27,7 +28,8 @@ from deltarule.data.schema import Block, Floats
 from deltarule.data.splits import Splitter
 from deltarule.data.store import spans_of
 
-CALENDAR: Final = ("day", "weekday", "day of year", "hour")
+CALENDAR: Final = ("month", "day", "weekday", "day of year", "hour")
+TWO_YEARS = 729 * DAY
 FOLDS = 6
 MOST_OUTPUTS = 24  # that get statistics of their own: the first targets, or the commonest classes
 FEW, SOME = 12, 100  # categories; a column with more has statistics, and units only for its commonest
@@ -98,7 +100,9 @@ def _calendar(data: Dataset) -> Iterator[Calendar]:
     for j, column in enumerate(data.schema.inputs):
         for name in CALENDAR if column.kind == "date" and not column.clock else ():
             values = (part := Calendar(j, name)).of(data.sample, data.schema)
-            if np.fmin.reduce(values) < np.fmax.reduce(values):
+            # A month that was met once or never says nothing of its return.
+            brief = data.input_extent.highest[j] - data.input_extent.lowest[j] < TWO_YEARS
+            if np.fmin.reduce(values) < np.fmax.reduce(values) and not (name == "month" and brief):
                 yield part
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from deltarule.data.schema import Block, Floats, Schema
 
 ALIKE = 0.15  # the correlation between neighbours that is worth a look
+CHANCE = 4.0  # standard errors
 FEWEST_GROUPS = 15
 CLUSTERED = 0.3  # the share of a column's variance that lies between groups
 MOST_COLUMNS = 200  # that are looked at
@@ -17,24 +18,25 @@ class Sign(NamedTuple):
     values: Floats  # each row's time or group
 
 
-def find_order(schema: Schema, block: Block, expected: Floats, misses: Floats) -> Sign | None:
-    """A date by which the rows are sorted or the targets drift, or else neighbours with like misses."""
-    chance = 4 / np.sqrt(len(expected))
+def find_dates(schema: Schema, block: Block, expected: Floats) -> Sign | None:
+    """A date by which the rows are sorted, or along which the targets drift."""
+    shuffled = np.random.default_rng(0).permutation(len(expected))
     for column, times in zip(schema.inputs, block.inputs.T, strict=True):
         if column.kind == "date" and not column.clock and len(np.unique(times)) > 5:
             steps = np.sign(np.diff(times[times == times]))
-            shuffled = np.random.default_rng(0).permutation(len(times))
             drift = _likeness(expected[shuffled[np.argsort(times[shuffled], kind="stable")]])
-            if abs(steps.sum()) > 0.9 * np.abs(steps).sum() or drift > chance:
+            if abs(steps.sum()) > 0.9 * np.abs(steps).sum() or drift > CHANCE / np.sqrt(len(times)):
                 return Sign(column.name, times)
-    # In a file that is sorted by its target, neighbours are alike though the rows are independent.
+    return None
+
+
+def find_runs(expected: Floats, misses: Floats) -> Sign | None:
+    """The file's own order, if neighbours have like misses and that is not from being sorted by the target."""
     steps = np.sign(np.diff(np.nan_to_num(expected), axis=0))
     by_target = (np.minimum((steps > 0).sum(axis=0), (steps < 0).sum(axis=0)) <= 2).all()
-    return (
-        Sign("", np.arange(len(misses), dtype=float))
-        if not by_target and _likeness(misses) > max(ALIKE, chance)
-        else None
-    )
+    if by_target or _likeness(misses) < max(ALIKE, CHANCE / np.sqrt(len(misses))):
+        return None
+    return Sign("", np.arange(len(misses), dtype=float))
 
 
 def find_groups(schema: Schema, block: Block, expected: Floats) -> Sign | None:

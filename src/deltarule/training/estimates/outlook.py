@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,15 +12,20 @@ from deltarule.data.schema import Floats
 from deltarule.engine.simd.threads import Team
 from deltarule.model.model import Model
 from deltarule.settings.wording import listed
-from deltarule.training.estimates.dependence import Sign, find_groups, find_order
+from deltarule.training.estimates.dependence import Sign, find_dates, find_groups, find_runs
 from deltarule.training.estimates.held_out import HeldOut
 from deltarule.training.estimates.leaks import giveaways
-from deltarule.training.estimates.trials import ENOUGH_ROWS, cross_validate
+from deltarule.training.estimates.trials import ENOUGH_ROWS, FOLDS, cross_validate
 from deltarule.training.progress import Watcher
 from deltarule.training.setup import Setup
 
 WORSE = 1.1  # new groups that were not asked about get a figure if their error is this much larger
 SUSPECT = 0.25  # a model that leaves less unexplained may have been given the answer
+
+
+class Findings(NamedTuple):
+    estimates: dict[str, Any]  # by the record's names
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -36,48 +41,41 @@ class Outlook:
         folds = None if groups is None else max(2, min(5, 200 // len(np.unique(groups))))
         return cross_validate(self.rows, split_by, self.make, self.seed, team, folds=folds, watch=self.watch)
 
-    def complete(
-        self, model: Model, known: dict[str, HeldOut], team: Team
-    ) -> tuple[dict[str, dict[str, Any]], list[str]]:
-        """The record's estimates, given the answers that are known already under those names; and notes."""
-        block, head, found, notes, sign = self.rows.block, model.head, dict(known), [], None
+    def complete(self, model: Model, known: dict[str, HeldOut], team: Team) -> Findings:
+        """`known` has the answers that training itself gave, under the estimates' names."""
+        block, head, schema = self.rows.block, model.head, model.schema
         assert block.targets is not None
         expected = head.expected(block.targets)
+        findings = Findings({name: held.scores(head) for name, held in known.items()}, [])
 
-        def add(name: str, **split_by: Floats) -> HeldOut | None:
-            if (name not in found or len(found[name].answers) < min(ENOUGH_ROWS, len(expected)) / 5) and (
-                held := self.trial(team, **split_by)
-            ):
-                found[name] = held
-            return found.get(name)
+        def answers(name: str, **split_by: Floats) -> HeldOut | None:
+            enough = name in known and len(known[name].answers) >= min(ENOUGH_ROWS, len(expected)) / FOLDS
+            return known[name] if enough else self.trial(team, **split_by) or known.get(name)
 
-        usual = held.unexplained(head) if (held := add("estimate")) else 1.0
-        misses = expected - model.answer(model.sources(block), team.size)
-        order = (
-            find_order(model.schema, block, expected, misses)
-            if block.times is None
-            else Sign("", block.times)
-        )
-        if order and add("estimate_later", times=order.values) and block.times is None:
-            why = f"{order.name} orders the rows in time" if order.name else "neighbouring rows are alike"
-            notes.append(f"{why}; to validate on the latest rows, give --time")
-        if block.groups is not None:
-            add("estimate_new_groups", groups=block.groups)
-        elif sign := find_groups(model.schema, block, expected):
-            if (held := add("estimate_new_groups", groups=sign.values)) and held.unexplained(
-                head
-            ) > WORSE * usual:
-                notes.append(
-                    f"the rows come in groups by {sign.name}; if new ones are what matter, give --group"
-                )
-            else:
-                found.pop("estimate_new_groups", None)
-        if usual < SUSPECT and (names := giveaways(model.schema, block, expected)):
-            notes.append(
+        def add(name: str, held: HeldOut, sign: Sign | None = None) -> None:
+            findings.estimates[name] = held.scores(head) | (
+                {"column": sign.name} if sign and sign.name else {}
+            )
+
+        usual = 1.0
+        if held := answers("estimate"):
+            add("estimate", held)
+            usual = held.unexplained(head)
+        if usual < SUSPECT and (names := giveaways(schema, block, expected)):
+            findings.notes.append(
                 f"{listed(names)} alone gives the target away; if it is known only afterwards, give --ignore"
             )
-        estimates = {name: held.scores(head) for name, held in found.items()}
-        for name, cause in (("estimate_later", order), ("estimate_new_groups", sign)):
-            if name in estimates and cause and cause.name:
-                estimates[name]["column"] = cause.name
-        return estimates, notes
+
+        groups = find_groups(schema, block, expected) if block.groups is None else Sign("", block.groups)
+        if groups and (held := answers("estimate_new_groups", groups=groups.values)):
+            if not groups.name or held.unexplained(head) > WORSE * usual:
+                add("estimate_new_groups", held, groups)
+            else:
+                groups = None
+
+        order = find_dates(schema, block, expected) if block.times is None else Sign("", block.times)
+        if not (order or groups):  # a group's rows lie together, and are alike without being in any order
+            order = find_runs(expected, expected - model.answer(model.sources(block), team.size))
+        if order and (held := answers("estimate_later", times=order.values)):
+            add("estimate_later", held, order)
+        return findings

@@ -65,7 +65,7 @@ def prepared(x):
         if words.str.match(r"\d{4}-\d\d-\d\d|$").all() and words.any():
             when = pd.to_datetime(x.pop(name), utc=True)
             x[f"{name} days"] = (when - pd.Timestamp(0, tz="UTC")).dt.total_seconds() / 86400
-            for part in "year", "month", "day", "dayofweek", "dayofyear", "hour":
+            for part in "year", "month", "day", "day_of_week", "day_of_year", "hour":
                 x[f"{name} {part}"] = getattr(when.dt, part)
         else:
             x[name] = words

@@ -33,7 +33,9 @@ def reviews(rows, moods):
 
 def test_a_date_alone_gives_the_week_the_season_and_a_trend_that_goes_on():
     days = pd.date_range("2019-01-01", periods=1500)
-    level = 0.02 * np.arange(1500) + 3 * (days.dayofweek > 4) + 2 * np.sin(days.dayofyear / 365 * 2 * np.pi)
+    level = (
+        0.02 * np.arange(1500) + 3 * (days.day_of_week > 4) + 2 * np.sin(days.day_of_year / 365 * 2 * np.pi)
+    )
     table = pd.DataFrame({"day": days, "y": level + np.random.default_rng(0).normal(0, 0.2, 1500)})
     assert rmse(deltarule.train(table[:1100]), table[1100:]) < 1.2  # standing still would give 4.6
 

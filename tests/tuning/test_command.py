@@ -19,7 +19,7 @@ TUNE = shlex.split(
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     write_table(tmp_path / "my rows.csv")
-    (tmp_path / "weights.dat").write_text("1 0.5\n")
+    (tmp_path / "weights.dat").write_text("1 0.500000 \n2 0.500000 \n")
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -80,13 +80,13 @@ def test_ctrl_c_in_the_search_saves_the_best_so_far(capsys, monkeypatch):
 def test_ctrl_c_before_any_trial_leaves_the_old_model(folder, monkeypatch):
     interrupt(monkeypatch, Run, "_advance", lambda _: True)
     assert main([*TUNE, "--threads", "1"]) == 130
-    assert (folder / "weights.dat").read_text() == "1 0.5\n"
+    assert (folder / "weights.dat").read_text() == "1 0.500000 \n2 0.500000 \n"
 
 
 def test_ctrl_c_before_the_last_training_still_gives_the_command(folder, capsys, monkeypatch):
     interrupt(monkeypatch, tuner, "_train_best", lambda *_: True)
     assert main(TUNE) == 130
-    assert (folder / "weights.dat").read_text() == "1 0.5\n"
+    assert (folder / "weights.dat").read_text() == "1 0.500000 \n2 0.500000 \n"
     assert trained_by(capsys.readouterr().out.splitlines()[-1]).record.cycles == 6
 
 

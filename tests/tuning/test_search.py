@@ -119,10 +119,10 @@ def test_a_winner_that_diverges_on_all_rows_gives_way(monkeypatch):
 
 
 def test_the_old_model_outlives_a_search_in_which_all_fail(tmp_path):
-    (path := tmp_path / "m").write_text("1 0.5\n")
+    (path := tmp_path / "m").write_text("1 0.500000 \n2 0.500000 \n")
     with pytest.raises(deltarule.DivergenceError, match="every trial failed"):
         tune(*curve(), **QUICK, rate=1e30, model=path)
-    assert path.read_text() == "1 0.5\n"
+    assert path.read_text() == "1 0.500000 \n2 0.500000 \n"
 
 
 def test_a_large_table_is_searched_by_a_sample_and_learnt_whole(monkeypatch):

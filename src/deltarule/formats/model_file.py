@@ -213,10 +213,15 @@ def _check_plan(plan: Plan) -> None:
     _require(plan.method in (*METHODS[1:], "lbfgs"), "its method is unknown")
     shared = {f.name for f in fields(Plan)} & {f.name for f in fields(Training)} - {"method"}
     for entry in fields(Training):
-        if entry.name in shared and (value := getattr(plan, entry.name)) and entry.name != "activation":
+        if (
+            entry.name in shared
+            and (value := getattr(plan, entry.name))
+            and entry.name not in ("activation", "momentum")
+        ):
             entry.metadata["check"](value)
     _require(
         plan.batch > 0
+        and 0 <= plan.momentum <= 1
         and 0 <= plan.square_memory < 1
         and min(plan.averaging, plan.folds, *plan.reads or ()) >= 0,
         "a setting is out of range",

@@ -92,6 +92,8 @@ def go_on_from(start: Model, plan: Plan, data: Dataset, options: Training) -> Se
     plans = [
         replace(plan, hidden=n.sizes[1:-1], activation=n.activation, link=n.output) for n in start.networks
     ]
+    if len(set(plans)) > 1:  # unlike members can be judged together only on the same rows
+        plans = [replace(each, folds=1) for each in plans]
     floors = tuple(k for k in start.scaling.nonnegative if data.target_extent.lowest[k] >= 0)
     scaling = start.scaling._replace(nonnegative=floors)
     model = Model(

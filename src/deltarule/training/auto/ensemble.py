@@ -20,7 +20,8 @@ from deltarule.training.setup import Setup, assemble, link_for
 
 GAIN, RAMP_GAIN, STEP_GAIN = 2.0, 2.0, 3.0  # large first sums give sharp features from the start
 MOST_RAMPS = 640  # over all columns
-SMALL = 1500  # rows
+SMALL, LARGE, HUGE = 1500, 5000, 100_000  # rows
+JUDGES = 750  # validation rows, over all the folds
 
 
 def adam_plan(data: Dataset, options: Training, **preferred: Any) -> Plan:
@@ -32,7 +33,7 @@ def adam_plan(data: Dataset, options: Training, **preferred: Any) -> Plan:
 def ensemble(data: Dataset, options: Training, *, light: bool = False) -> Setup:
     """A network of each recipe for each fold. A light ensemble has fewer folds, for a rehearsal."""
     statistics = learn_statistics(data, options.seed, thrifty=True)
-    survey, (share, folds) = Survey(data, statistics), _folds(data.rows)
+    survey, (share, folds) = Survey(data, statistics), _folds(data)
     shaped = options.layers or options.hidden is not None or options.activation or options.members
     common: dict[str, Any] = {
         "validation": share,
@@ -94,11 +95,11 @@ def _recipes(data: Dataset, plain: Span, every: Span, focus: Span, link: str) ->
     ]
 
 
-def _folds(rows: int) -> tuple[float, int]:
+def _folds(data: Dataset) -> tuple[float, int]:
     """A fold's share of the rows, and how many folds have networks. In a small table every row judges."""
-    if rows <= SMALL:
-        return 1 / 6, 6
-    return min(0.1, max(0.05, 400 / rows), MOST_HELD_OUT / rows), 4 if rows < 5000 else 2
+    many = 4 if data.rows < LARGE or (data.class_counts is not None and data.rows < HUGE) else 2
+    folds = 6 if data.rows <= SMALL else many
+    return min(1 / 6, max(0.05, JUDGES / folds / data.rows), MOST_HELD_OUT / data.rows), folds
 
 
 def _scaling(data: Dataset, plan: Plan) -> Scaling:

@@ -12,7 +12,7 @@ from deltarule.model.network import Network
 from deltarule.training.auto.linear import Trend
 from deltarule.training.setup import widened
 
-CAUTION = 3.0  # pulls the shares towards each other, and less as the rows grow
+CAUTION = 1.0  # pulls the shares towards each other, and less as the rows grow
 NEARLY = 1.03
 LEAST_SHARE = 0.02
 TOKEN_SHARE = 1e-6

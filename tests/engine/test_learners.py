@@ -109,7 +109,9 @@ def test_rows_with_no_target_have_no_error_and_no_loss(output):
     ],
 )
 def test_steps_and_losses_are_scikit_learns(ours, theirs, output, batch):
-    networks = pytest.importorskip("sklearn.neural_network")
+    pytest.importorskip("sklearn", minversion="1.7" if output == "exp" else None)
+    from sklearn import neural_network as networks
+
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(23, 5)), np.arange(23) % (2 if output == "logistic" else 3)
     activation = "identity" if output == "linear" else "tanh"

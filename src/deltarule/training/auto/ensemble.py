@@ -19,7 +19,7 @@ from deltarule.training.plans import MOST_HELD_OUT, between, plan_for
 from deltarule.training.setup import Setup, assemble, link_for
 
 GAIN, RAMP_GAIN, STEP_GAIN = 2.0, 2.0, 3.0  # large first sums give sharp features from the start
-MOST_RAMPS = 640  # over all columns
+MOST_RAMPS = 240  # over all columns
 SMALL, LARGE, HUGE = 1500, 5000, 100_000  # rows
 JUDGES = 750  # validation rows, over all the folds
 

@@ -12,7 +12,7 @@ from deltarule.model.network import Network
 from deltarule.training.estimates.held_out import Rows
 
 MOST_FEATURES = 1200  # the work grows with their cube
-PENALTIES = np.geomspace(1e-10, 30, 40)
+PENALTIES = np.geomspace(1e-10, 30, 24)
 STEADY = np.array([0.003])  # for trends: like columns must not get large slopes that cancel
 LOGIT_GAIN = 5.0  # least squares gives class scores between about 0 and 1
 BINS = 10
@@ -57,7 +57,7 @@ def linear_members(
 
 
 def _ridge(x: Array, y: Array, weights: Array, folds: Array, penalties: Array) -> Array:
-    """[folds, 1 + features, outputs]. Generalised cross-validation chooses the penalty."""
+    """[folds, 1 + features, outputs]. Leaving out one row at a time chooses the penalty."""
     if np.isnan(y).any():  # each target from the rows that have it
         each = [(np.nan_to_num(column)[:, None], weights * (column == column)) for column in y.T]
         return np.dstack([_ridge(x, *pair, folds, penalties) for pair in each])
@@ -68,11 +68,13 @@ def _ridge(x: Array, y: Array, weights: Array, folds: Array, penalties: Array) -
     gram, pulls = x.T @ x, x.T @ y
     spectrum, axes = np.linalg.eigh(gram[1:, 1:])
     shrunk = 1 / (np.maximum(spectrum, 0) + penalties[:, None])
-    explained = (shrunk * (2 - spectrum * shrunk)) @ np.square(axes.T @ pulls[1:]).sum(axis=1)
-    left = np.maximum(np.square(y).sum() - np.square(pulls[0]).sum() - explained, 1e-14)
-    # Counting each parameter as 1.4 guards against a penalty of nearly 0 (Kim and Gu 2004).
-    freedom = 1 - 1.4 * (1 + shrunk @ spectrum) * np.square(weights).sum()
-    penalty = penalties[np.argmin(left / np.maximum(freedom, 1e-9) ** 2)]
+    turned = x[:, 1:] @ axes
+    leverage, along = weights + shrunk @ np.square(turned.T), axes.T @ pulls[1:]
+    misses = (y - roots * pulls[0] - turned @ (factors[:, None] * along) for factors in shrunk)
+    errors = [
+        np.square(miss / (1 + 1e-9 - own[:, None])).sum() for miss, own in zip(misses, leverage, strict=True)
+    ]
+    penalty = penalties[np.argmin(errors)]
     ridge, fits = np.diag([1e-12, *[penalty] * len(centre)]), []
     for held in folds:
         fit = np.linalg.solve(gram - x[held].T @ x[held] + ridge, pulls - x[held].T @ y[held])

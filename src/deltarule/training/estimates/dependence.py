@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deltarule.data.schema import Block, Floats, Schema
 
@@ -53,9 +54,16 @@ def find_groups(schema: Schema, block: Block, expected: Floats) -> Sign | None:
             continue
         means = np.column_stack([np.bincount(groups, target) for target in targets.T]) / sizes[:, None]
         between = 1 - np.square(targets - means[groups]).mean() * len(values) / (len(values) - len(sizes))
-        if between > best and (column.labels or _likeness(means) < 0.5):
+        if between > best and (column.labels or _is_unordered(means, sizes)):
             best, found = between, Sign(column.name, values)
     return found
+
+
+def _is_unordered(means: Floats, sizes: NDArray[np.intp]) -> bool:
+    """Whether groups with neighbouring numbers differ nearly as much as any two do."""
+    pairs = np.minimum(sizes[1:], sizes[:-1])
+    steps = np.average(np.square(np.diff(means, axis=0)).mean(axis=1), weights=pairs) / 2
+    return bool(steps > 0.6 * np.average(np.square(means).mean(axis=1), weights=sizes))
 
 
 def _standardised(values: Floats) -> Floats:

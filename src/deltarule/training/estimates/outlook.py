@@ -19,7 +19,7 @@ from deltarule.training.estimates.trials import ENOUGH_ROWS, FOLDS, cross_valida
 from deltarule.training.progress import Watcher
 from deltarule.training.setup import Setup
 
-WORSE = 1.1  # new groups that were not asked about get a figure if their error is this much larger
+WORSE = 1.2  # new groups that were not asked about get a figure if their error is this much larger
 SUSPECT = 0.25  # a model that leaves less unexplained may have been given the answer
 
 

@@ -64,7 +64,8 @@ def render(model: Model) -> bytes:
         "biases (--no-bias)": network.bias,
         "scaling (--scale none)": not model.unscaled,
         "units that are not sigmoid (--method backprop)": network.activation != "sigmoid"
-        or network.output == "linear",
+        or network.output in ("linear", "exp"),
+        "dates or text": any(column.kind in ("date", "text") for column in schema.inputs),
         "classes or categories": any(column.labels for column in schema.inputs + schema.targets),
     }
     if found := [name for name, present in obstacles.items() if present]:

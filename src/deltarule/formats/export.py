@@ -1,52 +1,56 @@
 """Writing a model in a form that runs without deltarule. docs/export.md describes each."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 from deltarule.errors import UsageError, needs_extra
 from deltarule.formats import book_weights
-from deltarule.formats.atomic import replacing
-from deltarule.formats.exporters import python_module
-from deltarule.formats.exporters.c import header as c_header
+from deltarule.formats.atomic import FilePath, replacing
+from deltarule.formats.exporters.c import header
+from deltarule.formats.exporters.c.precision import at_precision
+from deltarule.formats.exporters.python import module
+from deltarule.formats.overwriting import check_output, check_writable
+from deltarule.model.device.summary import needs
 from deltarule.model.model import Model
 from deltarule.model.network import parameter_count
+from deltarule.settings.device import Exporting
+from deltarule.settings.option import from_keywords
 
-FORMATS = ("book", "c", "onnx", "python")
 IMPLIED = {".h": "c", ".onnx": "onnx", ".py": "python"}
 
 
-def export(model: Model, path: str | os.PathLike[str], format: str | None = None) -> dict[str, Any]:
-    """Write the file. Return its `format`, its size in `bytes` and the `multiplications` of a prediction.
-
-    C adds what the target needs: `constant_bytes` and `stack_bytes`, and the same in words as `notes`.
-    """
-    format = format or IMPLIED.get(Path(path).suffix.lower())
+def export(model: Model, path: FilePath, format: str | None = None, **options: Any) -> dict[str, Any]:
+    """Write the file, and return the facts that docs/export.md lists. The options are `Exporting`'s."""
+    check_writable(path, [])
+    chosen = from_keywords(Exporting, options | {"format": format})
+    format = chosen.format or IMPLIED.get(Path(path).suffix.lower())
     if format is None:
-        raise UsageError(f"{path} does not end in .h, .onnx or .py: give --format {'|'.join(FORMATS)}")
-    if format not in FORMATS:
-        raise UsageError(f"--format must be one of {', '.join(FORMATS)}, not {format!r}")
+        raise UsageError(f"{path} does not end in .h, .onnx or .py: give --format book|c|onnx|python")
+    chosen.check_suits(format)
+    check_output(path, model, [chosen.data], book_file=format == "book")
 
-    contents = _render(model, format, Path(path).stem)
+    facts: dict[str, Any] = {"notes": []}
+    if format == "c":
+        model, facts = at_precision(model, chosen.precision, chosen.data)
+        facts |= needs(model)
+    elif model.device:
+        facts["notes"] += [
+            f"only C has the chip's {model.device.precision}: these answers are before its rounding"
+        ]
+    contents = _render(model, format, Path(path).stem, chosen.matrix)
     with replacing(path) as stream:
         stream.write(contents)
-    memory = c_header.memory(model) if format == "c" else {}
-    return {
-        "format": format,
-        "bytes": len(contents),
-        "multiplications": len(model.networks) * parameter_count(model.layers, bias=False),
-        **memory,
-        "notes": [c_header.NEEDS.format(**memory)] if memory else [],
-    }
+    multiplications = sum(parameter_count(network.sizes, bias=False) for network in model.networks)
+    return {"format": format, "bytes": len(contents), "multiplications": multiplications, **facts}
 
 
-def _render(model: Model, format: str, name: str) -> bytes:
+def _render(model: Model, format: str, name: str, matrix: bool) -> bytes:
     if format == "book":
         return book_weights.render(model)
     if format == "c":
-        return c_header.render(model, name).encode()
+        return header.render(model, name).encode()
     if format == "python":
-        return python_module.render(model).encode()
+        return module.render(model).encode()
     with needs_extra("onnx", "export to ONNX"):
-        from deltarule.formats.exporters import onnx_graph
-    return onnx_graph.render(model)
+        from deltarule.formats.exporters.onnx_graph import columns_graph, matrix_graph
+    return bytes((matrix_graph if matrix else columns_graph)(model).SerializeToString())

@@ -1,12 +1,13 @@
 """The options that fit a model to a microcontroller."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from deltarule.errors import UsageError
-from deltarule.settings.option import Options, one_of, option
+from deltarule.settings.option import Options, flag, one_of, option, switch
 
+FORMATS = ("book", "c", "onnx", "python")
 PRECISIONS = ("double", "float", "int8")  # of a C header, from the widest
 CHIPS = {"m0plus": "Cortex-M0+", "m4f": "Cortex-M4F", "avr": "AVR"}
 KB = 1024
@@ -38,3 +39,25 @@ class Fitting(Options):
         super().__post_init__()
         if self.chip and not self.budget:
             raise UsageError("--chip says what a budget is for: give --budget too")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exporting(Options):
+    format: str | None = option(one_of(*FORMATS), "for a name that implies none", "|".join(FORMATS))
+    precision: str | None = option(
+        one_of(*PRECISIONS), "of C (default: the model's, or double)", "|".join(PRECISIONS), format="c"
+    )
+    data: Any = option(
+        lambda rows: rows, "rows that show a lower precision's cost (default: training's)", "DATA", format="c"
+    )
+    matrix: bool = option(switch, "for ONNX: one float input, [rows, inputs]", default=False, format="onnx")
+
+    def check_suits(self, format: str) -> None:
+        for entry in fields(self):
+            if (
+                getattr(self, entry.name) is not entry.default
+                and entry.metadata.get("format", format) != format
+            ):
+                raise UsageError(
+                    f"{flag(entry.name)} is for --format {entry.metadata['format']}, not {format}"
+                )

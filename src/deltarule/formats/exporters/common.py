@@ -1,20 +1,17 @@
 """What the exporters share: names that cannot clash, digits that round-trip, and templates."""
 
 import itertools
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
 from importlib.resources import files
-from string import Template
 
-from deltarule import __version__
 from deltarule.data.schema import Label
 from deltarule.engine.layout import Array
+from deltarule.io.cells import missing_markers
 from deltarule.model.model import Model
+from deltarule.model.network import Network
 
-PER_LINE = 6  # numbers
-ANSWERS = defaultdict(
-    lambda: "the targets, in their own units", softmax="each class's probability"
-)  # by link
+PER_LINE = {"f": 6, "i": 16, "u": 16}  # numbers, by their kind
 
 
 class Names:
@@ -35,7 +32,8 @@ class Names:
 def number_lines(numbers: Array, suffix: str = "") -> list[str]:
     """A vector in the fewest digits that bring each number back in its own precision, a comma after each."""
     words = [f"{word}{suffix}," for word in numbers.astype(str).tolist()]
-    return [" ".join(words[at : at + PER_LINE]) for at in range(0, len(words), PER_LINE)]
+    step = PER_LINE[numbers.dtype.kind]
+    return [" ".join(words[at : at + step]) for at in range(0, len(words), step)]
 
 
 def indented(lines: Iterable[str]) -> str:
@@ -47,15 +45,46 @@ def output_labels(model: Model) -> list[Label]:
     return [label for column in model.schema.targets for label in column.labels or [column.name]]
 
 
+def blank_spellings(model: Model) -> list[str]:
+    """The usual ways to write a missing value, for an export that can only compare whole texts."""
+    given = model.schema.missing
+    blanks = missing_markers(given)
+    return sorted({*blanks, *map(str.upper, blanks), *map(str.title, blanks), *given, "NaN", "NaT"})
+
+
 def description(model: Model) -> str:
     """A sentence that holds none of the user's text."""
-    network, members = model.networks[0], len(model.networks)
-    subject = "A network" if members == 1 else f"The mean of {members} networks"
+    kinds = Counter(map(_in_words, model.networks))
+    if len(model.networks) == 1:
+        return f"A network with {next(iter(kinds))}."
+    if len(kinds) == 1:
+        return f"The mean of {len(model.networks)} networks with {next(iter(kinds))}."
+    return f"A weighted mean of {len(model.networks)} networks of {len(kinds)} kinds."
+
+
+def _in_words(network: Network) -> str:
     hidden = f"{network.activation} hidden units and " if len(network.sizes) > 2 else ""
-    layers = ",".join(map(str, network.sizes))
-    return f"{subject} with layers {layers}, {hidden}{network.output} outputs."
+    return f"layers {','.join(map(str, network.sizes))}, {hidden}{network.output} outputs"
 
 
-def fill(template: str, **values: object) -> str:
-    text = files(__package__).joinpath(template).read_text(encoding="utf-8")
-    return Template(text).substitute(values, version=__version__)
+def answers_in_words(model: Model) -> str:
+    return "the targets, in their own units" if model.head.numeric else "each class's probability"
+
+
+def template(name: str, pieces: Collection[str]) -> str:
+    """With only the lines that these pieces need.
+
+    A line that starts with "@piece " belongs to that piece, as do those between "@if piece" and "@end".
+    """
+    lines, wanted = [], list[bool]()
+    for line in files(__package__).joinpath(name).read_text(encoding="utf-8").splitlines():
+        mark, _, rest = line.partition(" ") if line.startswith("@") else ("", "", line)
+        if mark == "@if":
+            wanted.append(rest in pieces)
+        elif mark == "@else":
+            wanted[-1] = not wanted[-1]
+        elif mark == "@end":
+            wanted.pop()
+        elif all(wanted) and (not mark or mark[1:] in pieces):
+            lines.append(f"{rest}\n")
+    return "".join(lines)

@@ -1,17 +1,19 @@
-"""A model as an ONNX graph, with an input for each column."""
+"""A model as an ONNX graph, with an input for each column or one for them all."""
 
 import json
 import math
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from deltarule import __version__
+from deltarule.data.derived import DAY, Calendar, Lookup
 from deltarule.data.schema import OTHER, Column
-from deltarule.formats.exporters.common import Names, description, output_labels
-from deltarule.io.cells import missing_markers, missing_numbers
-from deltarule.model.heads import Classes
+from deltarule.formats.exporters.common import Names, blank_spellings, description, output_labels
+from deltarule.io.cells import missing_numbers, parse_number
+from deltarule.model.device.functions import REACH, functions_of
+from deltarule.model.device.program import refuse_text
 from deltarule.model.model import Model
 from deltarule.model.network import Network
 
@@ -20,13 +22,13 @@ IR_VERSION = 7
 OPSETS = {"": 13, "ai.onnx.ml": 2}
 
 OPERATORS = {
+    "identity": "Identity",
+    "relu": "Relu",
     "sigmoid": "Sigmoid",
     "tanh": "Tanh",
-    "relu": "Relu",
-    "logistic": "Sigmoid",
     "softmax": "Softmax",
-    "linear": "Identity",
 }
+CYCLE = 146_097  # days, after which the calendar repeats
 
 
 class _Graph:
@@ -44,37 +46,71 @@ class _Graph:
         self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output
 
-    def cast(self, value: str, precision: str) -> str:
-        return self.node("Cast", value, to=helper.np_dtype_to_tensor_dtype(np.dtype(precision)))
+    def cast(self, value: str, kind: str, output: str = "") -> str:
+        return self.node("Cast", value, output=output, to=helper.np_dtype_to_tensor_dtype(np.dtype(kind)))
+
+    def known(self, value: str, then: Any, otherwise: Any) -> str:
+        """The first where the value is not NaN."""
+        return self.node("Where", self.node("Equal", value, value), then, otherwise)
+
+    def column(self, matrix: str, index: int) -> str:
+        return self.node("Gather", matrix, np.array([index], np.int64), axis=1)
 
     def _constant(self, array: Any) -> str:
         self.constants.append(numpy_helper.from_array(np.asarray(array), self.names.claim("constant")))
         return self.constants[-1].name
 
 
-def render(model: Model) -> bytes:
-    graph, schema = _Graph(), model.schema
+def columns_graph(model: Model) -> ModelProto:
+    """An input for each column, under its name."""
+    graph, columns = _Graph(), model.schema.inputs
     inputs = [
-        _rows(graph.names.claim(column.name), TensorProto.STRING if column.labels else TensorProto.DOUBLE)
-        for column in schema.inputs
+        _rows(graph.names.claim(c.name), "object" if c.labels or c.kind == "text" else "float64")
+        for c in columns
     ]
-    columns = [
-        _raw(graph, value.name, column, schema.missing)
-        for value, column in zip(inputs, schema.inputs, strict=True)
-    ]
-    features = _features(graph, model, graph.node("Concat", *columns, axis=1))
-    members = [graph.cast(_forward(graph, network, features), "float64") for network in model.networks]
-    scaled = graph.node("Mul", graph.node("Sum", *members), np.array(model.scaling.scale) / len(members))
-    name = "probabilities" if isinstance(model.head, Classes) else "targets"
-    answers = graph.node("Add", scaled, np.array(model.scaling.centre, float), output=name)
-    outputs = [_rows(answers, TensorProto.DOUBLE, model.layers[-1])]
-    if isinstance(model.head, Classes):
-        labels = model.head.labels
-        labels = labels.astype(object) if labels.dtype.kind == "U" else labels
-        likeliest = graph.node("ArgMax", graph.cast(answers, "float32"), axis=1, keepdims=0)
-        label = graph.node("Gather", labels, likeliest, output="label")
-        outputs.append(_rows(label, helper.np_dtype_to_tensor_dtype(labels.dtype)))
+    raw = [_read(graph, value.name, column, model) for value, column in zip(inputs, columns, strict=True)]
+    answers = _answers(graph, model, graph.node("Concat", *raw, axis=1))
+    answers = graph.node("Identity", answers, output="targets" if model.head.numeric else "probabilities")
+    outputs = [_rows(answers, "float64", model.head.width), *_label(graph, model, answers)]
+    return _finished(graph, model, inputs, outputs)
 
+
+def matrix_graph(model: Model, kind: str = "float32") -> ModelProto:
+    """As scikit-learn's converters have it: from X to variable, or to label and probabilities."""
+    graph, columns = _Graph(), model.schema.inputs
+    inputs = [_rows(graph.names.claim("X"), kind, len(columns))]
+    raw = given = graph.cast("X", "float64")
+    coded = np.array([bool(column.labels) for column in columns])
+    for marker in missing_numbers(model.schema.missing):
+        raw = graph.node("Where", graph.node("Equal", raw, marker), math.nan, raw)
+    for j in np.flatnonzero(coded).tolist():
+        here, code = np.arange(len(columns)) == j, graph.column(given, j)
+        if (numbers := _as_numbers(columns[j], kind)) is not None:
+            hits = graph.cast(graph.node("Equal", code, numbers), "float64")
+            code = graph.node(
+                "Sub", graph.node("MatMul", hits, np.arange(1.0, len(numbers) + 1)[:, None]), 1.0
+            )
+            code = graph.known(graph.column(raw, j), code, math.nan)
+        raw = graph.node("Where", here, code, raw)
+    answers = _answers(graph, model, raw)
+    output = graph.cast(answers, kind, "variable" if model.head.numeric else "probabilities")
+    return _finished(
+        graph, model, inputs, [*_label(graph, model, answers), _rows(output, kind, model.head.width)]
+    )
+
+
+def _as_numbers(column: Column, kind: str) -> Any:
+    """The labels, if they are different numbers in this precision."""
+    labels = [parse_number(each) if isinstance(each, str) else each for each in column.labels or ()]
+    if None in labels or max(abs(each or 0) for each in labels) > float(np.finfo(kind).max):
+        return None
+    numbers = np.array(labels, kind).astype(float)
+    return numbers if len(set(numbers)) == len(numbers) else None
+
+
+def _finished(
+    graph: _Graph, model: Model, inputs: list[ValueInfoProto], outputs: list[ValueInfoProto]
+) -> ModelProto:
     domains = {node.domain for node in graph.nodes}
     proto = helper.make_model(
         helper.make_graph(graph.nodes, "deltarule", inputs, outputs, graph.constants),
@@ -84,39 +120,110 @@ def render(model: Model) -> bytes:
         producer_version=__version__,
         doc_string=description(model),
     )
-    categories = {column.name: column.labels for column in schema.inputs if column.labels}
-    facts = {"outputs": output_labels(model), "categories": categories}
+    categories = {column.name: column.labels for column in model.schema.inputs if column.labels}
+    facts = {"inputs": model.inputs, "outputs": output_labels(model), "categories": categories}
     helper.set_model_props(proto, {key: json.dumps(value) for key, value in facts.items()})
-    return bytes(proto.SerializeToString())
+    return proto
 
 
-def _rows(name: str, kind: int, *width: int) -> ValueInfoProto:
-    return helper.make_tensor_value_info(name, kind, ["rows", *width])
+def _rows(name: str, kind: Any, *width: int) -> ValueInfoProto:
+    return helper.make_tensor_value_info(
+        name, helper.np_dtype_to_tensor_dtype(np.dtype(kind)), ["rows", *width]
+    )
 
 
-def _raw(graph: _Graph, value: str, column: Column, markers: tuple[str, ...]) -> str:
-    """Doubles [rows, 1], as the readers would give them."""
-    if column.labels:
-        blanks = missing_markers(markers)
-        codes = dict.fromkeys(sorted({*blanks, *map(str.upper, blanks), *markers, "NaN"}), math.nan)
-        codes |= {str(label): float(code) for code, label in enumerate(column.labels)}
-        table: dict[str, Any] = {"keys_strings": list(codes), "values_floats": list(codes.values())}
+def _label(graph: _Graph, model: Model, answers: str) -> list[ValueInfoProto]:
+    if model.head.numeric:
+        return []
+    names = output_labels(model)
+    labels = np.array(names, object if isinstance(names[0], str) else None)
+    likeliest = graph.node("ArgMax", graph.cast(answers, "float32"), axis=1, keepdims=0)
+    return [_rows(graph.node("Gather", labels, likeliest, output="label"), labels.dtype)]
+
+
+def _read(graph: _Graph, value: str, column: Column, model: Model) -> str:
+    """Doubles [rows, 1], as the reader would give them."""
+    if column.labels or column.kind == "text":
+        codes = dict.fromkeys(blank_spellings(model), math.nan) | column.codes
+        table: dict[str, Any] = {
+            "keys_strings": list(codes),
+            "values_floats": list(map(float, codes.values())),
+        }
         coded = graph.node("LabelEncoder", value, domain="ai.onnx.ml", default_float=OTHER, **table)
         value = graph.cast(coded, "float64")
     else:
-        for number in missing_numbers(markers):
+        for number in missing_numbers(model.schema.missing):
             value = graph.node("Where", graph.node("Equal", value, number), math.nan, value)
     return graph.node("Unsqueeze", value, np.array([1], np.int64))
 
 
-def _features(graph: _Graph, model: Model, raw: str) -> str:
+def _answers(graph: _Graph, model: Model, raw: str) -> str:
+    """Doubles [rows, outputs] from the raw inputs."""
+    refuse_text(model, "ONNX")
+    if model.derived:
+        derived = (_derive(graph, graph.column(raw, each.source), each) for each in model.derived)
+        raw = graph.node("Concat", raw, *derived, axis=1)
+    features, scaling = _features(graph, model, raw), model.scaling
+    members = [
+        graph.node("Mul", graph.cast(_forward(graph, network, features), "float64"), float(share))
+        for share, network in zip(model.shares, model.networks, strict=True)
+    ]
+    scaled = graph.node("Mul", graph.node("Sum", *members), np.array(scaling.scale, float))
+    answers = graph.node("Add", scaled, np.array(scaling.centre, float))
+    least = np.where(np.isin(range(model.head.width), scaling.nonnegative), 0, -np.inf)
+    return graph.node("Max", answers, least) if scaling.nonnegative else answers
+
+
+def _derive(graph: _Graph, x: str, derived: Any) -> str:
+    if isinstance(derived, Lookup):
+        count = len(derived.values) - 2
+        listed = graph.node("And", graph.node("Greater", x, OTHER), graph.node("Less", x, float(count)))
+        place = graph.known(x, graph.node("Where", listed, x, count + 1.0), float(count))
+        return graph.node("Gather", np.array(derived.values, float), graph.cast(place, "int64"))
+    if isinstance(derived, Calendar):
+        seconds = graph.node("Min", graph.node("Max", graph.known(x, x, 0.0), -1e13), 1e13)
+        return graph.known(x, _calendar(graph, seconds, derived.name), x)
+    return x  # a text's score, which no feature reads
+
+
+def _calendar(graph: _Graph, seconds: str, part: str) -> str:
+    """Months come from a table of the days on which they start, through the 400 years from 1970."""
+
+    def floor(value: str, divisor: float) -> str:
+        """Older runtimes have no Floor for doubles."""
+        exact = graph.node("Div", value, float(divisor))
+        whole = graph.cast(graph.cast(exact, "int64"), "float64")
+        return graph.node("Sub", whole, graph.cast(graph.node("Less", exact, whole), "float64"))
+
+    def remainder(value: str, divisor: float) -> str:
+        return graph.node("Sub", value, graph.node("Mul", floor(value, divisor), float(divisor)))
+
+    if part == "hour":
+        return graph.node("Div", remainder(seconds, DAY), 3600.0)
+    days = floor(seconds, DAY)
+    if part == "weekday":
+        return remainder(graph.node("Add", days, 3.0), 7)
+    days, starts = remainder(days, CYCLE), np.arange(4802).astype("M8[M]").astype("M8[D]").astype(float)
+
+    def start_of(month: str) -> str:
+        return graph.node("Gather", starts, graph.cast(month, "int64"))
+
+    month = floor(graph.node("Add", days, 15.0), CYCLE / 4800)  # the right one, or the next
+    month = graph.node("Sub", month, graph.cast(graph.node("Less", days, start_of(month)), "float64"))
+    if part == "month":
+        return graph.node("Add", remainder(month, 12), 1.0)
+    first = month if part == "day" else graph.node("Sub", month, remainder(month, 12))
+    return graph.node("Sub", graph.node("Add", days, 1.0), start_of(first))
+
+
+def _features(graph: _Graph, model: Model, sources: str) -> str:
     field, precision = model.features.array, model.networks[0].precision
-    x = graph.node("Gather", raw, field("source").astype(np.int64), axis=1)
+    x = graph.node("Gather", sources, field("source").astype(np.int64), axis=1)
     z = graph.node("Sub", x, field("centre"))
     if field("match").any():
         matches = graph.cast(graph.node("Equal", x, field("centre")), "float64")
         z = graph.node("Where", field("match") > 0, matches, z)
-    z = graph.node("Where", graph.node("Equal", x, x), graph.node("Mul", z, field("scale")), field("fill"))
+    z = graph.known(x, graph.node("Mul", z, field("scale")), field("fill"))
     z = graph.cast(graph.node("Min", graph.node("Max", z, field("low")), field("high")), precision)
     if not field("softness").any():
         return z
@@ -126,14 +233,15 @@ def _features(graph: _Graph, model: Model, raw: str) -> str:
 
 def _forward(graph: _Graph, network: Network, x: str) -> str:
     # Older releases of ONNX Runtime fuse the usual spellings into kernels that they lack for doubles.
-    usual = network.precision == "float32"
-    functions = [network.activation] * (len(network.sizes) - 2) + [network.output]
-    for weights, biases, function in zip(network.weights, network.biases, functions, strict=True):
+    usual, reach = network.precision == "float32", np.array(REACH, network.precision)
+    for weights, biases, function in zip(network.weights, network.biases, functions_of(network), strict=True):
         if usual:
             sums = graph.node("Gemm", x, weights, biases)
         else:
             sums = graph.node("Sub", graph.node("MatMul", x, weights), -biases)
-        if function != "silu":
+        if function == "exp":
+            x = graph.node("Exp", graph.node("Min", graph.node("Max", sums, -reach), reach))
+        elif function != "silu":
             x = graph.node(OPERATORS[function], sums)
         elif usual:
             x = graph.node("Mul", sums, graph.node("Sigmoid", sums))

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from deltarule.model.model import Model
 
 LARGEST = float(np.finfo(np.float32).max)
+FEW_STEPS = 256
 AT_A_TIME = 4096  # rows
 CALIBRATION_ROWS = 20_000
 
@@ -88,10 +89,27 @@ def lowered(model: "Model", precision: str, sources: Floats) -> "Model":
         return replace(model, device=Device("float"))
     sources, top = sources[:CALIBRATION_ROWS], top_of(model.networks)
     x = _encode(model.features, sources)
-    steps = balanced_steps(x, np.hstack([network.weights[0] for network in model.networks]), top)
+    first = [share * n.weights[0] for share, n in zip(model.shares, model.networks, strict=True)]
+    steps = balanced_steps(x, np.hstack(first), top)
     x = whole(x / steps, top)
     networks = tuple(tuple(quantise(network, x, steps, top)) for network in model.networks)
     return replace(model, device=Device("int8", tuple((1 / steps).tolist()), networks))
+
+
+def coarse_columns(model: "Model") -> list[str]:
+    """A note for each column whose whole range spans few of a float's steps, as 101325 ± 0.05 does."""
+    read = {int(model.owners[feature.source]) for feature in model.features if feature.scale}
+    spans = [(model.inputs[j], *seen[:2]) for j, seen in enumerate(model.ranges) if seen and j in read]
+    spans += [
+        (name, c - 2 * s, c + 2 * s) for name, c, s in zip(model.head.names, *model.scaling[:2], strict=True)
+    ]
+    return [
+        f"a float holds {name} only in steps of {step:.2g}, and it varies by about {high - low:.2g}:"
+        f" to keep more of it, subtract {float(np.float32(low)):.9g} in the data and in your program"
+        for name, low, high in spans
+        if model.device
+        and 0 < high - low < FEW_STEPS * (step := float(np.spacing(np.float32(min(max(-low, high), 1e38)))))
+    ]
 
 
 def _check_magnitudes(model: "Model") -> None:

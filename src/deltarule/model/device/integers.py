@@ -75,9 +75,9 @@ def balanced_steps(x: Floats, weights: Floats, top: int) -> Floats:
     Evening out the columns' sizes against their weights' loses least to rounding (Xiao et al. 2022,
     arXiv 2211.10438).
     """
-    peaks, pulls = (_nonzero(np.abs(part).max(axis=1).astype(float)) for part in (x.T, weights))
-    steps = np.sqrt(peaks / np.maximum(pulls, pulls.max() * peaks[pulls.argmax()] / peaks / 1000))
-    return steps * (peaks / steps).max() * HEADROOM / top
+    peaks = _nonzero(np.abs(x).max(axis=0).astype(float))
+    effects = peaks * np.abs(weights).max(axis=1)
+    return peaks * HEADROOM / top / np.sqrt((effects / (effects.max() or 1.0)).clip(1e-3))
 
 
 def quantise(network: Network, x: Floats, steps: Floats, top: int) -> Iterator[IntegerLayer]:

@@ -1,140 +1,152 @@
-"""A model as a C99 header."""
+"""Filling the templates. `model.device.program` decides the tables, and which pieces of code go in."""
 
-import itertools
+import re
 import zlib
 from collections.abc import Iterable, Iterator
+from string import Template
+from typing import Any
 
 import numpy as np
 
-from deltarule.formats.exporters.c import text as c_text
-from deltarule.formats.exporters.common import ANSWERS, Names, description, fill, indented, number_lines
-from deltarule.io.cells import missing_numbers
+from deltarule import __version__
+from deltarule.formats.exporters.c import text
+from deltarule.formats.exporters.common import (
+    Names,
+    answers_in_words,
+    blank_spellings,
+    description,
+    indented,
+    number_lines,
+    template,
+)
+from deltarule.model.device.functions import FUNCTIONS
+from deltarule.model.device.integers import top_of
+from deltarule.model.device.program import BLOCKS, Program, Table, program_of, used_inputs
+from deltarule.model.device.summary import needs, needs_in_words
 from deltarule.model.model import Model
-from deltarule.model.network import parameter_count
 
-CALL_FRAMES = 256  # bytes of stack allowed for saved registers and the calls to math.h
-NEEDS = "needs {constant_bytes:,} bytes of constants and about {stack_bytes:,} bytes of stack"
-
-# {f} ends the names of math.h's functions, and literals, for float.
-FUNCTIONS = {
-    "sigmoid": "1 / (1 + exp{f}(-x))",
-    "tanh": "tanh{f}(x)",
-    "relu": "x > 0 ? x : 0",
-    "silu": "x / (1 + exp{f}(-x))",
+CODE = ("numbers", "inputs", "network", "labels")  # the templates that follow the tables
+TYPES = {"f4": "float", "f8": "double", "i1": "int8_t", "i4": "int32_t"}
+TYPES |= {"u1": "uint8_t", "u2": "uint16_t", "u4": "uint32_t"}
+ABOUT = {
+    "markers": "The numbers that meant missing in training.",
+    "coded": "Which inputs are categories, to which those do not apply.",
+    "derived": "Numbers worked out from an input: a part of a date, or one of the values below.",
+    "values": "A number for each category.",
+    "features": "How each of the network's own inputs follows from a raw or derived one.",
+    "layers": "Where each layer's inputs and units lie. A last layer's factor is its network's share.",
+    "weights": "In the order in which they are used.",
+    "biases": "For each unit.",
+    "shifts": "From each ReLU's sum to its output.",
+    "steps": "What 1 stands for in each other unit's sum.",
+    "scaling": "An answer is its centre plus its scale times the output. Some stop at 0.",
+    "ranges": "The inputs' limits.",
 }
 
 
 def render(model: Model, name: str) -> str:
-    network, schema = model.networks[0], model.schema
-    prefix = c_text.identifier(name)
+    program, prefix = program_of(model), text.identifier(name)
     if not prefix[:1].isalpha():
         prefix = f"net_{prefix}".rstrip("_")
-    real, f = ("float", "f") if network.precision == "float32" else ("double", "")
-    words = {"net": prefix, "NET": prefix.upper(), "real": real, "f": f}
-    outputs = model.head.names
-    features = indented(_features(model, f))
-    markers = indented(_markers(model))
-    weights = indented(_weights(model, f))
-    constants = "\n\n".join(_constants(model, outputs, prefix.upper()))
+    real = _type(program.real)
+    values: dict[str, Any] = {
+        "outer": _type(program.outer),
+        "real": real,
+        "unit": "int16_t" if program.precision == "int8" else real,
+        "index": _type(program.index),
+        "index_kind": "word" if program.index == "u2" else "dword",
+        "counter": "unsigned" if program.index == "u2" else "uint32_t",
+        "f": "f" * (real == "float"),
+        "top": top_of(model.networks),
+        "work": program.work,
+        "functions": ", ".join(f"{prefix}_{function}".upper() for function in FUNCTIONS),
+        "blocks": indented(_blocks(program, real, prefix.upper())),
+        "labels": indented(f"    {text.string(label)}," for label in model.head.names),
+        "spellings": indented(f"    {row}," for row in _spellings(model)),
+        "constants": "\n\n".join(_constants(model, prefix.upper())),
+        "tables": "\n\n".join(_tables(program, prefix, model.feature_names)),
+    }
+
+    def fill(part: str, **more: object) -> str:
+        code = template(f"c/{part}.h.in", program.pieces)
+        code = re.sub(r"\b(?:(NET)|net)(?=_)", lambda found: prefix.upper() if found[1] else prefix, code)
+        return Template(code).substitute(values | more)
+
     return fill(
-        "c/header.h.in",
-        **words,
+        "header",
+        code="\n".join(map(fill, CODE)),
         # Two different models under one prefix must fail to compile, not hide one another.
-        digest=f"{zlib.crc32(f'{constants}{markers}{features}{weights}{model.scaling}'.encode()):08X}",
+        digest=f"{zlib.crc32(repr(values).encode()):08X}",
+        version=__version__,
         description=description(model),
-        answers=ANSWERS[model.head.link],
-        needs=NEEDS.format(**memory(model)),
-        inputs=len(schema.inputs),
-        outputs=len(outputs),
-        constants=constants,
-        labels=indented(f"    {c_text.string(label)}," for label in outputs),
-        categories=indented(_categories(model)),
-        markers=markers,
-        features=features,
-        feature_count=len(model.features),
-        weights=weights,
-        centres=indented(number_lines(np.array(model.scaling.centre, float))),
-        scales=indented(number_lines(np.array(model.scaling.scale, float))),
-        members=len(model.networks),
-        widest=max(model.layers[1:]),
-        first_sum="*w++" if network.bias else "0",
-        activation=FUNCTIONS[network.activation].format(f=f),
-        finish=fill(f"c/{network.output}.h.in", **words).rstrip(),
-        layers=indented(f"    {line}" for line in _layers(model, prefix)),
-        last=(len(model.layers) - 2) % 2,
-        classify=fill("c/classify.h.in", **words) if model.head.width > 1 else "",
+        answers=answers_in_words(model),
+        needs="\n".join(f" *     {line}" for line in needs_in_words(needs(model))),
+        inputs=len(model.inputs),
+        outputs=program.outputs,
     )
 
 
-def memory(model: Model) -> dict[str, int]:
-    """What `predict` needs where a double has 8 bytes and an int has 4."""
-    network, sizes = model.networks[0], model.layers
-    real = np.dtype(network.precision).itemsize
-    weights = len(model.networks) * parameter_count(sizes, network.bias)
-    return {
-        "constant_bytes": weights * real + sizes[0] * (2 * 8 + 4 * real + 2 * 4) + sizes[-1] * 2 * 8,
-        "stack_bytes": (sizes[0] + 2 * max(sizes[1:])) * real + CALL_FRAMES,
-    }
+def _type(kind: np.dtype[Any]) -> str:
+    return TYPES[kind.str[1:]]
 
 
-def _constants(model: Model, outputs: list[str], prefix: str) -> Iterator[str]:
-    names = Names()
+def _blocks(program: Program, real: str, prefix: str) -> Iterator[str]:
+    """A loop for each size of block. They are spelt out, since -Os unrolls nothing."""
+    weight = f"{prefix}_REAL(*w++)"
+    for size in (size for size in BLOCKS if f"blocks of {size}" in program.pieces):
+        yield f"while (last - sums >= {size}) {{"
+        yield from (f"    {real} s{k} = {weight};" for k in range(size))
+        yield from ("    p = x;", "    do {", f"        const {real} input = *p++;")
+        yield from (f"        s{k} += input * {weight};" for k in range(size))
+        yield "    } while (p != end);"
+        yield "    " + " ".join(f"*sums++ = s{k};" for k in range(size))
+        yield "}"
 
-    def group(heading: str, stem: str, texts: Iterable[object]) -> str:
-        lines = [c_text.comment(heading)]
-        for index, text in enumerate(map(str, texts)):
-            name = names.claim(f"{prefix}_{stem}_{c_text.constant_word(text) or index}")
-            lines.append(f"#define {name} {index} {c_text.comment(text)}")
+
+def _tables(program: Program, prefix: str, feature_names: list[str]) -> Iterator[str]:
+    for name, table in program.tables.items():
+        if fields := table.dtype.names:
+            members = indented(f"{_type(table.dtype[field])} {field};" for field in fields)
+            kind = f"struct {prefix}_{name}_row {{\n{members}\n}}"
+            columns = [" ".join(_numbers(table[field])).split() for field in fields]
+            lines = [f"{{{' '.join(row)[:-1]}}}," for row in zip(*columns, strict=True)]
+        else:
+            kind, lines = _type(table.dtype), _numbers(table)
+        if name == "features":
+            lines = [
+                f"{line} {text.comment(about)}" for line, about in zip(lines, feature_names, strict=True)
+            ]
+        start = f"static const {kind} {prefix}_{name}[] {prefix.upper()}_FLASH"
+        yield f"{text.comment(ABOUT[name], 200)}\n{start} = {{\n{indented(lines)}\n}};"
+
+
+def _numbers(numbers: Table) -> list[str]:
+    return number_lines(numbers, "f" * (numbers.dtype == "f4"))
+
+
+def _constants(model: Model, prefix: str) -> Iterator[str]:
+    names, used = Names(), set(used_inputs(model))
+
+    def group(heading: str, stem: str, labels: Iterable[object], idle: Iterable[int] = ()) -> str:
+        lines, remarks = [text.comment(heading)], dict.fromkeys(idle, " /* not used */")
+        for index, label in enumerate(map(str, labels)):
+            name = names.claim(f"{prefix}_{stem}_{text.constant_word(label) or index}")
+            lines.append(f"#define {name} {index} {text.comment(label)}{remarks.get(index, '')}")
         return "\n".join(lines)
 
-    yield group("Positions in inputs.", "IN", model.inputs)
-    yield group("Positions in outputs.", "OUT", outputs)
+    yield group("Positions in inputs.", "IN", model.inputs, set(range(len(model.inputs))) - used)
+    yield group("Positions in outputs.", "OUT", model.head.names)
     for index, column in enumerate(model.schema.inputs):
         if column.labels:
-            stem = c_text.constant_word(column.name) or str(index)
+            stem = text.constant_word(column.name) or str(index)
             yield group(f"Values of inputs[{index}]: {column.name}", stem, column.labels)
 
 
-def _categories(model: Model) -> Iterator[str]:
-    lines = [
-        f"if (input == {index} && value == {code}) return {c_text.string(str(label))};"
-        for index, column in enumerate(model.schema.inputs)
-        for code, label in enumerate(column.labels or ())
-    ]
-    yield from lines or ["(void)input;", "(void)value;"]
-
-
-def _markers(model: Model) -> Iterator[str]:
-    if numbers := missing_numbers(model.schema.missing):
-        coded = [index for index, column in enumerate(model.schema.inputs) if column.labels]
-        yield from (f"if (input == {index}) return inputs[input];" for index in coded)
-        for number in numbers:  # not ==, of which some builds warn
-            yield f"if (inputs[input] >= {number!r} && inputs[input] <= {number!r}) return (double)NAN;"
-    yield "return inputs[input];"
-
-
-def _features(model: Model, f: str) -> Iterator[str]:
-    for feature, text in zip(model.features, model.feature_names, strict=True):
-        # Rounding keeps order, so limits in the network's precision give the same result as doubles.
-        filled = min(max(feature.fill, feature.low), feature.high)
-        narrow = np.array([filled, feature.low, feature.high, feature.softness], model.networks[0].precision)
-        numbers = number_lines(np.array([feature.centre, feature.scale], float)) + number_lines(narrow, f)
-        name = c_text.comment(text)
-        yield f"{{{' '.join(numbers)} {feature.source}, {int(feature.match)}}}, {name}"
-
-
-def _weights(model: Model, f: str) -> Iterator[str]:
-    for member, network in enumerate(model.networks, 1):
-        for layer, matrix in enumerate(network.matrices if network.bias else network.weights, 1):
-            yield f"/* network {member}, layer {layer} */"
-            yield from number_lines(matrix.ravel(), f)
-
-
-def _layers(model: Model, prefix: str) -> Iterator[str]:
-    """A call for each layer, so that the compiler knows each loop's length."""
-    source = "features"
-    for layer, (below, above) in enumerate(itertools.pairwise(model.layers)):
-        if layer:
-            yield f"{prefix}_activate({source}, {below});"
-        yield f"w = {prefix}_sums(w, {source}, {below}, units[{layer % 2}], {above});"
-        source = f"units[{layer % 2}]"
+def _spellings(model: Model) -> Iterator[str]:
+    """The words for a missing value come last, under the input -1, since a category may be spelt as one."""
+    coded = [(index, column) for index, column in enumerate(model.schema.inputs) if column.labels]
+    for index, column in coded:
+        for code, spelling in [*enumerate(column.labels or ()), *(pair[::-1] for pair in column.spellings)]:
+            yield f"{{{index}, {code}, {text.string(str(spelling))}}}"
+    yield from (f"{{-1, -1, {text.string(blank)}}}" for blank in blank_spellings(model) if coded)
+    yield "{0, 0, 0}"

@@ -30,7 +30,7 @@ def string(text: str) -> str:
     return f'"{"".join(escaped)}"'
 
 
-def comment(text: str) -> str:
+def comment(text: str, longest: int = 80) -> str:
     """On one line, with a space put inside each */, /* and ??."""
-    printable = "".join(c if c.isprintable() else " " for c in text[:80])
+    printable = "".join(c if c.isprintable() else " " for c in text[:longest])
     return "/* " + re.sub(r"(\*(?=/)|/(?=\*)|\?(?=\?))", r"\1 ", printable) + " */"

@@ -1,0 +1,85 @@
+"""A model in another precision than its own, and what that costs."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from deltarule.data.sampling import sample_of
+from deltarule.data.schema import Block, Floats
+from deltarule.errors import Error, UsageError
+from deltarule.model.device.arithmetic import coarse_columns, lowered
+from deltarule.model.device.program import refuse_text
+from deltarule.model.model import Model
+from deltarule.settings.option import from_keywords
+from deltarule.settings.reading import Reading
+from deltarule.settings.wording import counted
+
+MADE_UP_ROWS = 4000
+SCORES = {"accuracy": "accuracy {:.2%}, against {:.2%}", "rmse": "RMSE {:.4g}, against {:.4g}"}
+
+
+def at_precision(model: Model, precision: str | None, data: Any) -> tuple[Model, dict[str, Any]]:
+    """Also `notes` and, if the precision is a lower one, its `cost`."""
+    refuse_text(model, "C")
+    own = model.device.precision if model.device else "double"
+    if precision in (None, own):
+        return model, {"notes": coarse_columns(model)}
+    if precision == "double":
+        return replace(model, device=None), {"notes": []}
+    rows, label = _rows(model, data)
+    if rows is None and precision == "int8":
+        raise UsageError("int8 needs some typical rows, and this model keeps none: give --data FILE")
+    sources = model.sources(rows) if isinstance(rows, Block) else rows
+    lower = lowered(model, str(precision), np.zeros((0, 0)) if sources is None else sources)
+    if sources is None:
+        return lower, {"notes": [f"give --data FILE to see what {precision} costs", *coarse_columns(lower)]}
+    before = model.answer(sources)
+    after = lower.answer(lower.sources(rows) if isinstance(rows, Block) else sources)
+    cost: dict[str, Any] = {
+        "rows": len(sources),
+        "rms_change": float(np.sqrt(np.square(after - before).mean())),
+    }
+    note = f"{precision} moves the answers by {cost['rms_change']:.2g} (RMS)"
+    note += f" on {counted(len(sources), 'row')} {label}"
+    if isinstance(rows, Block) and rows.targets is not None:
+        cost |= {"before": _scores(model, before, rows.targets), "after": _scores(model, after, rows.targets)}
+        key = "rmse" if model.head.numeric else "accuracy"
+        note += ": " + SCORES[key].format(cost["after"][key], cost["before"][key])
+    return lower, {"cost": cost, "notes": [note, *coarse_columns(lower)]}
+
+
+def _rows(model: Model, data: Any) -> tuple[Block | Floats | None, str]:
+    """Those given, or the training file's if it is still there, or else the sources of made-up ones."""
+    if data is not None:
+        sample = sample_of(model.schema, data, Reading())
+        return sample.block, f"of {sample.label}"
+    if (record := model.record) and Path(record.data).is_file():
+        with suppress(Error):
+            reading = from_keywords(Reading, record.options, among_others=True)
+            sample = sample_of(model.schema, record.data, reading)
+            if sample.rows >= record.patterns:
+                return sample.block, f"of {sample.label}"
+    return _made_up(model), "like those of training"
+
+
+def _made_up(model: Model) -> Floats | None:
+    """The model's typical rows, with a third of the inputs swapped about, and a few at their extremes."""
+    if not model.background:
+        return None
+    rng, typical = np.random.default_rng(0), model.background.rows(len(model.owners))
+    own, others = (rng.integers(len(typical), size=(MADE_UP_ROWS, n)) for n in (1, len(model.inputs)))
+    picks = np.where(rng.random(others.shape) < 1 / 3, others, own)
+    rows = np.take_along_axis(typical, picks[:, model.owners], axis=0)
+    for j, seen in enumerate(model.ranges):
+        if seen:
+            rows[rng.integers(MADE_UP_ROWS, size=2), j] = seen.lowest, seen.highest
+    return rows
+
+
+def _scores(model: Model, answers: Floats, targets: Floats) -> dict[str, float]:
+    scores = model.head.scores()
+    scores.add(answers, targets)
+    return {name: value for name, value in scores.summary().items() if isinstance(value, float)}

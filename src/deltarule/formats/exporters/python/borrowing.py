@@ -1,0 +1,33 @@
+"""The source of the reader's own functions, so that an export reads a cell just as `predict` does."""
+
+import ast
+import inspect
+import sys
+from collections.abc import Iterable
+from types import ModuleType
+
+
+def borrowed(names: Iterable[str], modules: Iterable[ModuleType]) -> str:
+    """The statements that define these names, and all that they use, in the modules' own order."""
+    statements = [(node, text) for text in map(inspect.getsource, modules) for node in ast.parse(text).body]
+    wanted, chosen = set(names), dict[int, str]()
+    while more := [
+        k for k, (node, _) in enumerate(statements) if k not in chosen and _defined(node) & wanted
+    ]:
+        for k in more:
+            node, text = statements[k]
+            first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+            chosen[k] = "\n".join(text.split("\n")[first - 1 : node.end_lineno])
+            wanted |= {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+    return "\n\n\n".join(dict.fromkeys(chosen[k] for k in sorted(chosen)))
+
+
+def _defined(node: ast.stmt) -> set[str]:
+    """Of imports, only the standard library's count."""
+    if isinstance(node, ast.FunctionDef | ast.ClassDef):
+        return {node.name}
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        origin = getattr(node, "module", node.names[0].name).partition(".")[0]
+        return {alias.name for alias in node.names if origin in sys.stdlib_module_names}
+    targets = node.targets if isinstance(node, ast.Assign) else [getattr(node, "target", node)]
+    return {each.id for target in targets for each in ast.walk(target) if isinstance(each, ast.Name)}

@@ -1,0 +1,96 @@
+"""Filling the template."""
+
+from base64 import b64encode
+from collections.abc import Iterator
+from string import Template
+
+from deltarule import __version__
+from deltarule.data import derived, schema
+from deltarule.data.derived import AnyDerived, Calendar, Lookup
+from deltarule.data.kinds import category, date, number
+from deltarule.data.schema import DURATION, MINUTES, Column
+from deltarule.formats.exporters.common import (
+    answers_in_words,
+    description,
+    indented,
+    number_lines,
+    output_labels,
+    template,
+)
+from deltarule.formats.exporters.python.borrowing import borrowed
+from deltarule.io import cells
+from deltarule.model.device.functions import REACH, functions_of
+from deltarule.model.model import Model
+
+# The reader's names that each piece of the template uses.
+BORROWED = {
+    "always": ("IMPLIED", "is_missing", "parse_number", "tidy"),
+    "category": ("WHOLE", "_case_matters", "folded"),
+    "date": ("parse_date",),
+    "duration": ("parse_duration",),
+    "unit": ("_singular", "split_unit"),
+}
+
+
+def render(model: Model) -> str:
+    columns, missing, scaling = model.schema.inputs, model.schema.missing, model.scaling
+    pieces = {"always", *map(_kind, columns), *(type(each).__name__.lower() for each in model.derived)}
+    pieces |= {"several"} if model.head.width > 1 else set()
+    names = (name for piece in pieces for name in BORROWED.get(piece, ()))
+    return Template(template("python/module.py.in", pieces)).substitute(
+        version=__version__,
+        description=description(model),
+        answers=answers_in_words(model),
+        inputs=indented(f"{name!r}," for name in model.inputs),
+        outputs=indented(f"{label!r}," for label in output_labels(model)),
+        categories=indented(f"{column.name!r}: {column.labels!r}," for column in columns if column.labels),
+        cased=columns[0].kind is not None,
+        longest_text=derived.LONGEST_TEXT,
+        grams=derived.GRAMS,
+        reach=REACH,
+        borrowed=borrowed(names, (schema, cells, number, category, date)),
+        blanks=sorted(cells.missing_markers(missing)),
+        blank_numbers=cells.missing_numbers(missing),
+        decimal=repr(model.schema.decimal or "."),
+        columns=indented(f"({_reader(column)})," for column in columns),
+        derived=indented(f"({_derivation(each)})," for each in model.derived),
+        features=indented(f"{(int(f.source), *map(float, f[1:]))}," for f in model.features),
+        scaling=indented(
+            f"({float(centre)}, {float(scale)}, {'0.0' if k in scaling.nonnegative else '-math.inf'}),"
+            for k, (centre, scale) in enumerate(zip(scaling.centre, scaling.scale, strict=True))
+        ),
+        networks=indented(_networks(model)),
+    )
+
+
+def _kind(column: Column) -> str:
+    if column.labels:
+        return "category"
+    return "duration" if column.unit in (DURATION, MINUTES) else "unit" if column.unit else column.kind or ""
+
+
+def _reader(column: Column) -> str:
+    if column.labels:
+        exact = column.kind is not None and isinstance(column.labels[0], str)
+        return f"_category, {dict(column.spellings)!r}, {exact}"
+    if column.kind == "date":
+        return f"_date, {(column.order,) if column.order else date.ORDERS}, {column.offsets}, {column.clock}"
+    return "_length," if column.kind == "text" else f"_number, {column.unit!r}, {column.kind is not None}"
+
+
+def _derivation(each: AnyDerived) -> str:
+    if isinstance(each, Calendar):
+        return f"_calendar, {each.source}, {each.name!r}"
+    if isinstance(each, Lookup):
+        return f"_lookup, {each.source}, {tuple(map(float, each.values))}"
+    return f"_text_score, {each.source}, b64decode({b64encode(each.weights)!r})"
+
+
+def _networks(model: Model) -> Iterator[str]:
+    for share, network in zip(model.shares, model.networks, strict=True):
+        yield f"({float(share)}, ("
+        for function, matrix in zip(functions_of(network), network.matrices, strict=True):
+            yield f"    ({function!r}, ("
+            yield from (f"        ({' '.join(number_lines(unit))})," for unit in matrix.T)
+            yield "    )),"
+        yield ")),"

@@ -1,0 +1,79 @@
+"""The flash and stack that a model's C header adds to a program, without a compiler.
+
+The tables and arrays are counted. The code depends only on which pieces it has, and costs.json holds
+the flash that each was measured to take, with the library routines that it brings, and the depth of each
+chain of calls. benchmarks/device_costs.py writes that file.
+"""
+
+import json
+from functools import cache
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from deltarule.model.device.program import Program
+from deltarule.settings.device import CHIPS
+
+LARGEST_ON_AVR = 2**15 - 1  # bytes in one table
+
+
+class Footprint(NamedTuple):
+    flash: int  # bytes, for net_predict, net_classify and net_in_range together
+    stack: int
+
+
+def footprints(program: Program) -> dict[str, Footprint]:
+    """For each chip that can address the tables."""
+    found = {}
+    for chip in CHIPS:
+        costs, tables = _costs()[f"{variant(program)} on {chip}"], table_bytes(program, chip)
+        if chip != "avr" or (max(tables) <= LARGEST_ON_AVR and sum(tables) < 60_000):
+            depths = costs["stack"]
+            found[chip] = Footprint(
+                sum(tables) + sum(costs["flash"].get(piece, 0) for piece in program.pieces),
+                array_bytes(program, chip)
+                + max(depths.get(chain, max(depths.values())) for chain in chains(program)),
+            )
+    return found
+
+
+def largest(each: dict[str, Footprint], chip: str | None = None) -> Footprint:
+    """That chip's, or else enough for any."""
+    return each.get(chip or "") or Footprint(*map(max, zip(*each.values(), strict=True)))
+
+
+def variant(program: Program) -> str:
+    return f"double with {program.real.name}" if program.precision == "double" else program.precision
+
+
+def chains(program: Program) -> tuple[str, str]:
+    """The calls that make the features, and those that run the layers, each by the pieces that deepen it."""
+    pieces = program.pieces
+    bends = "bends" * bool(pieces & {"sigmoid", "tanh", "silu", "exp", "curved"})
+    block = max((piece for piece in pieces if piece.startswith("blocks")), default="")
+    features = ["features", *sorted(pieces & {"markers", "values", "calendar", "match", "soft"})]
+    layers = ["layers", *sorted(pieces & {"relu", "several", "softmax"}), bends, block[-1:]]
+    return " ".join(features), " ".join(filter(None, layers))
+
+
+def table_bytes(program: Program, chip: str) -> list[int]:
+    return [len(table) * _size(table.dtype, chip) for table in program.tables.values()]
+
+
+def array_bytes(program: Program, chip: str) -> int:
+    if program.precision == "int8":
+        return 2 * program.work + 8 * program.outputs
+    return program.work * _size(program.real, chip) + program.outputs * _size(program.outer, chip)
+
+
+def _size(kind: np.dtype[Any], chip: str) -> int:
+    """AVR pads nothing, and its double is a float."""
+    if chip != "avr":
+        return kind.itemsize
+    return sum(_size(kind[name], chip) for name in kind.names) if kind.names else min(kind.itemsize, 4)
+
+
+@cache
+def _costs() -> dict[str, dict[str, dict[str, int]]]:
+    return json.loads(files(__package__).joinpath("costs.json").read_bytes())

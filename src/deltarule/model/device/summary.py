@@ -1,0 +1,54 @@
+"""What a summary says of a model that is meant for a chip."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from deltarule.model.device.footprint import footprints, largest
+from deltarule.model.device.program import program_of
+from deltarule.model.model import Model
+from deltarule.settings.device import CHIPS
+
+
+def needs(model: Model) -> dict[str, Any]:
+    """Of the C header. The figures for no one chip are those of the budget's, or else enough for any."""
+    program = program_of(model)
+    each = footprints(program)
+    flash, stack = largest(each, model.device.chip if model.device else None)
+    return {
+        "precision": program.precision,
+        "flash_bytes": flash,
+        "stack_bytes": stack,
+        "constant_bytes": sum(table.nbytes for table in program.tables.values()),
+        "chips": {chip: {"flash_bytes": own.flash, "stack_bytes": own.stack} for chip, own in each.items()},
+    }
+
+
+def needs_in_words(facts: dict[str, Any]) -> list[str]:
+    return [
+        "{flash_bytes:,} bytes of flash and {stack_bytes:,} of stack on {name}".format(name=name, **own)
+        if (own := facts["chips"].get(chip))
+        else f"too large for {name}, where a table ends at 32 KB"
+        for chip, name in CHIPS.items()
+    ]
+
+
+def device_facts(model: Model) -> dict[str, Any]:
+    if not (device := model.device):
+        return {}
+    return needs(model) | {"budget": device.budget, "full_estimate": device.full_estimate}
+
+
+def device_rows(model: Model) -> Iterator[tuple[str, str]]:
+    """They follow the estimates."""
+    if not (device := model.device):
+        return
+    if full := device.full_estimate:
+        forms = {"rmse": "RMSE {:.5g}", "r2": "R2 {:.4f}", "accuracy": "accuracy {:.2%}", "auc": "AUC {:.4f}"}
+        scores = ", ".join(form.format(full[name]) for name, form in forms.items() if name in full)
+        yield (
+            "Full model",
+            f"{scores}; Expected is that, less what this model loses to it on the training rows",
+        )
+    budget = f", within {device.budget:,} bytes on {CHIPS.get(device.chip or '', 'any chip')}"
+    yield "Precision", device.precision + (budget if device.budget else "")
+    yield from (("Needs", line) for line in needs_in_words(needs(model)))

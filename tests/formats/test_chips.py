@@ -1,0 +1,88 @@
+"""The header on the chips themselves: linked by their compilers, and run in emulators against `predict`."""
+
+import shutil
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from formats.specimens import random_model, rows, specimen
+
+from deltarule.data.schema import Block
+from deltarule.formats.export import export
+from deltarule.model.device.arithmetic import lowered
+from deltarule.model.ranges import Outsiders
+from deltarule.settings.device import CHIPS, PRECISIONS
+
+pytest.importorskip("elftools")
+from formats import chips
+
+TOOLS = {"m0plus": ["arm-none-eabi-gcc"], "m4f": ["arm-none-eabi-gcc"], "avr": ["avr-gcc", "simavr"]}
+
+
+@pytest.fixture(params=CHIPS)
+def chip(request):
+    pytest.importorskip("unicorn")
+    if not all(map(shutil.which, TOOLS[request.param])):
+        pytest.skip(f"needs {' and '.join(TOOLS[request.param])}")
+    return request.param
+
+
+def exported(model, inputs, precision, folder):
+    if precision != "double":
+        model = lowered(model, precision, model.sources(Block(inputs)))
+    return model, export(model, folder / "net.h"), chips.firmware_of(folder / "net.h")
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_a_chip_gives_predicts_answers_in_the_memory_that_was_printed(tmp_path, chip, precision, seed):
+    model, inputs = random_model(seed + 10 * PRECISIONS.index(precision))
+    inputs = inputs.astype(np.float32).astype(float)  # which is all that AVR's double holds
+    model, facts, firmware = exported(model, inputs, precision, tmp_path)
+    program, block = chips.link(firmware, chip), Block(inputs[:12])
+    (flash, ram), printed = chips.added(program, chip), facts["chips"][chip]
+    outcome, answers = (
+        chips.emulate(firmware, chip, block.inputs, program),
+        model.answer(model.sources(block)),
+    )
+
+    np.testing.assert_allclose(outcome.answers[:, :-2], answers, rtol=1e-4, atol=2e-4)
+    if model.ranges:
+        outside = Outsiders(model.schema.inputs, model.ranges).add(block.inputs)
+        assert outcome.answers[:, -2].tolist() == (~outside).tolist()
+    assert outcome.answers[:, -1].tolist() == outcome.answers[:, :-2].argmax(axis=1).tolist()
+    assert flash <= printed["flash_bytes"] <= 1.1 * flash
+    assert outcome.stack <= printed["stack_bytes"] <= max(1.1 * outcome.stack, outcome.stack + 64)
+    assert ram <= (4 if precision == "double" else 0)  # libm's errno
+
+
+@pytest.mark.parametrize("precision", ["float", "int8"])
+@pytest.mark.parametrize("output", ["softmax", "exp"])
+def test_the_narrow_headers_link_no_double_and_nothing_from_libm(tmp_path, chip, precision, output):
+    _, _, firmware = exported(specimen("tanh", output), rows(), precision, tmp_path)
+    names = set(chips.symbols(chips.link(firmware, chip)))
+    assert "double" not in (tmp_path / "net.h").read_text(encoding="utf-8")
+    assert not [name for name in names if name.startswith("__aeabi_d") or name.endswith(("df2", "df3"))]
+    assert not names & {name + suffix for name in ("exp", "sqrt", "tanh", "floor") for suffix in ("", "f")}
+
+
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_it_is_also_cpp(tmp_path, chip, precision):
+    _, _, firmware = exported(*random_model(1, chance=0.9), precision, tmp_path)
+    flags = ("-x", "c++", "-std=c++11", "-fsyntax-only", *chips.STRICT[1:])
+    (tmp_path / "main.cpp").write_text(chips.MAIN % firmware.code, encoding="utf-8")
+    command = [*chips.COMPILERS[chip], *flags, tmp_path / "main.cpp"]
+    assert subprocess.run(command, capture_output=True, text=True, check=False).stderr == ""
+
+
+def test_no_input_overflows_an_integer_sum(tmp_path, chip):
+    model, inputs = specimen("relu", hidden=(600, 3)), rows()
+    for matrix in model.networks[0].matrices:
+        matrix[:] = 1  # so that every product is as large as it can be, and they all add up
+    model = replace(model, scaling=model.scaling.unchanged(2))
+    model, _, firmware = exported(model, inputs, "int8", tmp_path)
+    wild = np.array([[3e38, 3e38, 0, 0], [-3e38, -3e38, 1e9, 3e38]])
+    answers = chips.emulate(firmware, chip, wild).answers[:, :-2]
+    np.testing.assert_allclose(answers, model.answer(wild), rtol=1e-6)
+    assert answers[0, 0] > np.max(model.answer(inputs))

@@ -34,6 +34,11 @@ def test_few_rows_and_many_columns_raise_hardly_an_alarm(shape):
     assert learnt(rng.normal(size=shape)).add(rng.normal(size=(2000, shape[1]))).mean() < 0.005
 
 
+def test_seven_deviations_are_nearly_always_well_outside_a_bell():
+    outsiders = learnt(np.random.default_rng(0).normal(size=(400, 50)))
+    assert outsiders.add(7 * np.r_[np.eye(50), -np.eye(50)]).mean() > 0.95
+
+
 def test_the_columns_are_named_and_counted_over_blocks():
     training, new = DRAWS["uniform"](np.random.default_rng(0), (2, 200, 3))
     new[[4, 150], 1], new[150, 2], new[7, 0] = 5000, 0.004, np.nan

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
     from deltarule.data.dataset import Dataset
 
 TAIL = 10  # the values at each end that show how long its tail is
-STRETCH = 1.2, 8.0  # the least and most that a distance from the middle is multiplied by
+LEAST_STRETCH = 1.2  # of an end's distance from the middle
+# These two follow the kurtosis, which is 1.8 for even values, 3 for a bell and 9 for an exponential tail.
+MOST_STRETCH = (3.5, 10.0), (1.6, 8.0)
+DEVIATIONS = (2.0, 2.5), (2.0, 5.0)  # the least distance, since a bell's end may look sharp by chance
 LARGEST = float(np.finfo(float).max)
 
 
@@ -45,32 +48,36 @@ def range_of(sample: Floats, lowest: float, highest: float) -> Range:
     values = np.sort(np.r_[lowest, sample[~np.isnan(sample)], highest])
     distinct = values[np.r_[True, values[1:] > values[:-1]]]
     middle = float(distinct[len(distinct) // 2] / 2 + distinct[(len(distinct) - 1) // 2] / 2)
-    reach = _bell_reach(values) if lowest < highest else 0.0
-    return Range(lowest, highest, 0.0 - _above(-values, -middle, reach), _above(values[::-1], middle, reach))
+    deviation, kurtosis = _shape(values)
+    kurtosis += 25 / len(values)  # few rows seldom show a tail
+    least, most = (
+        float(np.interp(kurtosis, *DEVIATIONS)) * deviation,
+        float(np.interp(kurtosis, *MOST_STRETCH)),
+    )
+
+    def above(falling: Floats, middle: float) -> float:
+        """The last few values multiply the distance from the middle by some factor, which is near 1 at a
+        sharp edge and large in a long tail. This applies it twice more, and gives a round number.
+        """
+        end, inner = float(falling[0]), float(falling[min(TAIL, 1 + len(falling) // 8)])
+        shrink = (inner - middle) / (end - middle) if end > middle else 1.0
+        stretch = max(LEAST_STRETCH, max(shrink, most**-0.5) ** -2)
+        margin = max(
+            max(stretch * (end - middle), least) - (end - middle), abs(end) * 2**-22
+        )  # float32 rounds
+        if not 0 < margin < LARGEST / 2 - end / 2:
+            return LARGEST if margin else end
+        return round(end + margin, 1 - math.floor(math.log10(margin)))
+
+    return Range(lowest, highest, 0.0 - above(-values, -middle), above(values[::-1], middle))
 
 
-def _bell_reach(values: Floats) -> float:
-    """Five standard deviations of a bell, whose end may look sharp by chance; fewer of a flatter shape."""
-    size = float(np.abs(values).max())
+def _shape(values: Floats) -> tuple[float, float]:
+    """The standard deviation and the kurtosis."""
+    size = float(np.abs(values).max()) or 1.0
     squares = np.square(values / size - np.mean(values / size))
-    kurtosis = np.mean(squares**2) / np.mean(squares) ** 2 if squares.any() else 0.0
-    return float(np.interp(kurtosis, [2.0, 2.5], [2.0, 5.0]) * np.mean(squares) ** 0.5) * size
-
-
-def _above(falling: Floats, middle: float, reach: float) -> float:
-    """The round number at which values begin to lie well above these, at least `reach` from the middle.
-
-    The last few values multiply the distance from the middle by some factor, which is near 1 at a sharp
-    edge and large in a long tail. This applies it twice more.
-    """
-    highest, inner = float(falling[0]), float(falling[min(TAIL, 1 + len(falling) // 8)])
-    shrink = (inner - middle) / (highest - middle) if highest > middle else 1.0
-    factor = max(STRETCH[0], max(shrink, STRETCH[1] ** -0.5) ** -2)
-    margin = max(factor * (highest - middle), reach) - (highest - middle)
-    margin = max(margin, abs(highest) * 2**-22)  # float32 rounds
-    if not 0 < margin < LARGEST / 2 - highest / 2:
-        return LARGEST if margin else highest
-    return round(highest + margin, 1 - math.floor(math.log10(margin)))
+    variance = float(squares.mean())
+    return variance**0.5 * size, float(np.mean(squares**2)) / variance**2 if variance else 0.0
 
 
 def bounds(ranges: Sequence[Range | None], inputs: int) -> tuple[Floats, Floats]:

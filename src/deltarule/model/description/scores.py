@@ -46,9 +46,10 @@ def rare_class(scores: Scores, *, threshold_given: bool = False) -> Iterator[str
     labels, shares, k = scores["classes"], scores["shares"], rarest(scores)
     found = _found(scores["precision"][k], scores["recall"][k])
     yield f"{labels[k]}, {shares[k]:.1%} of the rows: {found}"
-    if "threshold" in scores and not threshold_given and not is_no_better(scores):
-        found = _found(scores["threshold_precision"], scores["threshold_recall"])
-        yield f"the best balance is at test --threshold {scores['threshold']:g}: {found}"
+    if "threshold" in scores and not is_no_better(scores):
+        better = _found(scores["threshold_precision"], scores["threshold_recall"])
+        if better != found and not threshold_given:
+            yield f"the best balance is at test --threshold {scores['threshold']:g}: {better}"
 
 
 def _found(precision: float | None, recall: float) -> str:

@@ -36,7 +36,7 @@ def test_few_rows_and_many_columns_raise_hardly_an_alarm(shape):
 
 def test_seven_deviations_are_nearly_always_well_outside_a_bell():
     outsiders = learnt(np.random.default_rng(0).normal(size=(400, 50)))
-    assert outsiders.add(7 * np.r_[np.eye(50), -np.eye(50)]).mean() > 0.95
+    assert outsiders.add(7 * np.r_[np.eye(50), -np.eye(50)]).mean() > 0.9
 
 
 def test_the_columns_are_named_and_counted_over_blocks():

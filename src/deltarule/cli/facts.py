@@ -17,6 +17,8 @@ _RECORDED = (
 
 
 def model_facts(model: "Model") -> dict[str, Any]:
+    from deltarule.model.device.summary import device_facts
+
     schema, record = model.schema, model.record
     networks = [
         {
@@ -47,4 +49,4 @@ def model_facts(model: "Model") -> dict[str, Any]:
         facts["method"] = record.plan.method
         facts |= {name: getattr(record, name) for name in _RECORDED} | estimates(record)
         facts |= {"curves": asdict(record.curves), "command": command_line(model)}
-    return facts
+    return facts | device_facts(model)

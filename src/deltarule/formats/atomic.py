@@ -88,9 +88,3 @@ def _locked(path: Path, *, wait: bool) -> Iterator[None]:
         with path.open("r+b") as held:
             fcntl.flock(held, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
             yield
-
-
-def check_writable(path: FilePath, inputs: object) -> None:
-    from deltarule.formats import overwriting
-
-    overwriting.check_writable(path, inputs)  # type: ignore[arg-type]

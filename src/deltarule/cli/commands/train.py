@@ -12,6 +12,7 @@ from deltarule.cli.facts import model_facts
 from deltarule.errors import Interrupted, UsageError
 from deltarule.model.description import describe
 from deltarule.settings.command import train_command
+from deltarule.settings.device import Fitting
 from deltarule.settings.option import from_keywords
 from deltarule.settings.reading import Reading, Roles
 from deltarule.settings.testing import Answering
@@ -36,11 +37,15 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     )
     options.add_output(parser, "for the last pattern's result")
     parser.add_argument(
-        "--from", dest="from_", metavar="MODEL", help="start from these weights: ours, or the book's file"
+        "--from",
+        dest="from_",
+        metavar="MODEL",
+        help="start from this model or book's file; with --budget, learn from it",
     )
     parser.add_argument(
         "--resume", action="store_true", help="go on with the run saved in --model; --cycles is the total"
     )
+    options.add(parser.add_argument_group("for a microcontroller"), Fitting)
     add_training_options(parser)
 
 
@@ -70,7 +75,7 @@ def run(args: argparse.Namespace) -> console.Outcome:
                 resume=args.resume,
                 progress=console.is_terminal(sys.stderr),
                 last_pattern=last.append,
-                **options.given(args, Reading, Roles, Training),
+                **options.given(args, Reading, Roles, Training, Fitting),
             )
             saved += f", {_write_result(model, last[0], args.output)} in {args.output}"
     except Interrupted as stop:

@@ -14,7 +14,9 @@ def describe(model: "Model") -> list[tuple[str, str]]:
     rows = [("Task", model.head.purpose), *columns.rows(model.schema), *networks.rows(model)]
     if model.record is None:
         return [*rows, ("Training", "not recorded, as in the book's weights files")]
-    return [*rows, *training.rows(model.record), *estimates.rows(model.record)]
+    from deltarule.model.device.summary import device_rows
+
+    return [*rows, *training.rows(model.record), *estimates.rows(model.record), *device_rows(model)]
 
 
 def command_line(model: "Model") -> str:

@@ -44,8 +44,8 @@ def rarest(scores: Scores) -> int:
 def rare_class(scores: Scores, *, threshold_given: bool = False) -> Iterator[str]:
     """How well the rarest class is found and, of two, what a threshold would do."""
     labels, shares, k = scores["classes"], scores["shares"], rarest(scores)
-    found = _found(scores["precision"][k], scores["recall"][k])
-    yield f"{labels[k]}, {shares[k]:.1%} of the rows: {found}"
+    found = _found(scores["precision"][k], scores["recall"][k]) if "recall" in scores else ""
+    yield f"{labels[k]}, {shares[k]:.1%} of the rows" + (found and f": {found}")
     if "threshold" in scores and not is_no_better(scores):
         better = _found(scores["threshold_precision"], scores["threshold_recall"])
         if better != found and not threshold_given:

@@ -51,9 +51,7 @@ def over_time(model: Model, found: Evidence, losses: Floats, name: str, *, root:
         key.append((GREY, "the last training row"))
     axes.set_ylim(bottom=0)
     write_ticks(axes.xaxis, column, middles, 6)
-    note = (
-        f"Each dot is {len(periods[-1]):,} rows or so. An error that climbs means that the data is drifting."
-    )
+    note = f"Each dot is {len(periods[-1]):,} rows or so. An error that climbs is a sign that the data is drifting."
     yield Chart(title="Error over time", note=note, span=6, image=image(axes), x=column.name, y=name, key=key)
 
 
@@ -108,7 +106,7 @@ def worst_rows(
     amounts = Explainer(model, background).amounts(found.sources[rows])[np.arange(len(rows)), :, outputs]
     lines = []
     for place, row, output, inputs, sizes in zip(places, rows, outputs, *weightiest(amounts), strict=True):
-        size = 10 * max(abs(sizes[0]), abs(found.answers[row, output] - background.mean[output]))
+        size = 10 * np.abs(amounts[np.equal(outputs, output)]).max()
         reasons = [
             f"{'+' if amount >= 0 else ''}{number(amount, size)} for {model.inputs[j]} = {cell(row, j)}"
             for j, amount in zip(inputs, sizes, strict=True)

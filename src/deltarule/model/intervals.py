@@ -19,6 +19,11 @@ LOGITS = np.array([*(-logit for logit in reversed(_UPPER)), 0.0, *_UPPER])
 NEAR = 0.03  # of an interval's width; an end this near to a floor or ceiling goes to it
 
 
+def rounded(numbers: Floats) -> tuple[float, ...]:
+    """To the digits that are worth saving."""
+    return tuple(float(f"{number:.4g}") for number in numbers)
+
+
 class Tree(msgspec.Struct, frozen=True, array_like=True):
     """Asks every row the same questions, each whether a column is above a cut."""
 

@@ -51,7 +51,7 @@ def over_time(model: Model, found: Evidence, losses: Floats, name: str, *, root:
         key.append((GREY, "the last training row"))
     axes.set_ylim(bottom=0)
     write_ticks(axes.xaxis, column, middles, 6)
-    note = f"Each dot is {len(periods[-1]):,} rows or so. An error that climbs is a sign that the data is drifting."
+    note = f"Each dot is {len(periods[-1]):,} rows or so. An error that climbs is a sign of drift."
     yield Chart(title="Error over time", note=note, span=6, image=image(axes), x=column.name, y=name, key=key)
 
 

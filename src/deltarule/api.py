@@ -16,6 +16,8 @@ from deltarule.errors import Interrupted, ModelError, UsageError
 from deltarule.formats import book_weights, model_file
 from deltarule.formats.overwriting import check_model_path
 from deltarule.model.model import Model
+from deltarule.settings.device import Fitting
+from deltarule.settings.option import from_keywords
 from deltarule.settings.training import MODEL_FILE
 from deltarule.training import fit
 from deltarule.training.progress import Watcher, progress_bar
@@ -128,7 +130,13 @@ def carry_out(
             progress = stack.enter_context(progress_bar())
         checkpoint = partial(model_file.write, path=checkpoint_path(path)) if path else None
         job = replace(job, watch=progress or None, checkpoint=checkpoint)
-        result = fit.resume(job, saved) if saved else fit.fit(job)
+        fitting = from_keywords(Fitting, job.given, among_others=True)
+        teacher = job.start if fitting.budget else None
+        result = teacher or (fit.resume(job, saved) if saved else fit.fit(job))
+        if fitting.given() and (teacher or (result.record and result.record.stopped != "interrupted")):
+            from deltarule.training.device.fitting import fit_to_chip
+
+            result = fit_to_chip(result, job, fitting)
     if path:
         result.save(path)
         checkpoint_path(path).unlink(missing_ok=True)

@@ -30,7 +30,7 @@ from deltarule.settings.option import from_keywords
 from deltarule.settings.reading import Reading
 from deltarule.settings.testing import USUAL_LEVEL, Answering
 from deltarule.settings.training import MODEL_FILE, Training
-from deltarule.settings.wording import printable
+from deltarule.settings.wording import not_kept, printable
 
 if TYPE_CHECKING:
     from deltarule.inspection.explanation import Explanation
@@ -169,7 +169,7 @@ class Model:
     def outside(self, data: Any, **reading: Any) -> NDArray[np.bool_]:
         """For each row, whether an input lies well outside what training saw."""
         if not self.ranges:
-            raise ModelError("this model has no ranges, which older models did not keep: train it again")
+            raise ModelError(not_kept("ranges"))
         return self.each_block(Outsiders(self.schema.inputs, self.ranges).add, data, reading, ranges=False)
 
     def predict_proba(self, data: Any, *, threads: int | None = None, **reading: Any) -> Floats:

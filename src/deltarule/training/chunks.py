@@ -1,7 +1,7 @@
 """The training rows, encoded: whole if they fit in memory, otherwise a chunk at a time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -44,11 +44,10 @@ class Chunk:
 
     def window(self, reads: Span | None) -> "Chunk":
         """For a network that reads only these features of each row."""
-        return (
-            replace(self, patterns=self.patterns._replace(inputs=self.patterns.inputs[reads[0] :]))
-            if reads
-            else self
-        )
+        if not reads or not reads[0]:
+            return self
+        patterns = self.patterns._replace(inputs=self.patterns.inputs[reads[0] :])
+        return Chunk(patterns, self.numbers, self.tickets, self.share, self.folds, self._splits)
 
     def inputs(self, features: int) -> Array:
         return self.patterns.inputs[: self.rows * features].reshape(self.rows, features)
@@ -132,6 +131,7 @@ class Chunks:
                 np.zeros(0, self._precision) if weights is None else weights.astype(self._precision),
                 np.pad(np.array(model.scaling.scale) / self.unit, (0, padded(1))).astype(self._precision),
                 len(model.features),
+                targets.shape[1] > len(model.targets),  # a teacher's probability for each class
             )
         tickets = self._splitter.tickets(block, numbers, self.share) if 0 < self.share < 1 else np.zeros(rows)
         if (

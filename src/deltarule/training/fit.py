@@ -216,7 +216,7 @@ class _Fit:
             stopped and (run.held_out or plan.dropout or len(model.networks) > 1 or plan.method == "lm")
         ):
             average = self._measured_error(model)
-        cut_short = stopped == "tolerance" and not run.learners[0].can_lap
+        cut_short = stopped == "tolerance" and run.learners[0].full_batch
         over = stopped and (plan.scheduled or plan.noise or cut_short)
         state = RunState(fingerprint=data.fingerprint, numbers={}, arrays={}) if over else saved_run.save(run)
         if self.start is not None:

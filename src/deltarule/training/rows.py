@@ -10,6 +10,7 @@ from typing import Any
 from deltarule.data.dataset import Dataset, read_training
 from deltarule.errors import UsageError
 from deltarule.model.model import Model
+from deltarule.settings.device import Fitting
 from deltarule.settings.option import flag, from_keywords
 from deltarule.settings.reading import Reading, Roles
 from deltarule.settings.training import Training
@@ -18,16 +19,15 @@ FREE_ON_RESUME = ("cycles", "tolerance", "threads", "memory")
 NOT_KEPT = "(not a file)"  # in the record, in place of rows or a model that came as a Python object
 
 
-def grouped(keywords: dict[str, Any]) -> tuple[Reading, Roles, Training]:
+def grouped(keywords: dict[str, Any]) -> tuple[Reading, Roles, Training, Fitting]:
     """An array of weights and `from_` belong to no group."""
     rest = {name: value for name, value in keywords.items() if name != "from_"}
     if _weights(keywords) is not None:
         del rest["weight"]
-    reading, roles = (from_keywords(group, rest, among_others=True) for group in (Reading, Roles))
-    others = {
-        name: value for name, value in rest.items() if not hasattr(reading, name) | hasattr(roles, name)
-    }
-    return reading, roles, from_keywords(Training, others)  # type: ignore[return-value]
+    groups = (Reading, Roles, Fitting)
+    reading, roles, fitting = (from_keywords(group, rest, among_others=True) for group in groups)
+    others = {k: v for k, v in rest.items() if not any(k in group.__dataclass_fields__ for group in groups)}
+    return reading, roles, from_keywords(Training, others), fitting  # type: ignore[return-value]
 
 
 def recorded(keywords: dict[str, Any]) -> dict[str, Any]:
@@ -60,7 +60,7 @@ def open_rows(
 
     A known model brings its own columns, unless it came from the book's file, which has none.
     """
-    reading, roles, training = grouped(keywords)
+    reading, roles, training, _ = grouped(keywords)
     layout: dict[str, Any]
     if known and known.record:
         layout = {"schema": known.schema}

@@ -17,8 +17,8 @@ from deltarule.training.setup import Setup, go_on_from, set_up
 MOST_TRUTHS = 600  # rows of a truth table
 SMOOTH_MOST_INPUTS, SMOOTH_MOST_OUTPUTS, SMOOTH_MOST_ROWS = 24, 8, 200_000
 SMOOTH_ROWS = 1200  # that lm is tried on
-SMOOTH_TRIES = (8, 0.3), (60, 0.15)  # so many steps must leave less than this unexplained
-PRECISE = 0.02  # and in a larger table, this
+# So many steps must leave less than this unexplained: of a table that is tried whole, and of a larger one.
+SMOOTH_TRIES = {8: (0.3, 0.12), 60: (0.15, 0.02)}
 CLEARLY = 0.8  # of the ensemble's error
 # With any of these, the user has Adam's kind of network in mind.
 ADAM_OPTIONS = {"layers", "hidden", "activation", "members", "rate", "batch", "decay", "dropout", "noise"}
@@ -98,11 +98,11 @@ def _is_smooth(data: Dataset, options: Training, team: Team) -> bool:
         held = cross_validate(rows, rows, make, options.seed, team, folds=folds)
         return held.unexplained(head) if held else 1.0
 
-    folds = 2 if rows.rows > 300 else 5
-    for cycles, limit in SMOOTH_TRIES:
-        if not (error := unexplained(cycles, folds)) < limit:
+    folds, whole = 2 if rows.rows > 300 else 5, rows.rows == data.rows
+    for cycles, limits in SMOOTH_TRIES.items():
+        if not (error := unexplained(cycles, folds)) < limits[not whole]:
             return False
-    return (rows.rows == data.rows or error < PRECISE) and error + 1e-5 < CLEARLY * unexplained(0, folds)
+    return error + 1e-5 < CLEARLY * unexplained(0, folds)
 
 
 def _smooth(data: Dataset, options: Training) -> Setup:

@@ -9,7 +9,7 @@ from deltarule.data.dataset import Dataset
 from deltarule.data.derived import Calendar
 from deltarule.data.store import Span
 from deltarule.model.features import Feature, Features, Scaling
-from deltarule.model.heads import HEADS, Classes, Counts, Numbers
+from deltarule.model.heads import HEADS, Counts, Numbers
 from deltarule.model.network import Network
 from deltarule.settings.training import Plan, Training
 from deltarule.training.auto.trees import grow_trees

@@ -71,7 +71,7 @@ class Survey:
         if style == "robust":
             spread = _quantile(ordered, 0.75) - _quantile(ordered, 0.25)
             return Feature(source, median, 1 / (spread or half_range), softness=SOFT_LIMIT**-2)
-        centre, spread = (0.0, 1.0) if style == "none" else _mean_and_deviation(ordered)
+        centre, spread = (0.0, 1.0) if style == "none" else mean_and_deviation(ordered)
         if style == "range":  # about the mean, since a background of -1 in every column slows learning badly
             spread = max(high - centre, centre - low)
         scale = 1 / (spread or half_range)
@@ -102,7 +102,7 @@ def _quantiles(ordered: Floats, count: int) -> list[float]:
     return sorted({_quantile(ordered, k / count) for k in range(count + 1)})
 
 
-def _mean_and_deviation(values: Floats) -> tuple[float, float]:
+def mean_and_deviation(values: Floats) -> tuple[float, float]:
     size = float(np.abs(values).max()) or 1.0  # so that squares neither overflow nor vanish
     shrunk = values.astype(np.float64) / size
     return float(shrunk.mean()) * size, float(shrunk.std()) * size
@@ -118,7 +118,7 @@ def learn_scaling(data: Dataset, style: Style) -> Scaling:
     pairs = []
     for values, low, high in zip(targets.T, *map(np.ndarray.tolist, data.target_extent[:2]), strict=True):
         if style != "range":
-            centre, spread = _mean_and_deviation(
+            centre, spread = mean_and_deviation(
                 values[values == values] if (values == values).any() else np.r_[low, high]
             )
             pairs.append((centre, spread or high - low or _tiny_beside(low)))

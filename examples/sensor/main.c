@@ -5,14 +5,15 @@
 
 int main(void)
 {
-    double inputs[SENSOR_INPUTS], outputs[SENSOR_OUTPUTS];
+    float inputs[SENSOR_INPUTS], outputs[SENSOR_OUTPUTS];
 
     inputs[SENSOR_IN_COUNTS] = 1707;
-    inputs[SENSOR_IN_TEMPERATURE] = 60.0;
-    inputs[SENSOR_IN_SUPPLY] = 3.3;
+    inputs[SENSOR_IN_TEMPERATURE] = 60.0f;
+    inputs[SENSOR_IN_SUPPLY] = 3.3f;
     inputs[SENSOR_IN_MEMBRANE] = SENSOR_MEMBRANE_STEEL;
+    if (!sensor_in_range(inputs)) return 1;
     sensor_predict(inputs, outputs);
 
-    printf("%.0f kPa\n", outputs[SENSOR_OUT_PRESSURE]);
+    printf("%.0f kPa\n", (double)outputs[SENSOR_OUT_PRESSURE]);
     return 0;
 }

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 from formats.runners import RUNNERS
-from formats.specimens import rows, specimen
+from formats.specimens import random_model, rows, specimen
 
+from deltarule.data.schema import Block
 from deltarule.engine.activations import ACTIVATIONS
 from deltarule.engine.losses import OUTPUTS
 from deltarule.formats import book_weights
 from deltarule.formats.export import export
-from deltarule.model.prediction import Predictor
 
 
 @pytest.fixture(params=RUNNERS)
@@ -19,9 +19,9 @@ def agrees(request, tmp_path):
         if path.suffix == ".onnx":
             pytest.importorskip("onnx")
         export(parts, path)
-        expected, actual = Predictor(parts)(raw)[0], RUNNERS[request.param](path, parts, raw)
+        expected, actual = parts.answer(parts.sources(Block(raw))), RUNNERS[request.param](path, parts, raw)
         assert actual.shape == expected.shape
-        assert (np.abs(actual - expected).max(axis=0) < within * expected.std(axis=0)).all()
+        assert (np.abs(actual - expected).max(axis=0) <= within * expected.std(axis=0)).all()
 
     return check
 
@@ -59,6 +59,11 @@ def test_inputs_far_outside_the_training_range_do_not_overflow(agrees, activatio
     raw = rows()
     raw[:4, :2] = [[1e300, 1e300], [-1e300, -1e300], [0, 1], [0, -1]]
     agrees(specimen(activation, output), raw)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_unlike_networks_and_derived_numbers(agrees, seed):
+    agrees(*random_model(seed, chance=0.6))
 
 
 def test_the_books_weights(agrees):

@@ -3,11 +3,13 @@
 import shutil
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from formats.specimens import random_model, rows, specimen
 
+import deltarule
 from deltarule.data.schema import Block
 from deltarule.formats.export import export
 from deltarule.model.device.arithmetic import lowered
@@ -17,6 +19,7 @@ from deltarule.settings.device import CHIPS, PRECISIONS
 pytest.importorskip("elftools")
 from formats import chips
 
+ARDUINO = Path("/usr/share/arduino/hardware/arduino/avr")  # where Debian puts its core
 TOOLS = {"m0plus": ["arm-none-eabi-gcc"], "m4f": ["arm-none-eabi-gcc"], "avr": ["avr-gcc", "simavr"]}
 
 
@@ -86,3 +89,29 @@ def test_no_input_overflows_an_integer_sum(tmp_path, chip):
     answers = chips.emulate(firmware, chip, wild).answers[:, :-2]
     np.testing.assert_allclose(answers, model.answer(wild), rtol=1e-6)
     assert answers[0, 0] > np.max(model.answer(inputs))
+
+
+@pytest.mark.skipif(not (ARDUINO.is_dir() and shutil.which("avr-gcc")), reason="needs arduino-core-avr")
+def test_the_example_sketch_links_for_an_uno_with_its_weights_in_flash(tmp_path):
+    example, core = Path(__file__).parents[2] / "examples" / "arduino", ARDUINO / "cores" / "arduino"
+    model = deltarule.train(example / "fruit.csv", method="adam", hidden=(64, 64), cycles=1, precision="int8")
+    model.export(tmp_path / "fruit.h")
+    (tmp_path / "sketch.cpp").write_text(
+        "#include <Arduino.h>\n" + (example / "sorter" / "sorter.ino").read_text()
+    )
+    parts = (
+        "main.cpp HardwareSerial.cpp HardwareSerial0.cpp Print.cpp abi.cpp wiring.c wiring_analog.c hooks.c"
+    )
+    command = ["avr-gcc", "-mmcu=atmega328p", "-DF_CPU=16000000L", "-std=gnu++11", "-flto", *chips.SMALL]
+    command += [
+        f"-I{core}",
+        f"-I{ARDUINO}/variants/standard",
+        "sketch.cpp",
+        *(core / n for n in parts.split()),
+    ]
+    built = subprocess.run(
+        [*command, "-o", "uno.elf"], cwd=tmp_path, capture_output=True, text=True, check=False
+    )
+    assert built.returncode == 0, built.stderr
+    flash, ram = chips.added(tmp_path / "uno.elf", "avr")
+    assert flash > 64 * 64 and ram < 200

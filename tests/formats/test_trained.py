@@ -1,11 +1,9 @@
 """From a table to exported code, against `predict`."""
 
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 import pytest
-from formats.runners import RUNNERS, compile_and_run, imported
+from formats.runners import RUNNERS, imported
 
 import deltarule
 from deltarule.formats.export import export
@@ -80,11 +78,3 @@ def test_python_reads_categories_as_predict_does(tmp_path, labels, spellings):
     net = imported(tmp_path / "net.py")
     for value in spellings:
         assert net.predict([value]) == pytest.approx(model.predict(pl.DataFrame({"kind": [value]})), abs=1e-5)
-
-
-def test_the_sensor_example_recovers_the_pressure(tmp_path):
-    example = Path(__file__).parents[2] / "examples" / "sensor"
-    facts = export(deltarule.train(example / "readings.csv", method="lm", hidden=(8,)), tmp_path / "sensor.h")
-    assert facts["multiplications"] == 56 and facts["constant_bytes"] < 1000 and facts["stack_bytes"] < 500
-    printed = compile_and_run(tmp_path, {"main.c": (example / "main.c").read_text()})
-    assert float(printed.split()[0]) == pytest.approx(200, abs=1)

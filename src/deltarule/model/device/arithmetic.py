@@ -10,7 +10,7 @@ from deltarule.data.schema import Floats
 from deltarule.errors import ModelError
 from deltarule.model.device.functions import FUNCTIONS, functions_of
 from deltarule.model.device.integers import IntegerLayer, balanced_steps, quantise, top_of, whole
-from deltarule.model.features import Features
+from deltarule.model.features import FAR, Features
 
 if TYPE_CHECKING:
     from deltarule.model.model import Model
@@ -85,6 +85,7 @@ class Device(msgspec.Struct, frozen=True):
 def lowered(model: "Model", precision: str, sources: Floats) -> "Model":
     """The model in a chip's arithmetic. The sources of some typical rows set the integers' steps."""
     _check_magnitudes(model)
+    model = _with_float_centres(model)
     if precision == "float":
         return replace(model, device=Device("float"))
     sources, top = sources[:CALIBRATION_ROWS], top_of(model.networks)
@@ -94,6 +95,20 @@ def lowered(model: "Model", precision: str, sources: Floats) -> "Model":
     x = whole(x / steps, top)
     networks = tuple(tuple(quantise(network, x, steps, top)) for network in model.networks)
     return replace(model, device=Device("int8", tuple((1 / steps).tolist()), networks))
+
+
+def _with_float_centres(model: "Model") -> "Model":
+    """The same model, with the part of each centre that a float cannot hold moved into the first biases."""
+    features, networks = list(model.features), tuple(network.copy() for network in model.networks)
+    for k, f in enumerate(features):
+        if networks[0].bias and not (f.match or f.softness):
+            centre = float(np.float32(f.centre))
+            rest = (centre - f.centre) * f.scale
+            low, high = (limit if abs(limit) == FAR else limit - rest for limit in (f.low, f.high))
+            features[k] = f._replace(centre=centre, fill=f.fill - rest, low=low, high=high)
+            for network in networks:
+                network.biases[0][:] += rest * network.weights[0][k]
+    return replace(model, features=Features(features), networks=networks)
 
 
 def coarse_columns(model: "Model") -> list[str]:

@@ -49,6 +49,6 @@ def device_rows(model: Model) -> Iterator[tuple[str, str]]:
             "Full model",
             f"{scores}; Expected is that, less what this model loses to it on the training rows",
         )
-    budget = f", within {device.budget:,} bytes on {CHIPS.get(device.chip or '', 'any chip')}"
+    budget = f", within {device.budget or 0:,} bytes on {CHIPS.get(device.chip or '', 'any chip')}"
     yield "Precision", device.precision + (budget if device.budget else "")
     yield from (("Needs", line) for line in needs_in_words(needs(model)))

@@ -21,9 +21,11 @@ from deltarule.training.setup import Setup
 WORK = 6e10  # of the last run: rows shown, times the weights and a row's own cost
 ROW_COST = 5000
 TRIAL = 1 / 16  # of that work
+RATE = 0.015
 JUDGES = 10_000  # made-up rows that no student learns from
 PILOT = (48, 48)
 GROWTH = 1.6  # from one number of features to the next
+THRIFT = 0.03  # short trials flatter many features, so twice as many must lower the error by 2%
 CLEARLY = 0.8  # of the error; what SiLU must reach to be worth its exponentials
 
 
@@ -46,8 +48,8 @@ class Lessons:
             hidden=network.sizes[1:-1],
             activation=network.activation,
             link=network.output,
-            rate=0.015,
-            hidden_rate=0.015,
+            rate=RATE,
+            hidden_rate=RATE,
             momentum=0.9,
             square_memory=0.95,
             batch=256 if share == 1 else 128,
@@ -83,7 +85,8 @@ def best_student(students: Students, lessons: Lessons, floor: float, team: Team)
     @cache
     def trial(count: int, depth: int, activation: str = "relu") -> float:
         student = students.largest(ranked[:count], depth, activation)
-        return lessons.loss(lessons.teach(student, TRIAL).result()) if student else np.inf
+        loss = lessons.loss(lessons.teach(student, TRIAL).result()) if student else np.inf
+        return (floor + loss) * count**THRIFT
 
     def best(choices: list[tuple[int, int]]) -> tuple[int, int]:
         return choices[int(np.argmin(team.map(lambda choice: trial(*choice), choices)))]
@@ -103,7 +106,7 @@ def best_student(students: Students, lessons: Lessons, floor: float, team: Team)
     count, depth = best([(count, depth) for depth in (2, 3, 1, 0)])
     count = walk(count, depth) if depth < 2 else count
     smooth = students.budget.precision == "float" and depth > 0
-    smooth = smooth and floor + trial(count, depth, "silu") < CLEARLY * (floor + trial(count, depth))
+    smooth = smooth and trial(count, depth, "silu") < CLEARLY * trial(count, depth)
     student = students.largest(ranked[:count], depth, "silu" if smooth else "relu")
     assert student
     return lessons.teach(student)

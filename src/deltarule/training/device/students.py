@@ -118,7 +118,6 @@ def _candidates(teacher: Model, sources: Floats) -> list[Feature]:
         values = sources[~np.isnan(sources[:, source]), source]
         centre, spread = mean_and_deviation(values) if len(values) else (0.0, 0.0)
         if spread:
-            centre = float(Device.held(np.array(centre)))
             plain.append(
                 Feature(source, centre, 1 / spread, fill=(float(np.median(values)) - centre) / spread)
             )

@@ -45,7 +45,7 @@ def tables(folder):
 
 
 def score(contestant, x, y, classify, splits):
-    """The RMSE over all the splits' test rows (for classes, of the probabilities), and the seconds for one."""
+    """The RMSE over all the test rows (for classes, of the probabilities), and the seconds for one fit."""
     squares, seconds = [], []
     for train, test in splits:
         took, (answers, classes) = timed(
@@ -95,12 +95,10 @@ def main(folder):
     for title, names in ("All", list(errors)), ("Set aside (*)", [name for name in aside if name in errors]):
         if ratios := [errors[name] for name in names]:
             wins = f"better on {sum(ratio < 1 for ratio in ratios)} of {len(ratios)}"
-            print(
-                f"\n{title}: error {geometric_mean(ratios):.3f} of CatBoost's, {wins}, at most {max(ratios):.2f}."
-            )
+            mean, most = geometric_mean(ratios), max(ratios)
+            print(f"\n{title}: error {mean:.3f} of CatBoost's, {wins}, at most {most:.2f}.")
     if times:
-        print(
-            f"\nWithout prose: time {geometric_mean(times.values()):.2f} of CatBoost's, at most {max(times.values()):.2f}."
-        )
+        mean, most = geometric_mean(times.values()), max(times.values())
+        print(f"\nWithout prose: time {mean:.2f} of CatBoost's, at most {most:.2f}.")
     if not only:
         later_rows(every)

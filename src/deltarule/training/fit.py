@@ -1,41 +1,32 @@
 """A whole run: choosing or resuming it, watching it, and recording how it went."""
 
-import math
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from deltarule.data.dataset import Dataset
-from deltarule.data.splits import Splitter
 from deltarule.engine.layout import Array
 from deltarule.engine.simd.threads import Team, usable_cores
 from deltarule.errors import DataError, ModelError, UsageError
-from deltarule.model.background import learn_background
 from deltarule.model.model import Model
-from deltarule.model.ranges import learn_ranges
-from deltarule.model.record import Record, RunState
 from deltarule.settings.training import Training
 from deltarule.training import saved_run
-from deltarule.training.auto.choice import choose, for_rehearsal
-from deltarule.training.estimates.held_out import HeldOut
+from deltarule.training.auto.choice import choose
 from deltarule.training.estimates.outlook import Outlook
-from deltarule.training.estimates.trials import ENOUGH_ROWS, FEWEST_ROWS, for_trials
 from deltarule.training.finish import finish
-from deltarule.training.intervals import fit_intervals
-from deltarule.training.progress import Progress, Watcher
+from deltarule.training.progress import Watcher
+from deltarule.training.recording import recorded
 from deltarule.training.run import Run
 from deltarule.training.setup import Setup, statistics_of
 
 CHECKPOINT_SECONDS = 60.0
-MEASURED_NUMBERS = 2**20  # at a time
 
 
 @dataclass(frozen=True)
@@ -57,7 +48,7 @@ def fit(job: Job) -> Model:
         setup = choose(job.data, job.options, job.start, team)
         setup = replace(setup, notes=job.data.notes + setup.notes)
         start = np.concatenate([network.packed() for network in setup.model.networks]) if job.start else None
-        return _Fit(Run(setup, job.data, job.validation, team), job, team, start).drive()
+        return _drive(Run(setup, job.data, job.validation, team), job, team, start)
 
 
 def resume(job: Job, saved: Model) -> Model:
@@ -92,16 +83,12 @@ def resume(job: Job, saved: Model) -> Model:
     plans = tuple(replace(each, **limits) for each in record.plans) or (plan,) * len(saved.networks)
     with Team(options.threads or usable_cores()) as team:
         try:
-            run = Run(
-                Setup(saved, plans, statistics_of(saved, job.data), record.notes),
-                job.data,
-                job.validation,
-                team,
-            )
+            setup = Setup(saved, plans, statistics_of(saved, job.data), record.notes)
+            run = Run(setup, job.data, job.validation, team)
             saved_run.restore(run, state, record.curves)
         except (LookupError, TypeError, ValueError) as error:
             raise ModelError(f"the saved run is damaged, so only --from can use it: {error}") from error
-        return _Fit(run, replace(job, began=job.began - record.seconds), team, start).drive()
+        return _drive(run, replace(job, began=job.began - record.seconds), team, start)
 
 
 @contextmanager
@@ -119,139 +106,30 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-@dataclass
-class _Fit:
-    run: Run
-    job: Job
-    team: Team
-    start: Array | None  # the weights that --from gave
+def _drive(run: Run, job: Job, team: Team, start: Array | None) -> Model:
+    """`start` is the weights that --from gave."""
+    next_checkpoint = time.perf_counter() + CHECKPOINT_SECONDS
+    with (
+        _deferred_interrupt() as stop,
+        Outlook(run, job.options, team, stop, job.rehearse and start is None) as outlook,
+    ):
 
-    def drive(self) -> Model:
-        run, job, next_checkpoint = self.run, self.job, time.perf_counter() + CHECKPOINT_SECONDS
-        with _deferred_interrupt() as self._stop, ThreadPoolExecutor(1) as beside:
-            try:
-                outlook, trial = self._outlook(), None
-                # Where validation rows are too few, a trial runs on the core that one network leaves free.
-                held_out = job.data.rows * run.chunks.share * run.chunks.folds
-                if (
-                    outlook
-                    and not self._judged_by_choice
-                    and held_out < 0.95 * min(ENOUGH_ROWS, job.data.rows)
-                    and not run.plan.folds
-                ):
-                    trial = partial(outlook.trial, Team(1))
-                    trial = beside.submit(trial).result if self.team.size > 1 else trial  # type: ignore[assignment]
-                for progress in run.steps():
-                    if job.watch:
-                        job.watch(progress)
-                    if self._stop.is_set():
-                        break
-                    if job.checkpoint and time.perf_counter() > next_checkpoint:
-                        job.checkpoint(self._recorded(run.result(), None))
-                        next_checkpoint = time.perf_counter() + CHECKPOINT_SECONDS
-                else:
-                    with suppress(CancelledError):
-                        return self._finished(outlook, trial() if trial else None)
-                return self._recorded(run.result(), None)
-            finally:
-                self._stop.set()
+        def with_record(model: Model, stopped: str | None = None) -> Model:
+            model = recorded(model, run, stopped, job.given, job.began, team.size, stop)
+            if model.state and start is not None:
+                model.state.arrays["start"] = start
+            return model
 
-    @property
-    def _judged_by_choice(self) -> bool:
-        """The user has said which rows are to judge the run."""
-        sample = self.job.data.sample
-        return (
-            self.job.options.validation is not None or sample.times is not None or sample.groups is not None
-        )
-
-    def _outlook(self) -> Outlook | None:
-        """None where a rehearsal is unwanted, as in the book's own runs, or would tell nothing."""
-        job, plan, options = self.job, self.run.plan, self.job.options
-        book = options.method == "backprop" and options.layers
-        pointless = self.start is not None or job.data.rows < FEWEST_ROWS or not plan.cycles
-        fitted_closely = options.method == "auto" and plan.method == "adam" and not plan.folds
-        declined = not job.rehearse or (isinstance(options.validation, float) and not options.validation)
-        if (
-            declined or book or pointless or fitted_closely or not plan.link
-        ):  # format 1 did not record the link
-            return None
-
-        def watch(_: Progress) -> None:
-            if self._stop.is_set():
-                raise CancelledError
-
-        plain = options if isinstance(options.validation, float) else replace(options, validation=None)
-        return Outlook(for_trials(job.data, plan.seed), partial(for_rehearsal, plan, plain), plan.seed, watch)
-
-    def _finished(self, outlook: Outlook | None, trial: HeldOut | None) -> Model:
-        run, data = self.run, self.job.data
-        model, held = finish(run)
-        held, name = trial or held, "estimate"
-        if not (trial or self.job.validation):
-            by_time = Splitter(data, 0).by_time
-            name = (
-                "estimate_later" if by_time else name if data.sample.groups is None else "estimate_new_groups"
-            )
-        known = {name: held} if held else {}
-        estimates: dict[str, Any] = {name: each.scores(model.head) for name, each in known.items()}
-        notes: list[str] = []
-        if outlook:
-            estimates, notes = outlook.complete(model, known, self.team)
-        if held:
-            block = held.block
-            assert block.targets is not None
-            intervals = fit_intervals(
-                model, model.sources(block), block.targets, held.answers, block.weights, run.plan.seed
-            )
-            model = replace(model, intervals=intervals)
-        model = self._recorded(model, run.stopped)
-        assert model.record
-        return replace(model, record=replace(model.record, notes=model.record.notes + notes, **estimates))
-
-    def _recorded(self, model: Model, stopped: str | None) -> Model:
-        run, job, plan, data = self.run, self.job, self.run.plan, self.job.data
-        # The last cycle's running error describes the saved weights only if those are that cycle's alone.
-        average = run.error_so_far()
-        if average is None or (
-            stopped and (run.held_out or plan.dropout or len(model.networks) > 1 or plan.method == "lm")
-        ):
-            average = self._measured_error(model)
-        cut_short = stopped == "tolerance" and run.learners[0].full_batch
-        over = stopped and (plan.scheduled or plan.noise or cut_short)
-        state = RunState(fingerprint=data.fingerprint, numbers={}, arrays={}) if over else saved_run.save(run)
-        if self.start is not None:
-            state.arrays["start"] = self.start
-        record = Record(
-            data=data.label,
-            options=job.given,
-            plan=plan,
-            plans=run.setup.plans if len(run.groups) > 1 else (),
-            patterns=data.rows,
-            cycles=run.place.cycle,
-            stopped=stopped or "interrupted",
-            total_error=min(average * average * data.rows, np.finfo(float).max.item()),
-            average_error=average,
-            seconds=time.perf_counter() - job.began,
-            curves=run.history.curves(),
-            best_cycle=run.learners[0].numbers["best_cycle"] or None,
-            notes=list(run.setup.notes),
-        )
-        return replace(
-            model,
-            record=record,
-            state=state,
-            ranges=learn_ranges(data),
-            class_counts=() if data.class_counts is None else tuple(data.class_counts.tolist()),
-            background=learn_background(model, model.sources(data.sample)),
-        )
-
-    def _measured_error(self, model: Model) -> float:
-        """The average error over every row or, after Ctrl-C, over those reached."""
-        data, unit, total = self.job.data, max(model.scaling.scale), 0.0
-        length, rows = max(1, MEASURED_NUMBERS // max(len(model.owners), model.head.width)), 0
-        while rows < data.rows and not (rows and self._stop.is_set()):
-            block = data.take([(rows, rows := min(data.rows, rows + length))])
-            assert block.targets is not None
-            misses = model.answer(model.sources(block), self.team.size) - model.head.expected(block.targets)
-            total += float(np.nansum(np.square(misses / unit)))
-        return unit * math.sqrt(total / rows)
+        for progress in run.steps():
+            if job.watch:
+                job.watch(progress)
+            if stop.is_set():
+                break
+            if job.checkpoint and time.perf_counter() > next_checkpoint:
+                job.checkpoint(with_record(run.result()))
+                next_checkpoint = time.perf_counter() + CHECKPOINT_SECONDS
+        else:
+            with suppress(CancelledError):
+                model, held = finish(run)
+                return outlook.added_to(with_record(model, run.stopped), held)
+        return with_record(run.result())

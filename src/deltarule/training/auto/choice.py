@@ -1,6 +1,9 @@
 """Which networks a run starts from: a named method's, or those that `auto` chooses."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +12,7 @@ from deltarule.engine.simd.threads import Team
 from deltarule.model.heads import Numbers
 from deltarule.model.model import Model
 from deltarule.settings.training import Plan, Training
-from deltarule.training.auto.ensemble import adam_plan, ensemble
+from deltarule.training.auto.ensemble import adam_plan, ensemble, never_negative
 from deltarule.training.estimates.trials import FEWEST_ROWS, cross_validate, for_trials
 from deltarule.training.plans import between, plan_for
 from deltarule.training.setup import Setup, go_on_from, set_up
@@ -19,6 +22,7 @@ SMOOTH_MOST_INPUTS, SMOOTH_MOST_OUTPUTS, SMOOTH_MOST_ROWS = 24, 8, 200_000
 SMOOTH_ROWS = 1200  # that lm is tried on
 # So many steps must leave less than this unexplained: of a table that is tried whole, and of a larger one.
 SMOOTH_TRIES = {8: (0.3, 0.12), 60: (0.15, 0.02)}
+ROUNDING = 1e-5  # an exact linear fit is as good as any
 CLEARLY = 0.8  # of the ensemble's error
 # With any of these, the user has Adam's kind of network in mind.
 ADAM_OPTIONS = {"layers", "hidden", "activation", "members", "rate", "batch", "decay", "dropout", "noise"}
@@ -38,29 +42,33 @@ def choose(data: Dataset, options: Training, start: Model | None, team: Team) ->
     return ensemble(data, options)
 
 
+def is_close_fit(plan: Plan, options: Training) -> bool:
+    return options.method == "auto" and plan.method == "adam" and not plan.folds
+
+
 def for_rehearsal(plan: Plan, options: Training, rows: Dataset) -> Setup:
     """A run like one with this plan, on some of its rows, with as few members as will do."""
-    if options.method == "auto" and plan.method == "adam" and plan.folds:
+    if options.method == "auto" and plan.method == "adam":
         return ensemble(rows, options, light=True)
+    # A sample of a large table needs more cycles to get as far.
     cycles = round(plan.cycles * min(10, max(1, 0.8 * rows.table_rows / rows.rows)))
-    style = "standard" if options.method == "auto" else None
-    return set_up(replace(plan, cycles=cycles), rows, replace(options, members=1), style)  # type: ignore[arg-type]
+    return set_up(replace(plan, cycles=cycles), rows, replace(options, members=1))
 
 
 def _close_fit(data: Dataset, options: Training) -> Setup:
-    """For a table that can spare no rows. Where no part of the inputs hints at the answer, as in parity,
-    any restraint would keep the weights at 0.
-    """
-    puzzle, tiny = _is_truth_table(data) and data.rows >= FEWEST_ROWS, data.rows < FEWEST_ROWS
-    usual = plan_for("adam", data, options)
-    if puzzle:
-        plan = adam_plan(data, options, hidden=(128,), decay=0.0, cycles=2 * usual.cycles, validation=0.0)
-    else:
-        plan = adam_plan(data, options, hidden=(32, 32), decay=0.01) if tiny else adam_plan(data, options)
+    """For a table that can spare no rows, or is not to be scaled: four like networks that start nearly linear."""
+    preferred: dict[str, Any] = {"hidden": (32, 32), "decay": 0.01} if data.rows < FEWEST_ROWS else {}
+    # Where no part of the inputs hints at the answer, as in parity, any restraint keeps the weights at 0.
+    if puzzle := _is_truth_table(data) and data.rows >= FEWEST_ROWS:
+        cycles = 2 * plan_for("adam", data, options).cycles
+        preferred = {"hidden": (128,), "decay": 0.0, "cycles": cycles, "validation": 0.0}
+    plan = adam_plan(data, options, **preferred)
     setup = set_up(plan, data, replace(options, members=options.members or 4), "standard")
     for network in setup.model.networks:
-        network.flat *= 2.0 if puzzle else 1.0
-        network.matrices[-1][:] *= puzzle
+        if puzzle:
+            network.flat *= 2.0
+        else:
+            network.matrices[-1][:] = 0
     return _floored(setup, data)
 
 
@@ -85,41 +93,30 @@ def _is_smooth(data: Dataset, options: Training, team: Team) -> bool:
     ):
         return False
     rows, plain = for_trials(data, options.seed, SMOOTH_ROWS), Training(seed=options.seed)
-    head = Numbers(schema)
 
-    def unexplained(cycles: int, folds: int) -> float:
-        def make(some: Dataset) -> Setup:
-            return (
-                set_up(plan_for("lm", some, plain, cycles=cycles), some, plain)
-                if cycles
-                else ensemble(some, plain, light=True)
-            )
+    def unexplained(make: Callable[[Dataset], Setup]) -> float:
+        held = cross_validate(rows, rows, make, options.seed, team, folds=2 if rows.rows > 300 else 5)
+        return held.unexplained(Numbers(schema)) if held else 1.0
 
-        held = cross_validate(rows, rows, make, options.seed, team, folds=folds)
-        return held.unexplained(head) if held else 1.0
+    def lm(cycles: int, some: Dataset) -> Setup:
+        return set_up(plan_for("lm", some, plain, cycles=cycles), some, plain)
 
-    folds, whole = 2 if rows.rows > 300 else 5, rows.rows == data.rows
     for cycles, limits in SMOOTH_TRIES.items():
-        if not (error := unexplained(cycles, folds)) < limits[not whole]:
+        if not (error := unexplained(partial(lm, cycles))) < limits[rows.rows < data.rows]:
             return False
-    return error + 1e-5 < CLEARLY * unexplained(0, folds)
+    return error + ROUNDING < CLEARLY * unexplained(partial(ensemble, options=plain, light=True))
 
 
 def _smooth(data: Dataset, options: Training) -> Setup:
-    cycles, share = (
-        between(60, 1_000_000 / data.rows, 200),
-        0.0 if data.rows < 4000 else min(0.1, 1000 / data.rows),
-    )
-    setup = set_up(plan_for("lm", data, options, cycles=cycles, validation=share), data, options)
+    share = 0.0 if data.rows < 4000 else min(0.1, 1000 / data.rows)
+    plan = plan_for("lm", data, options, cycles=between(60, 1_000_000 / data.rows, 200), validation=share)
     note = "the data is smooth and almost free of noise, which suits lm"
-    return _floored(replace(setup, notes=[*setup.notes, note]), data)
+    return _floored(replace(set_up(plan, data, options), notes=[note]), data)
 
 
 def _floored(setup: Setup, data: Dataset) -> Setup:
     """Targets that were never negative get no negative answer."""
     if setup.plan.link != Numbers.link or setup.model.unscaled:
         return setup
-    floors = tuple(np.flatnonzero(data.target_extent.lowest >= 0).tolist())
-    return replace(
-        setup, model=replace(setup.model, scaling=setup.model.scaling._replace(nonnegative=floors))
-    )
+    scaling = setup.model.scaling._replace(nonnegative=never_negative(data))
+    return replace(setup, model=replace(setup.model, scaling=scaling))

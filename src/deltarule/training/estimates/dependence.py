@@ -32,7 +32,7 @@ def find_dates(schema: Schema, block: Block, expected: Floats) -> Sign | None:
 
 
 def find_runs(expected: Floats, misses: Floats) -> Sign | None:
-    """The file's own order, if neighbours have like misses and that is not from being sorted by the target."""
+    """The file's own order, if neighbours have like misses and it is not sorted by its target."""
     steps = np.sign(np.diff(np.nan_to_num(expected), axis=0))
     by_target = (np.minimum((steps > 0).sum(axis=0), (steps < 0).sum(axis=0)) <= 2).all()
     if by_target or _likeness(misses) < max(ALIKE, CHANCE / np.sqrt(len(misses))):

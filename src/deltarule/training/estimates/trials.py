@@ -57,8 +57,9 @@ def cross_validate(
 
     def judge(held: np.typing.NDArray[np.bool_]) -> HeldOut:
         some, block = rows.only(~held), rows.block.pick(held)
-        ends = (reduce(some.block.inputs).astype(float) for reduce in (np.fmin.reduce, np.fmax.reduce))
-        some.input_extent = type(rows.input_extent)(*ends, rows.input_extent.has_missing)  # type: ignore[call-arg]
+        # The held rows must lie outside the range where they really do.
+        lowest, highest = (end.reduce(some.block.inputs).astype(float) for end in (np.fmin, np.fmax))
+        some.input_extent = rows.input_extent._replace(lowest=lowest, highest=highest)
         model = trained(make(some), some, team if len(sides) == 1 else Team(1), watch)
         return HeldOut(block, model.answer(model.sources(block), 1))
 

@@ -1,0 +1,70 @@
+"""The features of auto's networks. Each network reads a run of neighbouring ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from deltarule.data.dataset import Dataset
+from deltarule.data.derived import Calendar
+from deltarule.data.schema import Floats
+from deltarule.data.store import Span
+from deltarule.model.features import Feature, Features
+from deltarule.training.auto.trees import grow_trees
+from deltarule.training.encoding.features import Survey
+from deltarule.training.encoding.statistics import TWO_YEARS, Statistics
+from deltarule.training.plans import between
+
+RAMP_GAIN, STEP_GAIN = 2.0, 3.0
+MOST_RAMPS = 240  # over all columns
+
+
+class Inputs(NamedTuple):
+    features: Features  # after those that networks read come the straight numbers of a linear member
+    plain: Span  # a feature for each number and category
+    every: Span  # those, and ramps and steps
+    telling: Span  # all the features of the columns that trees found useful
+
+
+def lay_out(
+    data: Dataset, statistics: Statistics, expected: Floats, gain: float, *, unlike: bool, bare: bool
+) -> Inputs:
+    """`expected` is a perfect model's output for the data's sample. `bare` gives a unit to each column, no more."""
+    survey = Survey(data, statistics)
+    plain = [_bounded(feature, survey) for feature in survey.features("robust", gain, constants=bare)]
+    steps, telling = grow_trees(survey, expected)
+    sharp = [] if bare else _ramps(survey, data, statistics) + [step.times(STEP_GAIN) for step in steps]
+    straight = [survey.scaled(source, "standard") for source in survey.numbers if unlike]
+    if unlike:  # the telling columns' features meet in the middle
+        plain.sort(key=lambda feature: feature.source in telling)
+        sharp.sort(key=lambda feature: feature.source not in telling)
+    before, after = (sum(feature.source in telling for feature in part) for part in (plain, sharp))
+    middle = len(plain)
+    return Inputs(
+        Features(plain + sharp + straight),
+        (0, middle),
+        (0, middle + len(sharp)),
+        (middle - before, middle + after),
+    )
+
+
+def _bounded(feature: Feature, survey: Survey) -> Feature:
+    """A network is given nothing past the training range, where it could answer anything."""
+    if feature.match or not feature.scale:
+        return feature
+    ends = (survey.lowest[feature.source], survey.highest[feature.source])
+    low, high = (np.clip((end - feature.centre) * feature.scale, feature.low, feature.high) for end in ends)
+    return feature._replace(low=float(low), high=float(high))
+
+
+def _ramps(survey: Survey, data: Dataset, statistics: Statistics) -> list[Feature]:
+    count = 8 if data.class_counts is not None else between(8, data.rows / 30, 24)
+    count = min(count, MOST_RAMPS // max(len(survey.numbers), 1))
+    # Over a year or two, ramps on a date would only repeat those on its day of the year, and mislead later.
+    seasonal = {
+        each.source
+        for each in statistics.derived
+        if isinstance(each, Calendar) and each.name == "day of year"
+    }
+    brief = {j for j in seasonal if survey.highest[j] - survey.lowest[j] < TWO_YEARS}
+    cut = [j for j in survey.numbers if count > 3 and j not in brief]
+    return [ramp.times(RAMP_GAIN) for j in cut for ramp in survey.ramps(j, count)]

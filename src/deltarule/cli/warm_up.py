@@ -1,5 +1,8 @@
 """Compiling every kernel in one go, so that no later run has to wait. It can be run with `python -m`."""
 
+import warnings
+from importlib.util import find_spec
+
 import numpy as np
 
 from deltarule.api import train
@@ -13,5 +16,10 @@ def compile_everything() -> None:
         model.gradient(x)
 
 
-if __name__ == "__main__":
+if __name__ == "__main__":  # for an image that cannot compile later
     compile_everything()
+    if find_spec("sklearn"):  # only its L-BFGS learns in float64, when it is asked for every digit
+        from deltarule.sklearn import MLPRegressor
+
+        with warnings.catch_warnings(action="ignore"):
+            MLPRegressor(hidden_layer_sizes=1, solver="lbfgs", tol=0, max_iter=9999).fit([[0], [1]], [0, 0.3])

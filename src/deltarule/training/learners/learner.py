@@ -32,7 +32,6 @@ class Learner:
     """Backpropagation with momentum, or Adam. `arrays` and `numbers` are all that it remembers."""
 
     full_batch = False  # the weights change only in `end_cycle`
-    can_lap = True
     slice_rows: int | None = None  # what a full-batch method takes at a time
 
     def __init__(self, network: Network, plan: Plan, member: int, batch: int) -> None:
@@ -136,7 +135,7 @@ class Learner:
 class Rprop(Learner):
     """iRPROP−: one step a cycle, by the sign of the whole gradient."""
 
-    full_batch, can_lap = True, False
+    full_batch = True
     slice_rows = 240
 
     def __init__(self, network: Network, plan: Plan, member: int, batch: int) -> None:

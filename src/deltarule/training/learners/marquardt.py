@@ -89,7 +89,7 @@ class Marquardt(Learner):
     A descent that stalls is put by, and another starts from new weights; the best is kept.
     """
 
-    full_batch, can_lap = True, False
+    full_batch = True
     slice_rows = 1024
 
     def __init__(self, network: Network, plan: Plan, member: int, batch: int) -> None:

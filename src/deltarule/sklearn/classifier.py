@@ -32,7 +32,7 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
     """
 
     classes_: Array
-    _multilabel: bool
+    multilabel_: bool
     _sparse_labels: bool
 
     @available_if(can_step)  # type: ignore[untyped-decorator]
@@ -42,7 +42,7 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Array:
         answers = self._answers(X)
-        if self._multilabel:
+        if self.multilabel_:
             return answers.clip(DOUBT, 1 - DOUBT)
         return np.hstack([1 - answers, answers]) if answers.shape[1] < len(self.classes_) else answers
 
@@ -52,7 +52,7 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Any:
         chances = self.predict_proba(X)
-        if not self._multilabel:
+        if not self.multilabel_:
             return self.classes_[chances.argmax(axis=1)]
         labels = (chances > 0.5).astype(int)
         return sparse.csr_matrix(labels) if self._sparse_labels else labels
@@ -60,28 +60,19 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
     def _targets(self, y: Any, parameters: Parameters, first: bool, partial: bool, classes: Any) -> Floats:
         if first and partial and classes is None:
             raise UsageError("classes must be passed on the first call to partial_fit")
-        is_sparse, y = sparse.issparse(y), check_array(dense(y), ensure_2d=False, dtype=None, input_name="y")
-        kind = type_of_target(y, input_name="y", raise_unknown=True)
-        if kind not in ("binary", "multiclass", "multilabel-indicator"):
-            raise DataError(
-                f"Unknown label type: {kind}. y must hold a class, or a row of 0s and 1s, for each row"
-            )
-        multilabel = kind == "multilabel-indicator"
-        if multilabel:
-            found, codes = np.arange(y.shape[1]), np.ascontiguousarray(y == y.max()) * bool(y.any())
-        else:
-            found, codes = np.unique(column_or_1d(y, warn=True), return_inverse=True)
+        found, codes = _coded(y)
+        multilabel = codes.ndim == 2
         if first:
             self.classes_ = found if classes is None or multilabel else np.unique(classes)
-            self._multilabel, self._sparse_labels = multilabel, is_sparse
-        elif multilabel != self._multilabel:
+            self.multilabel_, self._sparse_labels = multilabel, sparse.issparse(y)
+        elif multilabel != self.multilabel_:
             raise UsageError("y must stay as in the first call: one class, or several labels, to a row")
         elif classes is not None and not multilabel and not np.array_equal(np.unique(classes), self.classes_):
             raise UsageError(f"classes must stay {self.classes_}, as in the first call")
         if not np.array_equal(found, self.classes_):
             self._check_classes(found, every=not (partial or parameters.native))
             codes = codes if multilabel else np.searchsorted(self.classes_, found)[codes]
-        return codes.astype(float).reshape(len(y), -1)
+        return codes.astype(float).reshape(len(codes), -1)
 
     def _check_classes(self, found: Array, *, every: bool) -> None:
         if every:
@@ -95,9 +86,9 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
             )
 
     def _task(self, rows: Rows, parameters: Parameters) -> tuple[Rows, str]:
-        if parameters.solver == "lm" and not self._multilabel:
+        if parameters.solver == "lm" and not self.multilabel_:
             raise UsageError("solver='lm' fits numbers, not classes")
-        if self._multilabel:
+        if self.multilabel_:
             if parameters.balance:
                 raise UsageError("balance is for one class to a row, and y has several labels")
             return rows, Flags.link
@@ -111,7 +102,7 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
         return Rows(labelled(rows.schema, range(count)), block, rows.notes), Classes.link
 
     def _presented(self, model: Model) -> Model:
-        if self._multilabel:
+        if self.multilabel_:
             return model
         model = model if model.schema.classes else with_two_classes(model)
         return replace(model, schema=labelled(model.schema, self.classes_.tolist()))
@@ -120,3 +111,17 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
+
+
+def _coded(y: Any) -> tuple[Array, Array]:
+    """The classes in y and each row's index among them; or, for several labels, [rows, labels] of flags."""
+    plain = isinstance(y, np.ndarray) and y.ndim == 1 and y.dtype.kind in "biuU"
+    if not plain:  # these checks would take a tenth of a small fit
+        y = check_array(dense(y), ensure_2d=False, dtype=None, order="C", input_name="y")
+        kind = type_of_target(y, input_name="y", raise_unknown=True)
+        if kind == "multilabel-indicator":
+            return np.arange(y.shape[1]), y > 0
+        if kind not in ("binary", "multiclass"):
+            raise DataError(f"Unknown label type: {kind}. y must be classes, or rows of 0s and 1s")
+        y = column_or_1d(y, warn=True)
+    return np.unique(y, return_inverse=True)

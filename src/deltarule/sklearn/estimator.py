@@ -7,13 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from deltarule import api
 from deltarule.data.schema import Block, Floats, Schema
 from deltarule.engine.layout import Array
-from deltarule.errors import Interrupted, UsageError
+from deltarule.errors import DataError, Interrupted, UsageError
 from deltarule.model.model import Model
 from deltarule.settings.training import Plan
 from deltarule.sklearn import solvers, weights
@@ -105,7 +104,8 @@ class Perceptron(Arguments, BaseEstimator, ABC):  # type: ignore[misc]
         return dense(numbers) if self._by_reader else numbers
 
     def _rows(self, X: Any, targets: Floats, row_weights: Floats | None, schema: Schema | None) -> Rows:
-        check_consistent_length(X, targets)
+        if X.shape[0] != len(targets):
+            raise DataError(f"X and y have inconsistent numbers of samples: {X.shape[0]} and {len(targets)}")
         if schema and targets.shape[1] != len(schema.targets):
             raise UsageError(f"y has {targets.shape[1]} columns, but had {len(schema.targets)} at first")
         if self._by_reader:

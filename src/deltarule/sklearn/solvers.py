@@ -238,7 +238,7 @@ def quasi_newton(setup: Setup, rows: Rows, parameters: Parameters, team: Team) -
                 break
         if not (np.isfinite(result.x).all() and math.isfinite(result.fun)):
             raise Diverged
-        networks.append(network.copy("float64"))
+        networks.append(network)
         results.append((result.status, cycles, result.fun, result.message))
         squares += learner.squares
     status, cycles, _, message = max(results)
@@ -250,7 +250,7 @@ def quasi_newton(setup: Setup, rows: Rows, parameters: Parameters, team: Team) -
         print(f"Iteration {cycles}, loss = {loss:.8f}: {message}")
     error = chunks.unit * math.sqrt(squares / len(results) / rows.rows)
     record = _record(chunks, setup.plan, began, cycles, "cycle limit" if status == 1 else "converged", error)
-    model = replace(model, networks=tuple(networks), record=record)
+    model = replace(model, networks=tuple(each.copy("float64") for each in networks), record=record)
     return Outcome(model, {"n_iter_": cycles, "loss_": loss, "t_": 0})
 
 

@@ -43,6 +43,8 @@ def going_on(start: Model, rows: Rows, plan: Plan) -> Setup:
 
 
 def in_precision(model: Model, precision: str) -> Model:
+    if model.networks[0].precision == precision:
+        return model
     return replace(model, networks=tuple(network.copy(precision) for network in model.networks))
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.optimize import minimize
 
 from deltarule.engine import rules
 from deltarule.engine.layout import Array
@@ -21,33 +22,35 @@ class Lbfgs(Learner):
     def __init__(self, network: Network, plan: Plan, member: int, chunks: Chunks, team: Team) -> None:
         super().__init__(network, plan, member, min(SLICE_ROWS, chunks.data.rows))
         self._chunks, self._team = chunks, team
-        self._places = network.packed(np.arange(len(network.flat)))
-        penalised = np.full(len(network.flat), plan.l2)
-        for matrix in network.matrices_of(penalised):
-            matrix[0] = 0.0
-        self._l2 = penalised[self._places]
+        self._l2 = np.concatenate(
+            [np.repeat([0.0, plan.l2], [len(m[0]), m[1:].size]) for m in network.matrices]
+        )
+        self._gradient = np.zeros(len(self._l2))
         self.squares = 0.0  # the squared differences of the latest pass
 
     def _rule(self, batch: int) -> rules.Rule:
         """The engine would add the penalty once for each slice."""
         return super()._rule(batch)._replace(kind=rules.SUM, l2=0.0, track_loss=True, shuffle=False)
 
-    def loss_and_gradient(self, weights: Array) -> tuple[float, Array]:
-        """At these packed weights."""
-        self.network.flat[self._places] = weights
+    def _loss(self, weights: Array) -> float:
+        """At these packed weights. The same pass gives the gradient, which SciPy asks for next."""
+        self.network.unpack(weights)
         downhill, rows = self.arrays["first"], self._chunks.data.rows
         downhill[:], self.losses, self.squares = 0.0, [], 0.0
         for chunk in self._chunks:
             self.squares += self.learn(Step(chunk, 0, chunk.rows, 1, 0, 1, -1.0), self._team)[0][0]
-        pull = self._l2 * weights
-        return (sum(self.losses) + 0.5 * float(pull @ weights)) / rows, (pull - downhill[self._places]) / rows
+        self._gradient = gradient = self._l2 * weights
+        penalty = 0.5 * float(gradient @ weights)
+        gradient -= self.network.packed(downhill)
+        gradient *= 1 / rows
+        return (sum(self.losses) + penalty) / rows
 
     def minimise(self, **options: float) -> Any:
         """SciPy's result, for its L-BFGS-B's options. The network is left with the best weights."""
-        from scipy.optimize import minimize
-
         start = self.network.packed().astype(float)
         with one_blas_thread, np.errstate(over="ignore", invalid="ignore"):
-            result = minimize(self.loss_and_gradient, start, method="L-BFGS-B", jac=True, options=options)
+            result = minimize(
+                self._loss, start, method="L-BFGS-B", jac=lambda _: self._gradient, options=options
+            )
             self.network.unpack(result.x)
         return result

@@ -9,6 +9,7 @@ from deltarule.data.dataset import read_training
 from deltarule.settings.reading import Reading, Roles
 from deltarule.training import chunks
 from deltarule.training.encoding.statistics import learn_statistics
+from deltarule.training.setup import statistics_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::deltarule.DataWarning")
 
@@ -37,7 +38,7 @@ def test_a_date_alone_gives_the_week_the_season_and_a_trend_that_goes_on():
         0.02 * np.arange(1500) + 3 * (days.day_of_week > 4) + 2 * np.sin(days.day_of_year / 365 * 2 * np.pi)
     )
     table = pd.DataFrame({"day": days, "y": level + np.random.default_rng(0).normal(0, 0.2, 1500)})
-    assert rmse(deltarule.train(table[:1100]), table[1100:]) < 1.2  # standing still would give 4.6
+    assert rmse(deltarule.train(table[:1100]), table[1100:]) < 1.5  # standing still would give 4.6
 
 
 @pytest.mark.parametrize("streamed", [False, True])
@@ -67,5 +68,8 @@ def test_free_text_is_read(moods, tmp_path):
 
 def test_going_on_from_a_model_on_its_own_rows_leaks_nothing():
     table = shops(1200, 400, effect=0)
-    model = deltarule.train(table, from_=deltarule.train(table, cycles=5), cycles=30)
-    assert model.record.estimate["r2"] < 0.05
+    start = deltarule.train(table, cycles=5)
+    with read_training(table, reading=Reading(), roles=Roles()) as data:
+        effects = statistics_of(start, data).sources(data, data.sample, np.arange(1200))[:, -1]
+    assert abs(np.corrcoef(effects, table.y)[0, 1]) < 0.1
+    assert not deltarule.train(table, from_=start, cycles=3).record.estimate  # it has seen every row

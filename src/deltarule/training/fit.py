@@ -131,5 +131,8 @@ def _drive(run: Run, job: Job, team: Team, start: Array | None) -> Model:
         else:
             with suppress(CancelledError):
                 model, held = finish(run)
-                return outlook.added_to(with_record(model, run.stopped), held)
+                seen = job.start and job.start.state and job.start.state.fingerprint == job.data.fingerprint
+                return outlook.added_to(
+                    with_record(model, run.stopped), None if seen and not job.validation else held
+                )
         return with_record(run.result())

@@ -56,7 +56,7 @@ def for_rehearsal(plan: Plan, options: Training, rows: Dataset) -> Setup:
 
 
 def _close_fit(data: Dataset, options: Training) -> Setup:
-    """For a table that can spare no rows, or is not to be scaled: four like networks that start nearly linear."""
+    """For a table that can spare no rows, or is not to be scaled: four like networks."""
     preferred: dict[str, Any] = {"hidden": (32, 32), "decay": 0.01} if data.rows < FEWEST_ROWS else {}
     # Where no part of the inputs hints at the answer, as in parity, any restraint keeps the weights at 0.
     if puzzle := _is_truth_table(data) and data.rows >= FEWEST_ROWS:

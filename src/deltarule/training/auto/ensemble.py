@@ -79,7 +79,7 @@ def _recipes(data: Dataset, inputs: Inputs, link: str) -> list[dict[str, Any]]:
     if 0 < 2 * len(range(*inputs.telling)) < inputs.every[1]:
         recipes.append({"reads": inputs.telling, "hidden": (64, 48), "decay": 0.3})
     if small and data.class_counts is not None:
-        # Two spirals look like noise until they are nearly learnt, and restraint stops a network short of that.
+        # Two spirals look like noise until they are nearly learnt, and restraint stops short of that.
         unrestrained = {"rate": 0.02, "decay": 0.0, "smoothing": 0.0, "slack": 1e9}
         recipes.append({"reads": inputs.plain, "hidden": (64, 64), **unrestrained})
     return recipes

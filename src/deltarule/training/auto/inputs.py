@@ -28,7 +28,7 @@ class Inputs(NamedTuple):
 def lay_out(
     data: Dataset, statistics: Statistics, expected: Floats, gain: float, *, unlike: bool, bare: bool
 ) -> Inputs:
-    """`expected` is a perfect model's output for the data's sample. `bare` gives a unit to each column, no more."""
+    """`expected` is a perfect model's output for the data's sample. `bare` leaves out ramps and steps."""
     survey = Survey(data, statistics)
     plain = [_bounded(feature, survey) for feature in survey.features("robust", gain, constants=bare)]
     steps, telling = grow_trees(survey, expected)

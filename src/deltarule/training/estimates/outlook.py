@@ -87,7 +87,7 @@ class Outlook:
     def _look_further(
         self, rows: Excerpt, model: Model, found: dict[str, HeldOut]
     ) -> tuple[dict[str, Sign], list[str]]:
-        """Add the answers for new groups and later rows, where those are asked for or the rows show the need."""
+        """Add the answers for new groups and later rows, where they are asked for or needed."""
         block, head, schema = rows.block, model.head, model.schema
         expected, signs = head.expected(rows.targets), {}
         usual = found[LIKE].unexplained(head) if LIKE in found else 1.0

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from deltarule.data.schema import Column
-from deltarule.model.ranges import Outsiders, range_of
+from deltarule.model.ranges import Outsiders, Range, limits
 
 DRAWS = {
     "uniform": lambda rng, shape: rng.uniform(3, 9, shape),
@@ -16,7 +16,8 @@ DRAWS = {
 
 
 def learnt(rows, **details):
-    ranges = [range_of(values, values.min(), values.max()) for values in rows.T]
+    ends = rows.min(axis=0), rows.max(axis=0)
+    ranges = list(map(Range, *ends, *limits(rows, *ends)))
     return Outsiders([Column(f"x{j}", j, **details) for j in range(rows.shape[1])], ranges)
 
 
@@ -55,5 +56,9 @@ def test_the_next_days_pass_and_a_much_later_date_is_a_forecast():
     assert "1972-01-01 (a forecast: training ended at 1970-12-31)" in outsiders.warnings[0]
 
 
-def test_the_largest_numbers_have_a_finite_range():
-    assert np.isfinite(range_of(np.array([-1.7e308, 0, 1.7e308]), -1.7e308, 1.7e308)).all()
+def test_columns_that_are_huge_tiny_constant_or_holed():
+    rows = np.array([[-1.7e308, 1e-320, 0, 7, 0], [0, 2e-320, 0, 7, np.nan], [1.7e308, 3e-320, 0, 7, 1]])
+    lowest, highest = np.nanmin(rows, axis=0), np.nanmax(rows, axis=0)
+    low, high = limits(rows, lowest, highest)
+    assert np.isfinite([low, high]).all() and (low <= lowest).all() and (highest <= high).all()
+    assert high[2:4] == pytest.approx([0, 7]) and high[4] < 5

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 ROWS = 8, 48  # the fewest, for the widest tables, and the most
 MOST_NUMBERS = 2**15
-SAMPLE = 2000  # training rows looked at
+SAMPLE = 150, 2000  # likewise, the training rows that are looked at
 BLEND = 3  # training rows behind each made-up one
 
 
@@ -30,12 +30,19 @@ class Background(msgspec.Struct, frozen=True):
 
 def learn_background(model: "Model", sources: Floats) -> Background:
     """From the sources of a sample of the training rows."""
-    sources = sources[np.random.default_rng(0).permutation(len(sources))[:SAMPLE]].astype(float)
+    sources = some_rows(sources, int(np.clip(4 * MOST_NUMBERS // sources.shape[1], *SAMPLE)))
     answers = model.answer(sources, 1)
     order = np.lexsort([answers.max(axis=1), answers.argmax(axis=1)])
     count = min(len(sources), int(np.clip(MOST_NUMBERS // sources.shape[1], *ROWS)))
     rows = typical(sources[order], count, min(BLEND, len(sources)))
     return Background(tuple((answers / len(answers)).sum(axis=0).tolist()), rows.astype("<f8").tobytes())
+
+
+def some_rows(rows: Floats, count: int) -> Floats:
+    """In float64."""
+    return rows[np.random.default_rng(0).choice(len(rows), min(count, len(rows)), replace=False)].astype(
+        float
+    )
 
 
 def typical(rows: Floats, count: int, blend: int = 1) -> Floats:
@@ -45,9 +52,9 @@ def typical(rows: Floats, count: int, blend: int = 1) -> Floats:
     go together going together.
     """
     places = ((np.arange(count) + 0.5) * len(rows) / count).astype(np.intp)
+    quantiles = np.sort(rows.T)[:, places].T.copy()  # with missing values last
     chosen = rows[np.minimum(places, len(rows) - blend)[:, None] + np.arange(blend)]
-    ordered = np.sort(rows.T)
-    ranks = np.random.default_rng(0).random(ordered[:, places].shape)  # which breaks ties
-    for column, values, rank in zip(ordered, chosen.T, ranks, strict=True):
-        rank += (column.searchsorted(values, "left") + column.searchsorted(values, "right")).sum(axis=0)
-    return np.take_along_axis(ordered[:, places], ranks.argsort().argsort(), axis=1).T.copy()
+    chosen, marks = (np.where(np.isnan(each), np.inf, each) for each in (chosen[:, :, None], quantiles))
+    ranks = sum(side.sum(axis=(1, 2), dtype=np.int16) * 1.0 for side in (chosen > marks, chosen >= marks))
+    ranks += np.random.default_rng(0).random(quantiles.shape)  # which breaks ties
+    return np.take_along_axis(quantiles, ranks.argsort(axis=0).argsort(axis=0), axis=0)

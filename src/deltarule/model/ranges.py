@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from deltarule.data.derived import DAY
 from deltarule.data.schema import Column, Floats
+from deltarule.model.background import some_rows
 from deltarule.model.spelling import brief
 from deltarule.settings.wording import counted, listed
 
 if TYPE_CHECKING:
     from deltarule.data.dataset import Dataset
 
+FEWEST_ROWS, MOST_CELLS = 150, 2**17  # that are looked at, beside the exact ends
 TAIL = 10  # the values at each end that show how long its tail is
 LEAST_STRETCH = 1.2  # of an end's distance from the middle
 # These two follow the kurtosis, which is 1.8 for even values, 3 for a bell and 9 for an exponential tail.
@@ -32,52 +34,48 @@ class Range(NamedTuple):
 
 def learn_ranges(rows: "Dataset") -> tuple[Range | None, ...]:
     """For each input. Categories and free text have no order, and so no range."""
-    ranges: list[Range | None] = []
-    for column, values, *ends in zip(
-        rows.schema.inputs, rows.sample.inputs.T, *rows.input_extent[:2], strict=True
-    ):
-        ordered = not (column.labels or column.kind == "text" or np.isnan(ends[0]))
-        seen = range_of(values, float(ends[0]), float(ends[1])) if ordered else None
-        if seen and column.kind == "date" and seen.highest - seen.lowest > 30 * DAY:
-            seen = seen._replace(low=seen.low // DAY * DAY, high=-(-seen.high // DAY) * DAY)
-        ranges.append(seen)
-    return tuple(ranges)
-
-
-def range_of(sample: Floats, lowest: float, highest: float) -> Range:
-    values = np.sort(np.r_[lowest, sample[~np.isnan(sample)], highest])
-    distinct = values[np.r_[True, values[1:] > values[:-1]]]
-    middle = float(distinct[len(distinct) // 2] / 2 + distinct[(len(distinct) - 1) // 2] / 2)
-    deviation, kurtosis = _shape(values)
-    kurtosis += 25 / len(values)  # few rows seldom show a tail
-    least, most = (
-        float(np.interp(kurtosis, *DEVIATIONS)) * deviation,
-        float(np.interp(kurtosis, *MOST_STRETCH)),
+    inputs, (lowest, highest) = rows.schema.inputs, (end.astype(float) for end in rows.input_extent[:2])
+    sample = some_rows(rows.sample.inputs, max(FEWEST_ROWS, MOST_CELLS // len(inputs)))
+    low, high = limits(sample, lowest, highest)
+    days = np.array([column.kind == "date" for column in inputs]) & (highest / DAY - lowest / DAY > 30)
+    low[days], high[days] = low[days] // DAY * DAY, -(-high[days] // DAY) * DAY
+    return tuple(
+        None if column.labels or column.kind == "text" or math.isnan(ends[0]) else Range(*ends)
+        for column, ends in zip(inputs, np.column_stack([lowest, highest, low, high]).tolist(), strict=True)
     )
 
-    def above(falling: Floats, middle: float) -> float:
-        """The last few values multiply the distance from the middle by some factor, which is near 1 at a
-        sharp edge and large in a long tail. This applies it twice more, and gives a round number.
-        """
-        end, inner = float(falling[0]), float(falling[min(TAIL, 1 + len(falling) // 8)])
-        shrink = (inner - middle) / (end - middle) if end > middle else 1.0
-        stretch = max(LEAST_STRETCH, max(shrink, most**-0.5) ** -2)
-        margin = max(
-            max(stretch * (end - middle), least) - (end - middle), abs(end) * 2**-22
-        )  # float32 rounds
-        if not 0 < margin < LARGEST / 2 - end / 2:
-            return LARGEST if margin else end
-        return round(end + margin, 1 - math.floor(math.log10(margin)))
 
-    return Range(lowest, highest, 0.0 - above(-values, -middle), above(values[::-1], middle))
+@np.errstate(all="ignore")  # a column may be constant, empty or as large as a float can be
+def limits(sample: Floats, lowest: Floats, highest: Floats) -> tuple[Floats, Floats]:
+    """Each column's `low` and `high`.
 
+    The last few values multiply the distance from the middle by some factor, which is near 1 at a sharp
+    edge and large in a long tail. This applies it twice more.
+    """
+    values = np.sort(np.column_stack([lowest, highest, sample.T]))  # [columns, rows], with missing ones last
+    columns, count = np.arange(len(values)), np.sum(values == values, axis=1)
+    steps = np.cumsum(values[:, 1:] > values[:, :-1], axis=1, dtype=np.int32)
+    halves = [np.sum(steps < (steps[:, -1:] + k) // 2, axis=1) + (steps[:, -1] + k > 1) for k in (0, 1)]
+    middle = np.sum(values[columns, halves] / 2, axis=0)  # of the different values
 
-def _shape(values: Floats) -> tuple[float, float]:
-    """The standard deviation and the kurtosis."""
-    size = float(np.abs(values).max()) or 1.0
-    squares = np.square(values / size - np.mean(values / size))
-    variance = float(squares.mean())
-    return variance**0.5 * size, float(np.mean(squares**2)) / variance**2 if variance else 0.0
+    size = np.maximum(np.abs(lowest), np.abs(highest))
+    scaled = values / size[:, None]
+    squares = np.square(scaled - np.nansum(scaled, axis=1, keepdims=True) / count[:, None])
+    variance, fourth = (np.nansum(powers, axis=1) / count for powers in (squares, squares * squares))
+    kurtosis = np.nan_to_num(fourth / variance**2) + 25 / count  # few rows seldom show a tail
+    least = np.interp(kurtosis, *DEVIATIONS) * variance**0.5 * size
+
+    ends, tail = np.array([lowest, highest]), np.minimum(TAIL, 1 + count // 8)
+    shrink = (values[columns, [tail, count - 1 - tail]] - middle) / (ends - middle)
+    stretch = np.maximum(LEAST_STRETCH, np.fmax(shrink, np.interp(kurtosis, *MOST_STRETCH) ** -0.5) ** -2)
+    distance = np.abs(ends - middle)
+    margin = np.fmax(np.fmax(stretch * distance, least) - distance, np.abs(ends) * 2**-22)  # float32 rounds
+    far, digit = ends + margin * [[-1], [1]], 10 ** np.floor(np.log10(margin) - 1)
+    round_ones = np.where(
+        digit < 1, np.round(far / digit) / np.round(1 / digit), np.round(far / digit) * digit
+    )
+    low, high = np.where(np.abs(round_ones - far) < margin, round_ones, far).clip(-LARGEST, LARGEST) + 0.0
+    return low, high
 
 
 def bounds(ranges: Sequence[Range | None], inputs: int) -> tuple[Floats, Floats]:

@@ -1,7 +1,6 @@
 """Learning prediction intervals from the answers to held-out rows."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from deltarule.data.schema import Floats
 from deltarule.model.intervals import LOGITS, Intervals, Residuals, rounded

@@ -1,5 +1,7 @@
 """From a run that has stopped to a model, and that model's answers to the validation rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from deltarule.engine.layout import Array

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import linprog
+from scipy.optimize import nnls
 
 from deltarule.data.schema import Block
 from deltarule.formats.exporters.c.header import render
@@ -27,7 +27,7 @@ from formats.specimens import INPUT_PIECES, model_with, random_model
 VARIANTS = [("float", "float32"), ("int8", "float32"), ("double", "float32"), ("double", "float64")]
 SEEDS = range(1000, 1060)  # the tests check the figures on other models
 # For models unlike any that were measured, and for other ways of calling them.
-SPARE_FLASH, SPARE_STACK = 64, 8
+MARGIN, SPARE_FLASH, SPARE_STACK = 1.5, 16, 8
 
 
 def models(real):
@@ -75,13 +75,13 @@ def measure(precision, real, folder):
 
 
 def added_up(programs):
-    """A cost for each piece, whose sums are never under the sizes, and otherwise as little over as can be."""
+    """A cost for each piece by least squares, then raised until no program's sum is under its size."""
     pieces, sizes = zip(*programs, strict=True)
     common = frozenset.intersection(*pieces)
     names = [min(common), *sorted(frozenset.union(*pieces) - common)]
     has, sizes = np.array([[name in each for name in names] for each in pieces], float), np.array(sizes)
-    costs = linprog(has.T @ (1 / sizes), -has, -sizes).x
-    costs[0] += SPARE_FLASH
+    costs = nnls(has, sizes)[0]
+    costs[0] += MARGIN * (sizes - has @ costs).max() + SPARE_FLASH
     return {name: math.ceil(cost - 1e-6) for name, cost in zip(names, costs, strict=True) if cost > 0.5}
 
 

@@ -3,10 +3,14 @@ import re
 import numpy as np
 import pytest
 from formats.runners import MAIN, STRICT_C, STRICT_CPP, compile_and_run
-from formats.specimens import rows, specimen
+from formats.specimens import INPUT_PIECES, model_with, rows, specimen
 
+from deltarule.data.schema import Block
+from deltarule.engine.activations import ACTIVATIONS
 from deltarule.formats.export import export
+from deltarule.model.device.arithmetic import lowered
 from deltarule.model.prediction import Predictor
+from deltarule.settings.device import PRECISIONS
 
 AWKWARD = [
     "*/ x",
@@ -80,6 +84,26 @@ def test_nothing_warns_whether_or_not_it_is_used(tmp_path, compiler, precision):
     export(specimen("relu", "softmax", precision=precision), tmp_path / "net.h")
     sources = {"main.c": MAIN, "idle.c": '#include "net.h"\n#include "net.h"\n'}
     assert len(compile_and_run(tmp_path, sources, "1 2 0 4", compiler + FUSSY).split()) == 3
+
+
+@pytest.mark.parametrize("compiler", [STRICT_C, STRICT_CPP], ids=["c", "c++"])
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_no_piece_warns_or_does_what_c_leaves_undefined(tmp_path, compiler, precision):
+    members, rng = [((13, 3), name) for name in ACTIVATIONS], np.random.default_rng(0)
+    model, inputs = model_with(INPUT_PIECES, members, "softmax", 3, "float32", rng)
+    sources = model.sources(Block(inputs))
+    export(model if precision == "double" else lowered(model, precision, sources), tmp_path / "net.h")
+    body = f"""
+        const float wild[] = {{0, 3e38f, -3e38f, 1e-40f, 2.5f, NAN}};
+        {"double" if precision == "double" else "float"} x[NET_INPUTS], y[NET_OUTPUTS];
+        for (int k = 0; k < 6; k++) {{
+            for (int i = 0; i < NET_INPUTS; i++) x[i] = wild[k];
+            net_predict(x, y);
+            printf("%f ", (double)(y[0] + y[1] + y[2]));
+        }}"""
+    checks = ["-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-on-error"]
+    printed = compile_and_run(tmp_path, program(body), compiler=compiler + FUSSY + checks)
+    assert np.array(printed.split(), float) == pytest.approx([1] * 6, abs=1e-5)
 
 
 def test_several_headers_live_in_one_program(tmp_path):

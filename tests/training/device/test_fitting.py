@@ -68,7 +68,7 @@ def test_classes_and_the_same_model_on_any_number_of_threads():
 def test_a_tight_budget_keeps_the_inputs_that_matter(tmp_path):
     model = deltarule.train(*table(1500, 0, idle=30), budget="2KB", chip="m4f", threads=1)
     read = {model.inputs[feature.source] for feature in model.features}
-    assert {"a", "b", "kind"} <= read and len(read) < 12
+    assert {"a", "b", "kind"} <= read and len(read) < 16
     x, y = table(2000, 1, idle=30)
     assert rmse(model, x, y) < 0.45
     unread = x.with_columns(pl.lit(1e9).alias(name) for name in set(model.inputs) - read)

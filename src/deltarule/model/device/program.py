@@ -17,7 +17,7 @@ from deltarule.model.features import Feature, Scaling
 from deltarule.model.model import Model
 from deltarule.settings.wording import listed
 
-BLOCKS = (8, 4, 1)  # of units whose sums are made together
+BLOCKS = (8, 4, 1)  # of units whose sums are made together; the template has these sizes too
 PARTS = ("month", "day", "weekday", "day of year", "hour")  # of a date
 
 Table = NDArray[Any]

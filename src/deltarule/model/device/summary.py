@@ -47,7 +47,7 @@ def device_rows(model: Model) -> Iterator[tuple[str, str]]:
         scores = ", ".join(form.format(full[name]) for name, form in forms.items() if name in full)
         yield (
             "Full model",
-            f"{scores}; Expected is that, less what this model loses to it on the training rows",
+            f"{scores}; Expected is that, less what this model loses to it",
         )
     budget = f", within {device.budget or 0:,} bytes on {CHIPS.get(device.chip or '', 'any chip')}"
     yield "Precision", device.precision + (budget if device.budget else "")

@@ -1,21 +1,54 @@
 """What to expect of a smaller model: its teacher's estimate, less what it loses to the teacher.
 
-The teacher's estimate comes from held-out rows. The loss is measured on the training rows, which both
-have seen, the student by way of the teacher.
+The teacher's estimate comes from held-out rows. No real row is new to both, so the loss is measured on
+rows whose targets are drawn as the teacher believes that they would fall.
 """
 
 import math
 from typing import Any
 
 import msgspec
+import numpy as np
 
+from deltarule.data.schema import Floats
 from deltarule.model.intervals import Intervals
+from deltarule.model.model import Model
 
 Scores = dict[str, Any]
 
+DRAWS = 4  # for each row
 SHARES = ("accuracy", "auc", "average_precision")  # these and r2 fall as a model gets worse
 LOSSES = ("mae", "log_loss")
 OF_EACH_CLASS = ("recall", "precision")  # too few rows stand behind them to be carried over
+
+
+def expected(estimate: Scores, teacher: Model, student: Model, sources: Floats) -> Scores:
+    """One of the teacher's estimates, as it should be for the student."""
+    if not estimate:
+        return {}
+    taught, own = (np.tile(model.answer(sources, 1), (DRAWS, 1)) for model in (teacher, student))
+    targets, summaries = _drawn(taught, teacher, estimate), []
+    for answers in (taught, own):
+        scores = teacher.head.scores()
+        scores.add(answers, targets)
+        summaries.append(scores.summary())
+    return shifted(estimate, *summaries)
+
+
+def _drawn(answers: Floats, teacher: Model, estimate: Scores) -> Floats:
+    rng = np.random.default_rng(0)
+    if not teacher.head.numeric:
+        return (
+            np.sum(answers[:, :-1].cumsum(axis=1) < rng.random((len(answers), 1)), axis=1, keepdims=True)
+            * 1.0
+        )
+    if "accuracy" in estimate:  # every target was 0 or 1
+        return (rng.random(answers.shape) < answers) * 1.0
+    return answers + rng.normal(0, _rmse(estimate, teacher.targets), answers.shape)
+
+
+def _rmse(estimate: Scores, targets: list[str]) -> list[float]:
+    return [estimate.get("by_target", {}).get(name, estimate)["rmse"] for name in targets]
 
 
 def shifted(estimate: Scores, teacher: Scores, student: Scores) -> Scores:
@@ -36,11 +69,12 @@ def shifted(estimate: Scores, teacher: Scores, student: Scores) -> Scores:
 
 def widened(intervals: Intervals | None, names: list[str], full: Scores, own: Scores) -> Intervals | None:
     """The teacher's intervals, each by the ratio of the two estimates."""
-    if not intervals or "by_target" not in own:
+    if not intervals or not own:
         return None
-    errors = [[each["by_target"].get(name, each)["rmse"] for each in (own, full)] for name in names]
     targets = (
         msgspec.structs.replace(residuals, unit=residuals.unit * (after / before if before else 1))
-        for residuals, (after, before) in zip(intervals.targets, errors, strict=True)
+        for residuals, after, before in zip(
+            intervals.targets, _rmse(own, names), _rmse(full, names), strict=True
+        )
     )
     return Intervals(tuple(targets), intervals.rows)

@@ -3,7 +3,6 @@
 import math
 import time
 from dataclasses import replace
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -19,18 +18,16 @@ from deltarule.model.record import Curves, Record
 from deltarule.settings.device import Fitting
 from deltarule.settings.training import Plan
 from deltarule.settings.wording import listed
-from deltarule.training.device.expectation import shifted, widened
+from deltarule.training.device.expectation import expected, widened
 from deltarule.training.device.made_up import made_up
-from deltarule.training.device.search import Lessons, best_student
+from deltarule.training.device.search import JUDGES, Lessons, best_student
 from deltarule.training.device.students import Budget, Students
 from deltarule.training.fit import Job
-from deltarule.training.run import Run
+from deltarule.training.plans import between
 
-MOST_ROWS, ROWS_EACH, MOST_CELLS = (
-    300_000,
-    300,
-    2**23,
-)  # made up: in all, for each real row, and their numbers
+MADE_UP_ROWS = 30_000, 300_000  # the fewest and most
+ROWS_EACH = 300  # for each real row
+MOST_CELLS = 2**23
 ESTIMATES = ("estimate", "estimate_later", "estimate_new_groups")
 
 
@@ -38,79 +35,92 @@ def fit_to_chip(teacher: Model, job: Job, options: Fitting) -> Model:
     """The teacher itself if it fits, and otherwise its best student that does."""
     data, precision = job.data, options.precision or "float"
     teacher = replace(teacher, schema=data.schema, ranges=learn_ranges(data), device=None, state=None)
-    sources = teacher.sources(data.sample).astype(float)
+    rows = data.sample.pick(np.random.default_rng(job.options.seed).permutation(len(data.sample.inputs)))
+    sources = teacher.sources(rows).astype(float)
     budget = Budget(options.budget, precision, options.chip) if options.budget else None
     with one_blas_thread:  # the same digits for any number of cores
         if budget and (_reads_text(teacher) or not budget.holds(teacher)):
-            run = _distil(teacher, sources, job, budget)
-            model = run.result()
+            model, unseen = _distil(teacher, sources, rows.weights, job, budget)
         else:
             refuse_text(teacher, "C")
-            run, model = None, teacher
-        order = np.random.default_rng(job.options.seed).permutation(len(sources))
-        model = lowered(model, precision, sources[order])
-    return _recorded(model, teacher, run, job, options)
+            model, unseen = teacher, sources[:JUDGES]
+        model = lowered(model, precision, sources)
+        full = {name: getattr(teacher.record, name, {}) for name in ESTIMATES}
+        estimates = {name: expected(each, teacher, model, unseen) for name, each in full.items()}
+        record = replace(_record(model, job, rows), **estimates)  # type: ignore[arg-type]
+    assert model.device
+    device = msgspec.structs.replace(
+        model.device, budget=options.budget, chip=options.chip, full_estimate=full["estimate"]
+    )
+    known = max(full, key=lambda name: bool(full[name]))
+    return replace(
+        model,
+        record=record,
+        device=device,
+        class_counts=teacher.class_counts,
+        intervals=widened(teacher.intervals, model.targets, full[known], estimates[known]),
+        background=learn_background(model, sources),
+    )
 
 
 def _reads_text(model: Model) -> bool:
     return any(model.schema.inputs[j].kind == "text" for j in used_inputs(model))
 
 
-def _distil(teacher: Model, sources: Floats, job: Job, budget: Budget) -> Run:
-    data, seed, threads = job.data, job.options.seed, job.options.threads or usable_cores()
+def _distil(
+    teacher: Model, sources: Floats, weights: Floats | None, job: Job, budget: Budget
+) -> tuple[Model, Floats]:
+    """The student, with a record of its run, and made-up rows that it has not learnt from."""
+    seed, threads = job.options.seed, job.options.threads or usable_cores()
     students = Students(teacher, sources, teacher.answer(sources, threads), budget)
-    count = min(
-        MOST_ROWS, max(30_000, ROWS_EACH * len(sources)), max(len(sources), MOST_CELLS // len(sources.T))
-    )
-    rows = made_up(teacher, sources, data.sample.weights, count, seed)
+    count = between(MADE_UP_ROWS[0], ROWS_EACH * len(sources), MADE_UP_ROWS[1])
+    count = min(count, max(len(sources), MOST_CELLS // sources.shape[1]))
+    rows = made_up(teacher, sources, weights, count, seed)
+    lessons = Lessons(job.data, Block(rows, teacher.answer(rows, threads)), seed, job.watch)
     estimate = teacher.record.estimate if teacher.record else {}
     with Team(threads) as team:
-        lessons = Lessons(data, Block(rows, teacher.answer(rows, threads)), seed, job.watch)
-        return best_student(students, lessons, estimate.get("log_loss", 1 - estimate.get("r2", 1)), team)
+        run = best_student(students, lessons, estimate.get("log_loss", 1 - estimate.get("r2", 1)), team)
+    student = run.result()
+    notes = [*job.data.notes, f"taught by the full model's answers to {run.chunks.data.rows:,} made-up rows"]
+    if idle := sorted(set(used_inputs(teacher)) - set(used_inputs(student))):
+        notes.append(f"to fit, it does not read {listed([student.inputs[j] for j in idle])}")
+    return replace(student, record=_of_run(run.plan, run.history.curves(), notes)), lessons.judges.inputs
 
 
-def _recorded(model: Model, teacher: Model, run: Run | None, job: Job, options: Fitting) -> Model:
-    data, full, rows = job.data, teacher.record, job.data.sample
-    assert model.device and rows.targets is not None
-    answers = [each.answer(each.sources(rows), job.options.threads) for each in (teacher, model)]
-    scores = [model.head.scores(), model.head.scores()]
-    for score, own in zip(scores, answers, strict=True):
-        score.add(own, rows.targets, rows.weights)
-    summaries = [score.summary() for score in scores]
-    estimates: dict[str, Any] = {name: shifted(getattr(full, name, {}), *summaries) for name in ESTIMATES}
-    unit = max(model.scaling.scale)
-    misses = (answers[1] - model.head.expected(rows.targets)) / unit
+def _of_run(plan: Plan, curves: Curves, notes: list[str]) -> Record:
+    """`_record` fills in the rest."""
+    return Record(
+        data="",
+        options={},
+        plan=plan,
+        patterns=0,
+        cycles=plan.cycles,
+        stopped="cycle limit",
+        total_error=0.0,
+        average_error=0.0,
+        seconds=0.0,
+        curves=curves,
+        best_cycle=None,
+        notes=notes,
+    )
+
+
+def _record(model: Model, job: Job, rows: Block) -> Record:
+    """The model's own, or for a book's weights file an empty one, with this job's data and errors."""
+    record, unit = (
+        model.record or _of_run(Plan(method="backprop", cycles=0), Curves(), []),
+        max(model.scaling.scale),
+    )
+    assert rows.targets is not None
+    misses = (model.answer(model.sources(rows)) - model.head.expected(rows.targets)) / unit
     average = unit * math.sqrt(np.nansum(np.square(misses)) / len(misses))
-
-    notes = list(full.notes if full and not run else data.notes)
-    if run:
-        notes.append(f"taught by the full model's answers to {run.chunks.data.rows:,} made-up rows")
-        if idle := sorted(set(used_inputs(teacher)) - set(used_inputs(model))):
-            notes.append(f"to fit, it does not read {listed([model.inputs[j] for j in idle])}")
-    record = Record(
-        data=data.label,
+    return replace(
+        record,
+        data=job.data.label,
         options=job.given,
-        plan=run.plan if run else full.plan if full else Plan(method="backprop", cycles=0),
-        plans=full.plans if full and not run else (),
-        patterns=data.rows,
-        cycles=run.place.cycle if run else full.cycles if full else 0,
-        stopped=full.stopped if full and not run else "cycle limit",
-        total_error=average * average * data.rows,
+        patterns=job.data.rows,
+        total_error=average * average * job.data.rows,
         average_error=average,
         seconds=time.perf_counter() - job.began,
-        curves=run.history.curves() if run else full.curves if full else Curves(),
-        best_cycle=full.best_cycle if full and not run else None,
-        notes=notes + coarse_columns(model),
-        **estimates,
-    )
-    taught = full.estimate if full else {}
-    return replace(
-        model,
-        record=record,
-        device=msgspec.structs.replace(
-            model.device, budget=options.budget, chip=options.chip, full_estimate=taught
-        ),
-        class_counts=teacher.class_counts,
-        intervals=widened(teacher.intervals, model.targets, taught, record.estimate),
-        background=learn_background(model, model.sources(rows)),
+        notes=record.notes + coarse_columns(model),
     )

@@ -19,6 +19,7 @@ import deltarule
 from deltarule.sklearn import MLPClassifier, MLPRegressor
 from deltarule.training import chunks, run
 
+pytest.importorskip("sklearn", minversion="1.9")  # earlier ones lack parameters, or fail on these rows
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 X = np.random.default_rng(0).normal(size=(230, 5))
@@ -177,6 +178,13 @@ def test_large_inputs_are_standardised_with_their_targets_and_coefs_absorb_it():
     scaled = TransformedTargetRegressor(make_pipeline(StandardScaler(), theirs), transformer=StandardScaler())
     np.testing.assert_allclose(ours.fit(x, y).predict(x), scaled.fit(x, y).predict(x), rtol=2e-3)
     np.testing.assert_allclose(by_hand(ours, x), ours.predict(x), rtol=1e-7)
+
+
+def test_amounts_beside_large_inputs_are_divided_by_their_mean():
+    x, y = X * 100, 1e5 * np.exp(X[:, 0] / 2)
+    fitted = MLPRegressor(8, "tanh", loss="poisson", solver="lbfgs", random_state=0).fit(x, y)
+    assert fitted.score(x, y) > 0.99
+    np.testing.assert_allclose(np.exp(by_hand(fitted, x))[:, 0], fitted.predict(x), rtol=1e-6)
 
 
 def test_scale_none_leaves_large_inputs_as_scikit_learn_does():

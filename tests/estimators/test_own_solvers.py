@@ -62,6 +62,12 @@ def test_frames_with_text_and_blanks_and_the_model_behind_them(parameters, tmp_p
     np.testing.assert_allclose(loaded.predict_proba(frame[4:]), fitted.predict_proba(frame[4:]), atol=1e-9)
 
 
+@pytest.mark.parametrize("parameters", [{"members": 1}, {"solver": "lbfgs", "tol": 1e-3}])
+def test_a_frame_with_text_and_no_names(parameters):
+    frame = pd.DataFrame({0: X[:, 0], 1: np.where(X[:, 1] > 0, "up", "down")})
+    assert MLPRegressor(**parameters).fit(frame, X[:, 1] > 0).score(frame, X[:, 1] > 0) > 0.95
+
+
 def test_a_column_that_counts_the_rows_is_used():
     frame = pd.DataFrame({"id": np.arange(200), "noise": X[:, 0]})
     assert MLPRegressor(members=1).fit(frame, frame["id"] / 2).score(frame, frame["id"] / 2) > 0.99

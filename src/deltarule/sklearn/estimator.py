@@ -13,6 +13,7 @@ from deltarule import api
 from deltarule.data.schema import Block, Floats, Schema
 from deltarule.engine.layout import Array
 from deltarule.errors import DataError, Interrupted, UsageError
+from deltarule.model.heads import Numbers
 from deltarule.model.model import Model
 from deltarule.settings.training import Plan
 from deltarule.sklearn import solvers, weights
@@ -24,7 +25,6 @@ from deltarule.sklearn.rows import (
     as_weights,
     dense,
     dense_pieces,
-    is_frame,
     plain_schema,
     read_frame,
 )
@@ -84,14 +84,18 @@ class Perceptron(Arguments, BaseEstimator, ABC):  # type: ignore[misc]
                 self._train_natively(rows, parameters, start, partial)
             else:
                 self._train_as_sklearn(rows, link, parameters, start, partial)
+        network = self._model.networks[0]
+        self.n_layers_, self.n_outputs_ = len(network.sizes), network.sizes[-1]
+        self.out_activation_ = "identity" if network.output == Numbers.link else network.output
         return self
 
     def _inputs(self, X: Any, *, reset: bool, native: bool = False) -> Any:
-        """Floats, or a frame for our reader: it takes all frames for `auto`, and those that hold text."""
+        """Floats, or a frame for our reader: one with text, or with names if `auto` is to learn it."""
         if reset:
-            self._by_reader = native and is_frame(X)
-        if is_frame(X):
+            self._by_reader = False
+        if hasattr(X, "columns"):
             validate_data(self, X, reset=reset, skip_check_array=True)
+            self._by_reader |= reset and native and "feature_names_in_" in vars(self)
             try:
                 return X if self._by_reader else as_numbers(X)
             except (TypeError, ValueError):
@@ -133,7 +137,7 @@ class Perceptron(Arguments, BaseEstimator, ABC):  # type: ignore[misc]
         self.loss_, self.best_loss_ = self.loss_curve_[-1], min(self.loss_curve_)
         self.n_iter_: int = cycles + (self.n_iter_ if start and partial else 0)
         self.t_: int = cycles * rows.rows + (self.t_ if start else 0)
-        self.n_outputs_ = model.head.width
+        self.validation_scores_ = self.best_validation_score_ = None
 
     def _train_as_sklearn(
         self, rows: Rows, link: str, parameters: Parameters, start: Model | None, partial: bool
@@ -165,8 +169,6 @@ class Perceptron(Arguments, BaseEstimator, ABC):  # type: ignore[misc]
         self._model, self._course, self._coefficients = model, course, coefficients
         if coefficients:
             self.coefs_, self.intercepts_ = coefficients.of(model.networks[0])
-        self.n_layers_, self.n_outputs_ = len(model.layers), model.layers[-1]
-        self.out_activation_ = "identity" if link == "linear" else link
         self.__dict__.update(attributes)
 
     def _current(self) -> Model:

@@ -65,10 +65,6 @@ def _extent(values: Any) -> Extent:
     return Extent(np.fmin.reduce(lowest), np.fmax.reduce(highest), gaps.any(axis=0))
 
 
-def is_frame(X: Any) -> bool:
-    return hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns)
-
-
 def as_numbers(X: Any) -> Any:
     """An array or a CSR matrix of floats, by scikit-learn's rules, except that NaN is allowed."""
     kinds = [np.float64, np.float32]

@@ -166,7 +166,7 @@ class Descent:
                     for loss in self._losses(progress.cycle - done)
                 ]
                 if any(stops):
-                    return "converged"
+                    return "no longer improving"
                 if done == cycles:
                     return "cycle limit"
                 self._steer(convergence, cycles - done)

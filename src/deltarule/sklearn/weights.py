@@ -10,7 +10,7 @@ import numpy as np
 from deltarule.engine.layout import Array
 from deltarule.errors import UsageError
 from deltarule.model.features import Feature, Features, Scaling
-from deltarule.model.heads import Classes, Numbers
+from deltarule.model.heads import Classes, Counts, Numbers
 from deltarule.model.model import Model
 from deltarule.model.network import Network, parameter_count
 from deltarule.settings.training import MOST_PARAMETERS, Plan
@@ -65,7 +65,9 @@ def _preparation(rows: Rows, plan: Plan, unscaled: bool) -> tuple[Features, Scal
     if unscaled:
         return Features(survey.features("none", flags=False, constants=True)), as_given, statistics
     features = Features(survey.features("standard", constants=True))
-    scaling = learn_scaling(rows, "standard") if plan.link == Numbers.link else as_given
+    scaling = learn_scaling(rows, "standard") if plan.link in (Numbers.link, Counts.link) else as_given
+    if plan.link == Counts.link:  # they keep their zero, and their mean becomes 1
+        scaling = as_given._replace(scale=scaling.centre)
     return *open_to_more(features, scaling, rows), statistics
 
 
@@ -86,6 +88,8 @@ class Coefficients:
         moved = [(f.centre, f.scale) if f.scale and not f.match else (0.0, 1.0) for f in model.features]
         self._centre, self._scale = np.array(moved).T
         self._offset, self._factor = np.array(model.scaling[:2])
+        if model.head.link == Counts.link:  # a factor on an exponential is a term of its sum
+            self._offset, self._factor = np.log(self._factor), np.ones_like(self._factor)
 
     def of(self, network: Network) -> tuple[list[Array], list[Array]]:
         coefs, intercepts = ([a.astype(float) for a in part] for part in (network.weights, network.biases))

@@ -63,7 +63,7 @@ def test_advice_about_an_option_that_the_estimators_lack_is_dropped():
 @pytest.mark.parametrize(
     ("change", "y", "message"),
     [
-        ({"hidden_layer_sizes": 5}, Y, "hidden_layer_sizes, activation and loss must stay"),
+        ({"hidden_layer_sizes": 5}, Y, "hidden_layer_sizes, activation, loss and members must stay"),
         ({"solver": "auto"}, Y, "cannot go on from"),
         ({}, np.c_[Y, Y], "y has 2 columns"),
     ],

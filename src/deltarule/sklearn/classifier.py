@@ -13,12 +13,13 @@ from sklearn.utils.multiclass import type_of_target
 from deltarule.data.schema import Floats
 from deltarule.engine.layout import Array
 from deltarule.errors import DataError, UsageError
+from deltarule.model.features import Scaling
 from deltarule.model.heads import Classes, Flags
 from deltarule.model.model import Model
+from deltarule.model.network import Network
 from deltarule.sklearn.estimator import Perceptron, can_step
 from deltarule.sklearn.parameters import Parameters
 from deltarule.sklearn.rows import Rows, dense, labelled
-from deltarule.sklearn.weights import with_two_classes
 
 DOUBT = 1e-7  # the least probability of a label, and of its absence
 
@@ -104,7 +105,7 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
     def _presented(self, model: Model) -> Model:
         if self.multilabel_:
             return model
-        model = model if model.schema.classes else with_two_classes(model)
+        model = model if model.schema.classes else _with_two_classes(model)
         return replace(model, schema=labelled(model.schema, self.classes_.tolist()))
 
     def __sklearn_tags__(self) -> Any:
@@ -125,3 +126,15 @@ def _coded(y: Any) -> tuple[Array, Array]:
             raise DataError(f"Unknown label type: {kind}. y must be classes, or rows of 0s and 1s")
         y = column_or_1d(y, warn=True)
     return np.unique(y, return_inverse=True)
+
+
+def _with_two_classes(model: Model) -> Model:
+    """A logistic output is a softmax whose first sum is 0."""
+    networks = []
+    for old in model.networks:
+        new = Network((*old.sizes[:-1], 2), old.activation, Classes.link, precision=old.precision)
+        for wide, narrow in zip(new.matrices, old.matrices, strict=True):
+            wide[:, -narrow.shape[1] :] = narrow
+        networks.append(new)
+    schema = labelled(model.schema, (0, 1))
+    return replace(model, schema=schema, scaling=Scaling.unchanged(2), networks=tuple(networks))

@@ -11,7 +11,7 @@ from deltarule.errors import UsageError
 from deltarule.formats.exporters.onnx_graph import OPSETS, matrix_graph
 from deltarule.sklearn.classifier import MLPClassifier
 from deltarule.sklearn.regressor import MLPRegressor
-from deltarule.sklearn.weights import in_precision
+from deltarule.sklearn.solvers.start import in_precision
 
 OPTIONS = {"zipmap": [True, False, "columns"], "output_class_labels": [False, True], "nocl": [True, False]}
 

@@ -1,22 +1,20 @@
-"""scikit-learn's network as a model of ours: its inputs, its first weights, and coefs_ and intercepts_."""
+"""scikit-learn's network as a model of ours: its inputs and its first weights."""
 
 import itertools
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from deltarule.engine.layout import Array
 from deltarule.errors import UsageError
 from deltarule.model.features import Feature, Features, Scaling
-from deltarule.model.heads import Classes, Counts, Numbers
+from deltarule.model.heads import Counts, Numbers
 from deltarule.model.model import Model
 from deltarule.model.network import Network, parameter_count
 from deltarule.settings.training import MOST_PARAMETERS, Plan
 from deltarule.sklearn.increments import open_to_more
 from deltarule.sklearn.parameters import Parameters
-from deltarule.sklearn.rows import Rows, labelled
+from deltarule.sklearn.rows import Rows
 from deltarule.training.encoding.features import Survey, learn_scaling
 from deltarule.training.encoding.statistics import Statistics, learn_statistics
 from deltarule.training.setup import Setup
@@ -34,10 +32,11 @@ def untrained(rows: Rows, plan: Plan, parameters: Parameters, rng: np.random.Ran
     return Setup(model, (plan,) * members, statistics, resident=rows.dense)
 
 
-def going_on(start: Model, rows: Rows, plan: Plan) -> Setup:
+def going_on(start: Model, rows: Rows, plan: Plan, parameters: Parameters) -> Setup:
     first = start.networks[0]
-    if (plan.hidden, plan.activation, plan.link) != (first.sizes[1:-1], first.activation, first.output):
-        raise UsageError("hidden_layer_sizes, activation and loss must stay as they were in the first call")
+    before = first.sizes[1:-1], first.activation, first.output, len(start.networks)
+    if (plan.hidden, plan.activation, plan.link, parameters.members or 1) != before:
+        raise UsageError("hidden_layer_sizes, activation, loss and members must stay as in the first call")
     model = in_precision(start, "float32")
     return Setup(model, (plan,) * len(model.networks), Statistics(model.derived), resident=rows.dense)
 
@@ -79,48 +78,3 @@ def _glorot(network: Network, rng: np.random.RandomState) -> Network:
         matrix[1:] = rng.uniform(-limit, limit, sizes)
         matrix[0] = rng.uniform(-limit, limit, sizes[1])
     return network
-
-
-class Coefficients:
-    """Between a model's one network, which sees scaled numbers, and weights for the numbers as given."""
-
-    def __init__(self, model: Model) -> None:
-        moved = [(f.centre, f.scale) if f.scale and not f.match else (0.0, 1.0) for f in model.features]
-        self._centre, self._scale = np.array(moved).T
-        self._offset, self._factor = np.array(model.scaling[:2])
-        if model.head.link == Counts.link:  # a factor on an exponential is a term of its sum
-            self._offset, self._factor = np.log(self._factor), np.ones_like(self._factor)
-
-    def of(self, network: Network) -> tuple[list[Array], list[Array]]:
-        coefs, intercepts = ([a.astype(float) for a in part] for part in (network.weights, network.biases))
-        coefs[0] *= self._scale[:, None]
-        intercepts[0] -= np.einsum("i,ij", self._centre, coefs[0])
-        coefs[-1] *= self._factor
-        intercepts[-1] = intercepts[-1] * self._factor + self._offset
-        precision = network.precision
-        return [a.astype(precision) for a in coefs], [a.astype(precision) for a in intercepts]
-
-    def put(self, coefs: Sequence[Array], intercepts: Sequence[Array], network: Network) -> None:
-        """The reverse of `of`."""
-        shapes = [a.shape for a in network.weights + network.biases]
-        if [np.shape(a) for a in (*coefs, *intercepts)] != shapes:
-            raise UsageError(f"coefs_ and intercepts_ must have the shapes {', '.join(map(str, shapes))}")
-        coefs, intercepts = ([np.array(a, float) for a in part] for part in (coefs, intercepts))
-        coefs[-1] /= self._factor
-        intercepts[-1] = (intercepts[-1] - self._offset) / self._factor
-        intercepts[0] += np.einsum("i,ij", self._centre, coefs[0])
-        coefs[0] /= self._scale[:, None]
-        for matrix, weights, biases in zip(network.matrices, coefs, intercepts, strict=True):
-            matrix[0], matrix[1:] = biases, weights
-
-
-def with_two_classes(model: Model) -> Model:
-    """A logistic output is a softmax whose first sum is 0."""
-    networks = []
-    for old in model.networks:
-        new = Network((*old.sizes[:-1], 2), old.activation, Classes.link, precision=old.precision)
-        for wide, narrow in zip(new.matrices, old.matrices, strict=True):
-            wide[:, -narrow.shape[1] :] = narrow
-        networks.append(new)
-    schema = labelled(model.schema, (0, 1))
-    return replace(model, schema=schema, scaling=Scaling.unchanged(2), networks=tuple(networks))

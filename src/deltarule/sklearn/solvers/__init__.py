@@ -1,0 +1,1 @@
+"""scikit-learn's three solvers, on our engine."""

@@ -11,7 +11,7 @@ from deltarule.data.sampling import sample_of
 from deltarule.settings.reading import Reading
 
 TABLES = ["boston", "sonar", "glass", "ames", "credit", "hpc_jobs", "pol", "seoul_bikes"]
-TABLES += ["insurance", "telco_churn", "cpu_act", "page_blocks", "wine_white", "taxi_fares"]
+TABLES += ["insurance", "telco_churn", "cpu_act", "page_blocks", "wine_white", "taxi_fares", "cells"]
 ROWS, BACKGROUND = 40, 100
 
 

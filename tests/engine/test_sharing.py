@@ -48,6 +48,22 @@ def test_the_portions_add_up_to_the_references_gradient(problem, threads, batch)
     )
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_narrow_and_wide_layers_in_any_order(problem, seed, monkeypatch):
+    monkeypatch.setattr(sharing, "WORTH_SHARING", 1)
+    rng = np.random.default_rng(seed)
+    sizes = [int(size) for size in rng.choice([1, 2, 3, 4, 8, 9, 31, 48, 150], rng.integers(2, 6))]
+    network, x, y = start(sizes), rng.normal(size=(110, sizes[0])), rng.normal(size=(110, sizes[-1]))
+    rule = {"cycles": 1, "rate": 0.01, "hidden_rate": 0.03, "momentum": 0.5, "batch": [17, 45, 100][seed % 3]}
+    one, two = (shared(threads, network, x, y, method="backprop", **rule).network for threads in (1, 2))
+    np.testing.assert_array_equal(one.flat, two.flat)
+    assert np.count_nonzero(one.flat) == np.count_nonzero(one.packed())  # the padding stays 0
+    expected = reference.backprop(
+        reference.layers_of(network), x, y, **rule, activation="tanh", output="linear"
+    )
+    np.testing.assert_allclose(reference.flat(reference.layers_of(one)), reference.flat(expected), atol=2e-6)
+
+
 @pytest.mark.parametrize("threads", [2, 3])
 @pytest.mark.parametrize("batch", PORTIONS)
 def test_the_number_of_threads_does_not_change_the_weights(problem, threads, batch):

@@ -1,5 +1,5 @@
 """All compiled arithmetic, and the only importer of Numba.
 
-With the book beside you, read `patterns` (equations 7.1 to 7.8, a pattern at a time), then
-`activations`, `losses` and `rules`. `batches` does the same for many rows at once.
+`deltarule.equations` is the same step in plain NumPy. After it, read `patterns` (a pattern at a time),
+then `activations`, `losses` and `rules`. `batches` learns many rows at once, and `answering` predicts.
 """

@@ -14,7 +14,7 @@ from deltarule.engine.losses import SOFTMAX, link, relative_exp
 from deltarule.engine.simd.compiler import inline, kernel, spliced
 from deltarule.engine.simd.lanes import LANES, larger, multiply_add, over, plus
 from deltarule.engine.simd.memory import array_at, convert, item, load, prefetch, store, zeros
-from deltarule.engine.simd.products import Matrix, multiply, transpose
+from deltarule.engine.simd.products import Matrix, multiply, transpose, transposed
 
 FEWEST_ROWS = LANES // 4  # that are worth laying across the lanes
 
@@ -63,20 +63,11 @@ def _forward(net: Net, units: Array, areas: Areas, step: int, rows: int) -> int:
     for index in range(1, len(net.layers)):
         layer, depth = layer_at(net.layers, index), layer_at(net.layers, index - 1).count + 1
         inputs, sums = Matrix(units, source - step, step, 1), Matrix(units, to, step, 1)
+        weights = Matrix(net.weights, layer.weights, layer.weights_down, 1)
         if step == 1:
-            multiply(
-                sums, inputs, Matrix(net.weights, layer.weights, layer.weights_down, 1), 1, depth, layer.width
-            )
+            multiply(sums, inputs, weights, 1, depth, layer.width)
         else:
-            width = (rows + LANES - 1) & -LANES
-            multiply(
-                sums,
-                Matrix(net.weights, layer.weights, 1, layer.weights_down),
-                inputs,
-                layer.count,
-                depth,
-                width,
-            )
+            multiply(sums, transposed(weights), inputs, layer.count, depth, (rows + LANES - 1) & -LANES)
         if index < len(net.layers) - 1:
             for at in range(to, to + layer.count * step, LANES):
                 store(units, at, activate(net.activation, load(units, at))[0])
@@ -99,11 +90,8 @@ def _add_outputs(output: int, sums: Matrix, count: int, share: float, totals: Ar
             whole = plus(whole, part)  # so that probabilities add up to 1 in float64 too
         factor = over(share, whole)
         for j in range(count):
-            store(
-                totals,
-                row + j * STRIP,
-                multiply_add(load(totals, odds + j * STRIP), factor, load(totals, row + j * STRIP)),
-            )
+            so_far = load(totals, row + j * STRIP)
+            store(totals, row + j * STRIP, multiply_add(load(totals, odds + j * STRIP), factor, so_far))
     else:
         for j in range(count):
             z = convert(link(output, load(units, at + j * step + row)), totals)

@@ -70,9 +70,8 @@ def backward(net: Net, work: Workspace, scratch: Array, start: int, stop: int, l
         while column < layer.width:
             left = layer.width - column
             width = 2 * LANES if left == 4 * LANES else min(left, STRIP)
-            weights = Matrix(
-                net.weights, above.weights + (1 + column) * above.weights_down, above.weights_down, 1
-            )
+            down = above.weights_down
+            weights = Matrix(net.weights, above.weights + (1 + column) * down, down, 1)
             transpose(Matrix(scratch, 0, width, 1), weights, layer.count - column, above.count, width, False)
             multiply(
                 Matrix(work.errors, first + column, layer.units_down, 1),

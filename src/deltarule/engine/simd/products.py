@@ -1,4 +1,4 @@
-"""The matrix product: small tiles of the result are summed in registers."""
+"""The matrix product, in which small tiles of the result are summed in registers, and the transpose."""
 
 import itertools
 from typing import Any, NamedTuple
@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from deltarule.engine.simd.compiler import routine
+from deltarule.engine.simd.compiler import routine, spliced
 from deltarule.engine.simd.lanes import INT32, INT64, LANES, Lanes, multiply_add, primitive, spread
 from deltarule.engine.simd.memory import Memory
 
@@ -26,6 +26,12 @@ class Matrix(NamedTuple):
     start: int
     down: int
     across: int
+
+
+@spliced
+def transposed(matrix: Matrix) -> Matrix:
+    """A view: nothing moves."""
+    return Matrix(matrix.data, matrix.start, matrix.across, matrix.down)
 
 
 def _write_tile(builder: Any, matrices: Any, depth: Any, resume: Any, rows: int, vectors: int) -> None:
@@ -103,8 +109,8 @@ def multiply(c: Matrix, a: Matrix, b: Matrix, rows: int, depth: int, width: int)
         column += vectors * LANES
 
 
-def _transposed(builder: Any, square: list[Any], k: int) -> list[Any]:
-    """Shuffles are cheapest within blocks of 16 bytes, which hold k numbers, or of whole blocks."""
+def _shuffle_square(builder: Any, square: list[Any], k: int) -> list[Any]:
+    """Transpose. Shuffles are cheapest within blocks of 16 bytes, which hold k numbers, or of whole blocks."""
     side = len(square)
     lanes, blocks = range(side), side // k
 
@@ -137,7 +143,7 @@ def _transpose_square(context: Any, builder: Any, kinds: Any, values: Any) -> An
         at = builder.add(at, down)
     limit = spread(builder, builder.trunc(kept, INT32), side)
     inside = builder.icmp_signed("<", limit.type(list(range(side))), limit)
-    for row in _transposed(builder, square, 128 // kinds[3].dtype.bitwidth):
+    for row in _shuffle_square(builder, square, 128 // kinds[3].dtype.bitwidth):
         target.store(to, builder.select(inside, row, row.type(None)))
         to = builder.add(to, to_down)
     return context.get_dummy_value()
@@ -174,8 +180,6 @@ def multiply_narrow(c: Matrix, a: Matrix, b: Matrix, rows: int, depth: int, coun
     while row < rows:
         some = min(length, rows - row)
         columns = Matrix(a.data, a.start + row, a.across, 1)
-        multiply(
-            turned, Matrix(b.data, b.start, 1, b.down), columns, count, depth, (some + LANES - 1) & -LANES
-        )
+        multiply(turned, transposed(b), columns, count, depth, (some + LANES - 1) & -LANES)
         transpose(Matrix(c.data, c.start + row * c.down, c.down, 1), turned, count, some, LANES, False)
         row += length

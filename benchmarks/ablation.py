@@ -1,71 +1,54 @@
 """What each ingredient of `auto` is worth, on a split that the headline figures do not use."""
 
 import warnings
-from dataclasses import replace
 from unittest import mock
 
 import numpy as np
-import pandas as pd
-from common import geometric_mean, heading, read_table, row, timed
-from tables import errors
+from common import folds, geometric_mean, heading, row
+from suite import ASIDE, ours, score, tables
 
-import deltarule
-from deltarule.training.auto import choice as auto
-from deltarule.training.auto import pilots
+from deltarule.training import finish
+from deltarule.training.auto import ensemble, inputs
+from deltarule.training.encoding import statistics
 
-SPLIT = 11
-IDLE_COLUMNS, IDLE_ROWS = 20, 3000
+SEED = 1
 
 
-def with_recipe(plan=(), **changes):
-    usual = auto.adam_recipe
-
-    def changed(*args):
-        recipe = usual(*args)
-        return replace(recipe, plan=replace(recipe.plan, **dict(plan)), **changes)
-
-    return mock.patch.object(auto, "adam_recipe", changed)
+def after(module, name, change):
+    """Pass a function's result through a change."""
+    usual = getattr(module, name)
+    return mock.patch.object(module, name, lambda *args: change(usual(*args)))
 
 
-def all_columns_alike():
-    return mock.patch.object(pilots, "FAINTEST", 1.0)
+def without(key):
+    return after(ensemble, "_recipes", lambda all_: [{k: v for k, v in r.items() if k != key} for r in all_])
 
 
-def with_idle_columns(x, y, x_test, y_test):
-    rng, names = np.random.default_rng(0), [f"idle{k}" for k in range(IDLE_COLUMNS)]
-    x, x_test = (
-        a.join(pd.DataFrame(rng.normal(size=(len(a), IDLE_COLUMNS)), a.index, names)) for a in (x, x_test)
-    )
-    return x[:IDLE_ROWS], y[:IDLE_ROWS], x_test, y_test
-
-
-def measure(tables):
-    results = []
-    for x, y, x_test, y_test in tables:
-        seconds, model = timed(lambda x=x, y=y: deltarule.train(x, y, seed=SPLIT))
-        results.append((*errors(model, x_test, y_test), seconds))
-    return np.array([geometric_mean(filter(None, column)) for column in zip(*results, strict=True)])
+CHANGES = {
+    "Only the first recipe": after(ensemble, "_recipes", lambda recipes: recipes[:1]),
+    "No linear members": mock.patch.object(finish, "linear_members", lambda *_: ([], None)),
+    "No ramps": after(inputs, "_ramps", lambda _: []),
+    "No steps": after(inputs, "grow_trees", lambda found: found._replace(steps=[])),
+    "No networks for the telling columns": after(inputs, "grow_trees", lambda found: found._replace(telling=set())),
+    "No exponential outputs": without("link"),
+    "No calendar": after(statistics, "_calendar", lambda _: []),
+    "No mean targets for categories": after(statistics, "_category_effects", lambda all_: list(all_)[:1]),
+}
 
 
 def main(folder):
-    warnings.simplefilter("ignore", deltarule.DataWarning)
-    tables = [read_table(path, SPLIT) for path in sorted((folder / "tables").glob("*.csv"))]
-    padded = [with_idle_columns(*table) for table in tables]
-    trials = {
-        "One member, not four": (tables, with_recipe(members=1)),
-        "No ramps": (tables, with_recipe(ramps=0)),
-        "No gain on inputs and starting weights": (tables, with_recipe(gain=1.0, spread=1.0)),
-        "No weight decay": (tables, with_recipe({"decay": 0.0})),
-        "No running mean of the weights": (tables, with_recipe({"averaging": 0.0})),
-        "No label smoothing or calibration": (tables, with_recipe({"smoothing": 0.0, "calibrate": False})),
-        "No damping of columns": (tables, all_columns_alike()),
-        f"The same, with {IDLE_COLUMNS} columns of noise and {IDLE_ROWS:,} rows": (
-            padded,
-            all_columns_alike(),
-        ),
-    }
-    usual = {id(some): measure(some) for some in (padded, tables)}
-    heading("Change", "Error", "Log-loss", "Time")
-    for name, (some, change) in trials.items():
+    warnings.simplefilter("ignore")
+    every = tables(folder)
+    names = [name for name in every if name not in list(every)[ASIDE]]
+
+    def measure():
+        splits = {name: list(folds(len(every[name][1]), SEED))[:2] for name in names}
+        return np.array([score(ours, *every[name], splits[name]) for name in names])
+
+    usual = measure()
+    heading("Change", "Error", "On the table that loses most", "Time")
+    for title, change in CHANGES.items():
         with change:
-            row(name, *(f"{ratio:.3f}" for ratio in measure(some) / usual[id(some)]))
+            errors, times = (measure() / usual).T
+        worst = f"{errors.max():.2f} ({names[errors.argmax()]})"
+        row(title, f"{geometric_mean(errors):.3f}", worst, f"{geometric_mean(times):.2f}")

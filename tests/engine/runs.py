@@ -19,7 +19,7 @@ class Rows:
 
     def __init__(self, x, y, precision):
         inputs, targets, unit = (
-            np.pad(a.ravel(), (0, padded(1))).astype(precision) for a in (x, y, np.ones(99))
+            np.pad(a.ravel(), (0, padded(1))).astype(precision) for a in (x, y, np.ones(200))
         )
         self.patterns = Patterns(
             inputs, targets, np.zeros(0, precision), unit, x.shape[1], soft=y.ndim > 1 and y.shape[1] > 1

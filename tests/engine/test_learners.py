@@ -35,6 +35,22 @@ def test_every_function_learns_as_the_equations_say(activation, kind, batch):
     )
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_single_patterns_through_narrow_and_wide_layers_in_any_order(seed):
+    rng = np.random.default_rng(seed)
+    sizes = [int(size) for size in rng.choice([1, 2, 3, 9, 16, 17, 40, 150], rng.integers(2, 6))]
+    network, x, y = start(sizes), rng.normal(size=(9, sizes[0])), rng.normal(size=(9, sizes[-1]))
+    rule = {"cycles": 3, "batch": 1, "rate": 0.002, "hidden_rate": 0.004, "momentum": 0.5 * (seed % 2)}
+    result = learnt(network, x, y, method="backprop", **rule).network
+    expected = reference.backprop(
+        reference.layers_of(network), x, y, **rule, activation="tanh", output="linear"
+    )
+    np.testing.assert_allclose(
+        reference.flat(reference.layers_of(result)), reference.flat(expected), atol=3e-6
+    )
+    assert np.count_nonzero(result.flat) == np.count_nonzero(result.packed())  # the padding stays 0
+
+
 @pytest.mark.parametrize("batch", [1, 13])
 def test_a_softmax_learns_from_probabilities(batch):
     rng = np.random.default_rng(0)

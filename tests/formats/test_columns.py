@@ -108,7 +108,8 @@ def test_one_hot_targets_can_be_classified(tmp_path):
     )
     model = deltarule.train(tmp_path / "sides.train", method="adam", hidden=4)
     model.export(tmp_path / "net.h")
-    main = '#include "net.h"\nint main(void) { double x[] = {3, 35}; return net_classify(x) != 0 || net_classify(x + 1) != 1; }'
+    main = """#include "net.h"
+    int main(void) { double x[] = {3, 35}; return net_classify(x) != 0 || net_classify(x + 1) != 1; }"""
     assert compile_and_run(tmp_path, {"main.c": main}) == b""
 
 

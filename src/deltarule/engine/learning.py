@@ -8,11 +8,12 @@ from deltarule.engine.layout import Array, Net, Patterns, Workspace
 from deltarule.engine.losses import loss, output_errors
 from deltarule.engine.passes import forward
 from deltarule.engine.patterns import learn_patterns
-from deltarule.engine.rules import MOMENTUM, Moments, Rule
+from deltarule.engine.rules import Moments, Rule
 from deltarule.engine.simd.compiler import kernel
 from deltarule.engine.simd.lanes import total
 from deltarule.engine.simd.memory import item
 from deltarule.engine.simd.random import mix
+from deltarule.engine.turning import Turned
 from deltarule.engine.units import Cycle, load_inputs
 from deltarule.engine.workers import Worker
 
@@ -39,14 +40,15 @@ def learn(
     data: Patterns,
     task: Task,
     me: Worker,
+    turned: Turned,
     totals: Array,
 ) -> int:
     """Pass over the task once for each row of totals, and return how many rows were learnt.
 
     A row gets the pass's sum of squared differences, then its summed loss if the rule tracks that.
     Several passes are for tables so small that a call for each cycle would be most of the cost.
+    Patterns are learnt singly if `turned` lists the layers, and otherwise in batches.
     """
-    plain = rule.kind == MOMENTUM and not (rule.decay or rule.l2 or rule.nesterov or rule.track_loss)
     count, bits, learnt = task.orders.shape[1], 0, 0
     while rule.shuffle and count > 1 << bits:
         bits += 1
@@ -61,8 +63,9 @@ def learn(
             (task.chunk + turn) / task.chunks,
             1.0 / task.chunks / count,
         )
-        if plain and rule.batch == 1:
-            totals[turn, 0], reached = learn_patterns(net, work, rule, moments.first, data, cycle), task.stop
+        if len(turned.starts):
+            totals[turn, 0] = learn_patterns(net, work, rule, moments.first, turned, data, cycle)
+            reached = task.stop
         else:
             reached = learn_batches(net, work, rule, moments, data, cycle, me, totals[turn])
         learnt += reached - task.start

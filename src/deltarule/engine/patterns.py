@@ -9,88 +9,124 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from deltarule.engine.layout import Array, Net, Patterns, Workspace, layer_at
+from deltarule.engine.layout import Array, Layer, Net, Patterns, Workspace, layer_at
 from deltarule.engine.losses import SOFTMAX, finish_outputs, link, output_errors
-from deltarule.engine.rules import Rule, with_momentum
+from deltarule.engine.rules import MOMENTUM, Rule, with_momentum
 from deltarule.engine.simd.compiler import inline, routine
-from deltarule.engine.simd.lanes import LANES, lane_sum, multiply_add, plus, times, total, with_lane
+from deltarule.engine.simd.lanes import (
+    LANES,
+    first_lanes,
+    lane_sum,
+    multiply_add,
+    plus,
+    times,
+    total,
+    with_lane,
+)
 from deltarule.engine.simd.memory import item, load, store, zeros
 from deltarule.engine.simd.random import mix
+from deltarule.engine.turning import Turned
 from deltarule.engine.units import Cycle, fire, load_inputs, row_at
 
-BROAD = LANES // 2  # vectors swept together: their sums and errors fill half the registers
-FEW = 2
+BROAD = LANES // 4  # vectors swept together: their sums, errors, weights and changes fill half the registers
 
 
 class Step(NamedTuple):
-    rate: np.float32
+    """One layer's turn with one pattern."""
+
+    rate: np.float32  # 0 changes nothing
     momentum: np.float32
-    dropout: float
-    key: int
+    new: int  # where this pattern's inputs to the layer lie
+    old: int  # and the last pattern's
+    errors: int  # the last pattern's
+    outputs: int
+
+
+def learns_singly(rule: Rule) -> bool:
+    extras = rule.decay or rule.l2 or rule.nesterov or rule.track_loss
+    return rule.kind == MOMENTUM and rule.batch == 1 and not extras
+
+
+@inline
+def _changed(weights: Array, changes: Array, at: int, vector: Any, number: float, step: Step) -> Any:
+    """A vector of weights after equations 7.5 to 7.8. Of vector and number, one is errors and one inputs."""
+    values = load(weights, at, vector)
+    if step.rate > 0:
+        if step.momentum > 0:
+            change, memory = with_momentum(
+                vector, step.rate * number, load(changes, at, vector), step.momentum
+            )
+            store(changes, at, memory)
+            values = plus(values, change)
+        else:
+            values = multiply_add(vector, step.rate * number, values)
+        store(weights, at, values)
+    return values
 
 
 @inline
 def _sweep(
-    sums: Any, net: Net, work: Workspace, changes: Array, index: int, j: int, slot: int, step: Step
-) -> None:
-    """Update, sum and fire the units from j on, as many as `sums` has lanes. A rate of 0 changes nothing."""
-    rate, momentum = step.rate, step.momentum
-    below, layer = layer_at(net.layers, index - 1), layer_at(net.layers, index)
-    new = below.units - 1 + slot * below.units_down
-    old = below.units - 1 + (1 - slot) * below.units_down
-    errors = load(work.errors, layer.units + (1 - slot) * layer.units_down + j, sums)
-    at, down = layer.weights + j, layer.weights_down
-    for i in range(below.count + 1):
-        weights = load(net.weights, at, sums)
-        if rate > 0:
-            pull = rate * item(work.outputs, old + i)  # times the error: equations 7.5 and 7.6
-            if momentum > 0:
-                change, memory = with_momentum(errors, pull, load(changes, at, sums), momentum)
-                store(changes, at, memory)
-                weights = plus(weights, change)
-            else:
-                weights = multiply_add(errors, pull, weights)
-            store(net.weights, at, weights)
-        sums = multiply_add(weights, item(work.outputs, new + i), sums)  # the sum in 7.1 and 7.2
-        at += down
-
-    at = layer.units + slot * layer.units_down + j
-    if index < len(net.layers) - 1:
-        fire(net.activation, work, at, sums, step.dropout, mix(step.key, index) + j)
-    else:
-        store(work.outputs, at, link(net.output, sums))
+    sums: Any, net: Net, work: Workspace, changes: Array, layer: Layer, j: int, inputs: int, step: Step
+) -> Any:
+    """Change the weights of the units from j on, as many as `sums` has lanes, and add up their inputs."""
+    errors, at = load(work.errors, step.errors + j, sums), layer.weights + j
+    for i in range(-1, inputs):  # the constant unit comes before the first
+        weights = _changed(net.weights, changes, at, errors, item(work.outputs, step.old + i), step)
+        sums = multiply_add(weights, item(work.outputs, step.new + i), sums)
+        at += layer.weights_down
+    return sums
 
 
 @inline
-def _pass_errors_down(net: Net, work: Workspace, index: int, slot: int) -> None:
+def _sweep_turned(
+    turned: Turned, at: int, work: Workspace, below: Layer, j: int, units: int, step: Step
+) -> Any:
+    """The same for up to a vector of a turned layer's units, but for their biases."""
+    last = below.width - LANES  # whose idle lanes must teach nothing
+    store(
+        work.outputs,
+        step.old + last,
+        first_lanes(load(work.outputs, step.old + last), below.count - last, 0.0),
+    )
+    sums, at = zeros(work.outputs), at + j * below.width
+    for lane in range(min(LANES, units - j)):
+        error, products, i = item(work.errors, step.errors + j + lane), zeros(work.outputs), 0
+        while i < below.width:
+            weights = _changed(
+                turned.weights, turned.changes, at, load(work.outputs, step.old + i), error, step
+            )
+            products = multiply_add(weights, load(work.outputs, step.new + i), products)
+            i, at = i + LANES, at + LANES
+        sums = with_lane(sums, lane, lane_sum(products))
+    return sums
+
+
+@inline
+def _pass_errors_down(net: Net, work: Workspace, turned: Turned, index: int, slot: int) -> None:
     """Equation 7.4: a hidden unit's error is its slope times the weighted errors above it."""
     layer, above = layer_at(net.layers, index), layer_at(net.layers, index + 1)
     at, errors_above = layer.units + slot * layer.units_down, above.units + slot * above.units_down
-    width, down = above.width, above.weights_down
-    start = 0
+    first, start = item(turned.starts, index + 1), 0
     while start < layer.count:
-        slopes, errors = load(work.slopes, at + start), zeros(net.weights)
-        first_row, lanes = above.weights + (1 + start) * down, min(LANES, layer.count - start)
-        if above.count <= FEW:  # collecting each column is quicker than summing across each row
+        errors = zeros(net.weights)
+        if first >= 0:
             for j in range(above.count):
-                column = zeros(net.weights)
-                for lane in range(lanes):
-                    column = with_lane(column, lane, item(net.weights, first_row + lane * down + j))
-                errors = multiply_add(times(slopes, column), item(work.errors, errors_above + j), errors)
+                weights = load(turned.weights, first + j * layer.width + start)
+                errors = multiply_add(weights, item(work.errors, errors_above + j), errors)
         else:
-            for lane in range(lanes):
-                row, sums = first_row + lane * down, zeros(net.weights)
-                for j in range(0, width, LANES):
+            for lane in range(min(LANES, layer.count - start)):
+                row, sums, j = above.weights + (1 + start + lane) * above.weights_down, zeros(net.weights), 0
+                while j < above.width:
                     sums = multiply_add(load(net.weights, row + j), load(work.errors, errors_above + j), sums)
+                    j += LANES
                 errors = with_lane(errors, lane, lane_sum(sums))
-            errors = times(slopes, errors)
-        store(work.errors, at + start, errors)
+        store(work.errors, at + start, times(load(work.slopes, at + start), errors))
         start += LANES
 
 
 @routine
 def learn_patterns(
-    net: Net, work: Workspace, rule: Rule, changes: Array, data: Patterns, cycle: Cycle
+    net: Net, work: Workspace, rule: Rule, changes: Array, turned: Turned, data: Patterns, cycle: Cycle
 ) -> float:
     """Learn the cycle's patterns, and return their sum of squared differences."""
     top = len(net.layers) - 1
@@ -108,23 +144,46 @@ def learn_patterns(
             load_inputs(net, work.outputs, data, row, slot, noise, cycle.key)
 
         for index in range(1, top + 1):
-            layer = layer_at(net.layers, index)
-            rate = np.float32(0) if position == cycle.start else top_rate if index == top else hidden_rate
-            step = Step(rate, momentum, rule.dropout, cycle.key + row)
-            j = 0
-            while layer.width - j >= BROAD * LANES:
-                _sweep(zeros(changes, BROAD), net, work, changes, index, j, slot, step)
+            below, layer = layer_at(net.layers, index - 1), layer_at(net.layers, index)
+            step = Step(
+                np.float32(0) if position == cycle.start else top_rate if index == top else hidden_rate,
+                momentum,
+                below.units + slot * below.units_down,
+                below.units + (1 - slot) * below.units_down,
+                layer.units + (1 - slot) * layer.units_down,
+                layer.units + slot * layer.units_down,
+            )
+            first, j = item(turned.starts, index), 0
+            while first < 0 and layer.width - j >= BROAD * LANES:
+                broad = _sweep(zeros(changes, BROAD), net, work, changes, layer, j, below.count, step)
+                store(work.outputs, step.outputs + j, broad)
                 j += BROAD * LANES
-            while layer.width - j >= 2 * LANES:
-                _sweep(zeros(changes, 2), net, work, changes, index, j, slot, step)
-                j += 2 * LANES
-            if j < layer.width:
-                _sweep(zeros(changes), net, work, changes, index, j, slot, step)
+            summed, j = j, 0
+            while j < layer.width:
+                if j < summed:
+                    sums = load(work.outputs, step.outputs + j)
+                else:
+                    inputs = below.count if first < 0 else 0
+                    sums = _sweep(zeros(changes), net, work, changes, layer, j, inputs, step)
+                    if first >= 0:
+                        sums = plus(sums, _sweep_turned(turned, first, work, below, j, layer.count, step))
+                if index < top:
+                    fire(
+                        net.activation,
+                        work,
+                        step.outputs + j,
+                        sums,
+                        rule.dropout,
+                        mix(cycle.key + row, index) + j,
+                    )
+                else:
+                    store(work.outputs, step.outputs + j, link(net.output, sums))
+                j += LANES
             if index == top and net.output == SOFTMAX:
-                finish_outputs(net.output, work.outputs, layer.units + slot * layer.units_down, layer.count)
+                finish_outputs(net.output, work.outputs, step.outputs, layer.count)
 
         if position < cycle.stop:
             squares += total(output_errors(net, work, rule, data, row, slot))
             for index in range(top - 1, 0, -1):
-                _pass_errors_down(net, work, index, slot)
+                _pass_errors_down(net, work, turned, index, slot)
     return squares

@@ -110,7 +110,7 @@ def multiply(c: Matrix, a: Matrix, b: Matrix, rows: int, depth: int, width: int)
 
 
 def _shuffle_square(builder: Any, square: list[Any], k: int) -> list[Any]:
-    """Transpose. Shuffles are cheapest within blocks of 16 bytes, which hold k numbers, or of whole blocks."""
+    """Transpose. The cheapest shuffles are within blocks of 16 bytes (k numbers), or of whole blocks."""
     side = len(square)
     lanes, blocks = range(side), side // k
 

@@ -31,7 +31,7 @@ def fit(
     *,
     partial: bool,
 ) -> Outcome:
-    """Go on from the start, if there is one. The draws come in scikit-learn's order: weights, split, shuffles."""
+    """Go on from the start, if any. The draws come in scikit-learn's order: weights, split, shuffles."""
     rng, held = parameters.generator(), None
     # Dropout's seed is read from the generator, since a draw would put the others out of step.
     seed = int(rng.get_state()[1][-1]) + course.convergence.rows  # type: ignore[index]

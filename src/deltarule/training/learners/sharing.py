@@ -6,14 +6,17 @@ cores differs tenfold among machines, and with their load.
 
 import math
 import time
+from functools import cached_property
 
 import numpy as np
 
 from deltarule.engine.layout import Array, Net, Patterns, Workspace
 from deltarule.engine.learning import Task, learn
+from deltarule.engine.patterns import learns_singly
 from deltarule.engine.rules import Moments, Rule
 from deltarule.engine.simd import barrier
 from deltarule.engine.simd.threads import Team
+from deltarule.engine.turning import Turned, turned_for, turning
 from deltarule.engine.workers import Worker, borrowing, workers_for
 
 WORTH_SHARING = 100_000  # multiplications in a batch's forward pass, for each thread that shares it
@@ -29,6 +32,10 @@ class Sharing:
         self._workers: dict[int, list[Worker]] = {}
         self._seconds: dict[int, float] = {}  # for a row, lately, by the number of threads
         self._until_trial = min(1 + self._most // 4, TRIAL_EVERY)  # one thread seldom wins on a large batch
+
+    @cached_property
+    def _turned(self) -> Turned:
+        return turned_for(self._net)
 
     def learn(self, rule: Rule, data: Patterns, task: Task, cycles: int, team: Team | None) -> Array:
         """The kernel's totals for each cycle made, which is at least one."""
@@ -71,16 +78,20 @@ class Sharing:
             self._workers[threads] = workers_for(
                 net, moments, self._work, self._batch, threads, ever_shared=ever_shared
             )
-        workers = self._workers[threads]
+        workers, singly = self._workers[threads], learns_singly(rule)
+        turned = self._turned if singly else Turned(workers[0].rows[:0], net.weights, net.weights)
 
         def work(me: Worker) -> tuple[Array, int]:
             totals = np.zeros((cycles, 2))
-            return totals, learn(net, me.work, rule, moments, data, task, me, totals)
+            return totals, learn(net, me.work, rule, moments, data, task, me, turned, totals)
 
         def share(me: Worker) -> tuple[Array, int]:
             with barrier.releasing_on_failure(me.barrier), borrowing(me.columns, net, moments):
                 return work(me)
 
+        if singly:
+            with turning(turned, net, moments.first):
+                return work(workers[0])
         if not team or threads == 1:
             return work(workers[0])
         barrier.reset(workers[0].barrier, PATIENCE * (1 + self._most // 1000))

@@ -97,7 +97,7 @@ def measure(sizes, batch):
     y = scores[:, 0] if sizes[-1] == 1 else scores.argmax(axis=1)
     if sizes[-1] > 1:
         y[: sizes[-1]] = range(sizes[-1])  # so that every class occurs
-    cycles = max(10, int(1.5e10 / BATCHES / (batch * multiplications(sizes) + 3e5)))
+    cycles = max(10, int(3e10 / BATCHES / (batch * multiplications(sizes) + 3e5)))
     our_seconds = []
     few = 3  # for the peers that spend 100 µs or more on any step
     options = {"method": "adam", "activation": "relu", "scale": "none", "shuffle": False, "validation": 0}

@@ -32,6 +32,7 @@ class Sharing:
         self._workers: dict[int, list[Worker]] = {}
         self._seconds: dict[int, float] = {}  # for a row, lately, by the number of threads
         self._until_trial = min(1 + self._most // 4, TRIAL_EVERY)  # one thread seldom wins on a large batch
+        self._retry = 1  # new threads start slowly, so sharing that loses is at first tried again soon
 
     @cached_property
     def _turned(self) -> Turned:
@@ -66,6 +67,8 @@ class Sharing:
         self._seconds[threads] = min(seconds, 1.2 * self._seconds.get(threads, math.inf))
         if not self._until_trial:
             self._until_trial = round(TRIAL_EVERY * seconds / min(self._seconds.values()))
+            if self._seconds.get(1) == min(self._seconds.values()):
+                self._until_trial, self._retry = min(self._until_trial, self._retry), 3 * self._retry
         self._until_trial -= 1
         return totals, rows
 

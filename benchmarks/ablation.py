@@ -29,7 +29,9 @@ CHANGES = {
     "No linear members": mock.patch.object(finish, "linear_members", lambda *_: ([], None)),
     "No ramps": after(inputs, "_ramps", lambda _: []),
     "No steps": after(inputs, "grow_trees", lambda found: found._replace(steps=[])),
-    "No networks for the telling columns": after(inputs, "grow_trees", lambda found: found._replace(telling=set())),
+    "No networks for the telling columns": after(
+        inputs, "grow_trees", lambda found: found._replace(telling=set())
+    ),
     "No exponential outputs": without("link"),
     "No calendar": after(statistics, "_calendar", lambda _: []),
     "No mean targets for categories": after(statistics, "_category_effects", lambda all_: list(all_)[:1]),

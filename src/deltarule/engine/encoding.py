@@ -139,7 +139,11 @@ def _one_feature(
     k, at = feature // LANES * STEP + feature % LANES, feature * STRIP
     centre, scale, match = item(numbers, k + CENTRE), item(numbers, k + SCALE), item(numbers, k + MATCH)
     fill, low, high = item(numbers, k + FILL), item(numbers, k + LOW), item(numbers, k + HIGH)
+    unscaled = len(singles) and centre == 0 and scale == 1 and not match  # so float64 would change nothing
     for row in range(0, STRIP, LANES):
+        if unscaled:
+            store(out, at + row, _limit(convert(load(singles, column + row), out), fill, low, high))
+            continue
         x = convert(load(singles, column + row), numbers) if len(singles) else load(doubles, column + row)
         # As a constant, match spares each case the other's work.
         z = _scale(x, centre, scale, 1.0) if match else _scale(x, centre, scale, 0.0)

@@ -220,7 +220,7 @@ def _check_plan(plan: Plan) -> None:
         ):
             entry.metadata["check"](value)
     _require(
-        plan.batch > 0
+        min(plan.batch, plan.stride) > 0
         and 0 <= plan.momentum <= 1
         and 0 <= plan.square_memory < 1
         and min(plan.averaging, plan.folds, *plan.reads or ()) >= 0,

@@ -131,6 +131,7 @@ class Plan:
     seed: int = 0
     validation: float = 0.0  # the share that each member holds out
     folds: int = 0  # members take this many different shares in turn; 0 for one each
+    stride: int = 1  # cycles from one validation to the next
     slack: float = 0.0  # a later cycle is kept if its loss is within this share of the best
     patience: bool = False  # stop once the best cycle lies far behind
     averaging: float = 0.0  # what is validated is the weights' running mean over this share of the cycles

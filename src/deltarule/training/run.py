@@ -114,19 +114,22 @@ class Run:
     def _advance(self) -> Iterator[None]:
         plan, place, chunks, alone = self.plan, self.place, self.chunks, len(self.learners) == 1
         chunk, active = chunks.get(place.chunk, place.cycle), self._active
-        quota = max(1, PER_CALL // self._row_cost // self._batch) * self._batch
+        side_by_side = min(self._team.size, len(active))
+        quota = max(1, PER_CALL * side_by_side // self._row_cost // self._batch) * self._batch
         cycles, enough = 1, (plan.tolerance / chunks.unit) ** 2 if plan.tolerance else -1.0
         # A small table makes many cycles in one call, unless something must happen between them.
-        between = self.held_out or self.learners[0].full_batch
-        if chunks.count == 1 and not (place.position or between) and (alone or enough < 0):
-            cycles = max(1, min(quota // chunk.rows, plan.cycles - place.cycle, self.most_cycles))
+        if chunks.count == 1 and not (place.position or active[0].full_batch) and (alone or enough < 0):
+            unwatched = plan.stride - place.cycle % plan.stride if self.held_out else self.most_cycles
+            cycles = max(1, min(quota // chunk.rows, plan.cycles - place.cycle, unwatched))
         orders = self.orders(place.cycle, cycles) if self.orders and chunks.count == 1 else None
         number, last = place.cycle * chunks.count + place.chunk, plan.cycles * chunks.count
-        step = Step(chunk, place.position, place.position + quota, cycles, number, last, enough, orders)
+        step = Step(
+            chunk, place.position, place.position + quota, cycles, number, last, enough, orders, alone
+        )
 
-        team = self._team if alone else None
+        teams = dict(zip(active, self._team.split([len(each.network.flat) for each in active]), strict=True))
         results = self._each(
-            lambda learner: learner.learn(step._replace(chunk=chunk.window(learner.plan.reads)), team),
+            lambda each: each.learn(step._replace(chunk=chunk.window(each.plan.reads)), teams[each]),
             cycles * min(quota, chunk.rows),
         )
         totals = np.zeros(min(len(errors) for errors, _ in results))
@@ -166,11 +169,13 @@ class Run:
         place.cycle += len(errors)
         place.error = float(errors[-1]) if leading else place.error
         place.chunk, place.total, place.rows = 0, 0.0, [0] * len(self.learners)
-        place.unvalidated = self.held_out is not None
+        due = place.cycle % self.plan.stride == 0 or self._should_stop()
+        place.unvalidated = self.held_out is not None and due
         for learner in active if place.unvalidated and self.plan.averaging else ():
             learner.follow(place.cycle)
-        if not place.unvalidated:
+        if not self.held_out:
             self.history.add(place.cycle, errors, None)
+        if not place.unvalidated:
             yield
 
     def _validate(self) -> Iterator[None]:

@@ -90,6 +90,7 @@ class Team:
         self._pool = futures.ThreadPoolExecutor(size - 1, initializer=self._enlist) if size > 1 else None
         self._helpers: list[int] = []
         self._elsewhere: set[int] = set()
+        self._parts: dict[tuple[int, int], Team] = {}
 
     def __enter__(self) -> "Team":
         return self
@@ -97,6 +98,17 @@ class Team:
     def __exit__(self, *_: object) -> None:
         if self._pool:
             self._pool.shutdown()
+        for part in self._parts.values():
+            part.__exit__()
+
+    def split(self, costs: Sequence[float]) -> list["Team"]:
+        """A team for each task of a `map`. Threads beyond one for each go to the costliest."""
+        sizes = [1] * len(costs)
+        for _ in range(self.size - len(costs)):
+            sizes[max(range(len(costs)), key=lambda task: costs[task] / sizes[task])] += 1
+        for part in set(enumerate(sizes)) - self._parts.keys():
+            self._parts[part] = Team(part[1])
+        return [self._parts[part] for part in enumerate(sizes)]
 
     def _enlist(self) -> None:
         self._helpers.append(threading.get_native_id())

@@ -20,10 +20,10 @@ from deltarule.training.setup import Setup, go_on_from, set_up
 MOST_TRUTHS = 600  # rows of a truth table
 SMOOTH_MOST_INPUTS, SMOOTH_MOST_OUTPUTS, SMOOTH_MOST_ROWS = 24, 8, 200_000
 SMOOTH_ROWS = 1200  # that lm is tried on
-# So many steps must leave less than this unexplained: of a table that is tried whole, and of a larger one.
-SMOOTH_TRIES = {8: (0.3, 0.12), 60: (0.15, 0.02)}
+# lm must leave less unexplained than this number over that of the rows, and after a few steps less than its root.
+LEEWAY = 30
 ROUNDING = 1e-5  # an exact linear fit is as good as any
-CLEARLY = 0.8  # of the ensemble's error
+CLEARLY = 0.9  # of the ensemble's error
 # With any of these, the user has Adam's kind of network in mind.
 ADAM_OPTIONS = {"layers", "hidden", "activation", "members", "rate", "batch", "decay", "dropout", "noise"}
 ADAM_OPTIONS |= {"shuffle", "loss", "no_bias", "scale"}
@@ -95,15 +95,16 @@ def _is_smooth(data: Dataset, options: Training, team: Team) -> bool:
     rows, plain = for_trials(data, options.seed, SMOOTH_ROWS), Training(seed=options.seed)
 
     def unexplained(make: Callable[[Dataset], Setup]) -> float:
+        """By the mean miss, since with few rows one at an edge could decide the mean square."""
         held = cross_validate(rows, rows, make, options.seed, team, folds=2 if rows.rows > 300 else 5)
-        return held.unexplained(Numbers(schema)) if held else 1.0
+        return held.unexplained(Numbers(schema), power=1) if held else 1.0
 
     def lm(cycles: int, some: Dataset) -> Setup:
         return set_up(plan_for("lm", some, plain, cycles=cycles), some, plain)
 
-    for cycles, limits in SMOOTH_TRIES.items():
-        if not (error := unexplained(partial(lm, cycles))) < limits[rows.rows < data.rows]:
-            return False
+    limit = min(LEEWAY / rows.rows, 0.5)
+    if unexplained(partial(lm, 8)) >= limit**0.5 or (error := unexplained(partial(lm, 60))) >= limit:
+        return False
     return error + ROUNDING < CLEARLY * unexplained(partial(ensemble, options=plain, light=True))
 
 

@@ -18,13 +18,15 @@ from deltarule.training.setup import Setup, assemble, link_for
 
 GAIN = 2.0  # large first sums give sharp features from the start
 SMALL, LARGE, HUGE = 1500, 5000, 100_000  # rows
+MOST_VALIDATIONS = 120  # the cycles of a small table are too short to be judged one by one
 JUDGES = 750  # validation rows, over all the folds
 
 
 def adam_plan(data: Dataset, options: Training, **preferred: Any) -> Plan:
     """What all of auto's networks have in common."""
     plan = plan_for("adam", data, options, **{"rate": 0.008, "square_memory": 0.95, "decay": 0.1} | preferred)
-    return replace(plan, link=link_for(plan, data, options))
+    stride = 1 << (plan.cycles // MOST_VALIDATIONS).bit_length()
+    return replace(plan, link=link_for(plan, data, options), stride=stride)
 
 
 def ensemble(data: Dataset, options: Training, *, light: bool = False) -> Setup:

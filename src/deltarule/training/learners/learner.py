@@ -26,6 +26,7 @@ class Step(NamedTuple):
     of: int
     enough: float  # a mean squared difference at which to stop
     orders: Array | None = None  # [cycles, rows], in place of the member's own rows and its shuffle
+    alone: bool = True  # the run has no other members
 
 
 class Learner:
@@ -79,7 +80,9 @@ class Learner:
             rule = rule._replace(rate=rule.rate * self.pace, hidden_rate=rule.hidden_rate * self.pace)
         steps, enough = self.numbers["steps"], step.enough * orders.shape[1]
         task = Task(orders, step.start, stop, step.number, step.of, steps, self._seed, enough)
-        squares, losses = self._sharing.learn(rule, step.chunk.patterns, task, step.cycles, team).T
+        squares, losses = self._sharing.learn(
+            rule, step.chunk.patterns, task, step.cycles, team, step.alone
+        ).T
         self.numbers["steps"] += len(squares) * -(-(stop - step.start) // batch)
         if rule.track_loss:
             self.losses += losses.tolist()
@@ -103,8 +106,8 @@ class Learner:
 
     def follow(self, cycle: int) -> None:
         """Move the running mean towards this cycle's weights. It forgets the earliest cycles fastest."""
-        mean = self.arrays["mean"]
-        share = min(1.0, max(3 / (2 + cycle), 1 / (self.plan.averaging * self.plan.cycles)))
+        mean, stride = self.arrays["mean"], self.plan.stride
+        share = min(1.0, max(3 / (2 + cycle / stride), stride / (self.plan.averaging * self.plan.cycles)))
         mean += share * (self.network.flat - mean)
 
     def keep_if_best(self, loss: float, cycle: int) -> None:

@@ -32,14 +32,18 @@ class Sharing:
         self._workers: dict[int, list[Worker]] = {}
         self._seconds: dict[int, float] = {}  # for a row, lately, by the number of threads
         self._until_trial = min(1 + self._most // 4, TRIAL_EVERY)  # one thread seldom wins on a large batch
+        self._in_portions = False
         self._retry = 1  # new threads start slowly, so sharing that loses is at first tried again soon
 
     @cached_property
     def _turned(self) -> Turned:
         return turned_for(self._net)
 
-    def learn(self, rule: Rule, data: Patterns, task: Task, cycles: int, team: Team | None) -> Array:
+    def learn(
+        self, rule: Rule, data: Patterns, task: Task, cycles: int, team: Team | None, alone: bool
+    ) -> Array:
         """The kernel's totals for each cycle made, which is at least one."""
+        self._in_portions = alone and self._most > 1  # members of an ensemble seldom get a second thread
         threads, length = self._choose(min(team.size, self._most)) if team else 1, task.stop - task.start
         if threads > 1 and task.enough >= 0:  # a worker sees only its share of the error
             cycles = 1
@@ -77,9 +81,8 @@ class Sharing:
     ) -> tuple[Array, int]:
         net, moments = self._net, self._moments
         if threads not in self._workers:
-            ever_shared = bool(team) and self._most > 1
             self._workers[threads] = workers_for(
-                net, moments, self._work, self._batch, threads, ever_shared=ever_shared
+                net, moments, self._work, self._batch, threads, in_portions=self._in_portions
             )
         workers, singly = self._workers[threads], learns_singly(rule)
         turned = self._turned if singly else Turned(workers[0].rows[:0], net.weights, net.weights)

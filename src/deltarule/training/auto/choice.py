@@ -1,6 +1,5 @@
 """Which networks a run starts from: a named method's, or those that `auto` chooses."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,17 +12,16 @@ from deltarule.model.heads import Numbers
 from deltarule.model.model import Model
 from deltarule.settings.training import Plan, Training
 from deltarule.training.auto.ensemble import adam_plan, ensemble, never_negative
-from deltarule.training.estimates.trials import FEWEST_ROWS, cross_validate, for_trials
+from deltarule.training.estimates.held_out import HeldOut
+from deltarule.training.estimates.trials import FEWEST_ROWS, cross_validate, for_trials, trained
 from deltarule.training.plans import between, plan_for
 from deltarule.training.setup import Setup, go_on_from, set_up
 
 MOST_TRUTHS = 600  # rows of a truth table
 SMOOTH_MOST_INPUTS, SMOOTH_MOST_OUTPUTS, SMOOTH_MOST_ROWS = 24, 8, 200_000
 SMOOTH_ROWS = 1200  # that lm is tried on
-# lm must leave less unexplained than this number over that of the rows, and after a few steps less than its root.
-LEEWAY = 30
 ROUNDING = 1e-5  # an exact linear fit is as good as any
-CLEARLY = 0.9  # of the ensemble's error
+CLEARLY = 0.5  # of the ensemble's error on held-out rows; noise would keep lm's own above this
 # With any of these, the user has Adam's kind of network in mind.
 ADAM_OPTIONS = {"layers", "hidden", "activation", "members", "rate", "batch", "decay", "dropout", "noise"}
 ADAM_OPTIONS |= {"shuffle", "loss", "no_bias", "scale"}
@@ -81,7 +79,7 @@ def _is_truth_table(data: Dataset) -> bool:
 
 
 def _is_smooth(data: Dataset, options: Training, team: Team) -> bool:
-    """Whether Levenberg–Marquardt soon does clearly better than the ensemble, on held-out rows."""
+    """Whether Levenberg–Marquardt, with far fewer weights than rows, shows that there is almost no noise."""
     schema = data.schema
     if (
         ADAM_OPTIONS & options.given().keys()
@@ -94,18 +92,18 @@ def _is_smooth(data: Dataset, options: Training, team: Team) -> bool:
         return False
     rows, plain = for_trials(data, options.seed, SMOOTH_ROWS), Training(seed=options.seed)
 
-    def unexplained(make: Callable[[Dataset], Setup]) -> float:
-        """By the mean miss, since with few rows one at an edge could decide the mean square."""
-        held = cross_validate(rows, rows, make, options.seed, team, folds=2 if rows.rows > 300 else 5)
-        return held.unexplained(Numbers(schema), power=1) if held else 1.0
+    def unexplained(steps: int) -> float:
+        model = trained(set_up(plan_for("lm", rows, plain, cycles=steps), rows, plain), rows, team)
+        return HeldOut(rows.block, model.answer(model.sources(rows.block), 1)).unexplained(model.head)
 
-    def lm(cycles: int, some: Dataset) -> Setup:
-        return set_up(plan_for("lm", some, plain, cycles=cycles), some, plain)
-
-    limit = min(LEEWAY / rows.rows, 0.5)
-    if unexplained(partial(lm, 8)) >= limit**0.5 or (error := unexplained(partial(lm, 60))) >= limit:
+    # Few rows allow few weights, which take more steps and come less close. Most tables fail the short try.
+    steps, limit = between(60, 40_000 / rows.rows, 200), np.clip(10 / rows.rows, 0.02, 0.06)
+    if not (unexplained(steps // 7) < 5 * limit and (error := unexplained(steps)) < limit):
         return False
-    return error + ROUNDING < CLEARLY * unexplained(partial(ensemble, options=plain, light=True))
+    held = cross_validate(
+        rows, rows, partial(ensemble, options=plain, light=True), options.seed, team, folds=2
+    )
+    return not held or error + ROUNDING < CLEARLY * held.unexplained(Numbers(schema))
 
 
 def _smooth(data: Dataset, options: Training) -> Setup:

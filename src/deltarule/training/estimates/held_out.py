@@ -37,16 +37,16 @@ class HeldOut(NamedTuple):
         scores.add(self.answers, self.block.targets, self.block.weights)
         return {name: value for name, value in scores.summary().items() if name != "confusion"}
 
-    def unexplained(self, head: Head, power: int = 2) -> float:
-        """The error over that of always guessing the mean; with several outputs, their power mean."""
+    def unexplained(self, head: Head) -> float:
+        """The error over that of always guessing the mean; with several outputs, their root mean square."""
         assert self.block.targets is not None
         expected = np.ma.masked_invalid(head.expected(self.block.targets))
         size, weights = np.abs(expected).max() or 1.0, self.block.weights
         misses, spread = (
-            np.ma.filled(np.ma.average(abs((guess - expected) / size) ** power, axis=0, weights=weights), 0)
+            np.ma.filled(np.ma.average(((guess - expected) / size) ** 2, axis=0, weights=weights), 0)
             for guess in (self.answers, np.ma.average(expected, axis=0, weights=weights))
         )
-        return float(np.mean(misses[spread > 0] / spread[spread > 0]) ** (1 / power)) if spread.any() else 1.0
+        return float(np.sqrt(np.mean(misses[spread > 0] / spread[spread > 0]))) if spread.any() else 1.0
 
 
 class Rows(NamedTuple):

@@ -28,7 +28,8 @@ def finish(run: Run) -> tuple[Model, HeldOut | None]:
     stacking, trend = plan.stack and run.place.cycle > 0, None
     if stacking:
         with one_blas_thread:  # the same digits for any number of cores
-            linear, trend = linear_members(model, rows, inputs, plan.reads[1] if plan.reads else 0)
+            read = max(each.reads[1] if each.reads else 0 for each in run.setup.plans)
+            linear, trend = linear_members(model, rows, inputs, read)
         groups += linear
     assert rows.block.targets is not None
     targets, weights = rows.block.targets[rows.held], rows.weights[rows.held]

@@ -78,6 +78,8 @@ def _recipes(data: Dataset, inputs: Inputs, link: str) -> list[dict[str, Any]]:
             "decay": 0.02,
         },
     ]
+    if inputs.ramped != inputs.every and data.rows < LARGE:  # a step that chance placed is a false edge
+        recipes.insert(0, {"reads": inputs.ramped, "hidden": (128, 64, 64) if small else (128, 128, 64)})
     if 0 < 2 * len(range(*inputs.telling)) < inputs.every[1]:
         recipes.append({"reads": inputs.telling, "hidden": (64, 48), "decay": 0.3})
     if small and data.class_counts is not None:

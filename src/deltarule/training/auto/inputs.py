@@ -1,5 +1,6 @@
 """The features of auto's networks. Each network reads a run of neighbouring ones."""
 
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 import numpy as np
@@ -21,29 +22,31 @@ MOST_RAMPS = 240  # over all columns
 class Inputs(NamedTuple):
     features: Features  # after those that networks read come the straight numbers of a linear member
     plain: Span  # a feature for each number and category
-    every: Span  # those, and ramps and steps
+    ramped: Span  # those, and ramps
+    every: Span  # and steps too
     telling: Span  # all the features of the columns that trees found useful
 
 
 def lay_out(
     data: Dataset, statistics: Statistics, expected: Floats, gain: float, *, unlike: bool, bare: bool
 ) -> Inputs:
-    """`expected` is a perfect model's output for the data's sample. `bare` leaves out ramps and steps."""
+    """`expected` is a perfect model's output for the data's sample. `bare` leaves out the ramps."""
     survey = Survey(data, statistics)
     plain = [_bounded(feature, survey) for feature in survey.features("robust", gain, constants=bare)]
+    ramps = [] if bare else _ramps(survey, data, statistics)
+    if not unlike:
+        whole = 0, len(plain + ramps)
+        return Inputs(Features(plain + ramps), whole, whole, whole, whole)
     steps, telling = grow_trees(survey, expected)
-    sharp = [] if bare else _ramps(survey, data, statistics) + [step.times(STEP_GAIN) for step in steps]
-    straight = [survey.scaled(source, "standard") for source in survey.numbers if unlike]
-    if unlike:  # the telling columns' features meet in the middle
-        plain.sort(key=lambda feature: feature.source in telling)
-        sharp.sort(key=lambda feature: feature.source not in telling)
-    before, after = (sum(feature.source in telling for feature in part) for part in (plain, sharp))
-    middle = len(plain)
+    runs = [
+        [feature for feature in part if (feature.source in telling) == tells]
+        for part, tells in ((ramps, False), (plain, False), (plain, True), (ramps, True))
+    ]
+    runs += [[step.times(STEP_GAIN) for step in steps]]
+    ends = list(accumulate(map(len, runs)))
+    straight = [survey.scaled(source, "standard") for source in survey.numbers]
     return Inputs(
-        Features(plain + sharp + straight),
-        (0, middle),
-        (0, middle + len(sharp)),
-        (middle - before, middle + after),
+        Features(chain(*runs, straight)), (ends[0], ends[2]), (0, ends[3]), (0, ends[4]), (ends[1], ends[4])
     )
 
 

@@ -96,7 +96,7 @@ def _trend(model: Model, inputs: Array, targets: Array, line: Array, reads: int)
         bins = np.array_split(misses[np.argsort(inputs[:, index], kind="stable")], BINS)
         bends = np.var([some.mean(axis=0) for some in bins], axis=0) - 2 * noise * BINS / rows
         if (follows := clear & (bends < STRAIGHT * effect)).any():
-            bounded = next(f for f in model.features if f.source == feature.source)
+            bounded = next(f for f in model.features if f.source == feature.source and f.softness)
             ends = (bounded.centre + limit / bounded.scale for limit in (bounded.low, bounded.high))
             below, above = (Feature(feature.source, end, feature.scale) for end in ends)
             for hinge in (below._replace(high=0.0), above._replace(low=0.0)):

@@ -42,7 +42,8 @@ def grow_trees(survey: Survey, expected: Array) -> Findings:
                     leaf[inside] += ~(values[source, inside] <= split.left)
         sums = np.column_stack([np.bincount(leaf, column) for column in misses.T])
         misses = misses - RATE * sums[leaf] / np.bincount(leaf)[leaf, None]
-    clear = [split for split, gain in gains.most_common() if gain > CLEAR]
+    copies = len(rows) / len({row.tobytes() for row in values.T})  # of each row, which add no evidence
+    clear = [split for split, gain in gains.most_common() if gain > CLEAR * copies]
     steps = [ramp(*split) for split in clear if split[0] in survey.numbers and split[1] < split[2]]
     return Findings(steps[:MOST_STEPS], {source for source, _, _ in clear})
 

@@ -16,6 +16,7 @@ NAMES = [
     "busy",
     "cores",
     "files",
+    "sizes",
     "smooth",
     "suite",
     "tables",

@@ -40,7 +40,7 @@ def test_a_model_comes_back_bit_for_bit(options, tmp_path):
 
 
 def test_any_float32_survives_the_file(tmp_path):
-    model = deltarule.train(table(), cycles=0, hidden=(150, 150), members=1)
+    model = deltarule.train(table(), cycles=0, hidden=(150, 150, 700), members=1)
     bits = np.random.default_rng(0).integers(2**32, size=len(model.networks[0].packed()), dtype=np.uint32)
     model.networks[0].unpack(np.where(np.isfinite(bits.view(np.float32)), bits.view(np.float32), 0))
     model.save(tmp_path / "model")

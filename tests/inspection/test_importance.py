@@ -59,13 +59,25 @@ def test_rows_without_a_target_are_left_out():
 
 
 def test_a_wide_table_keeps_to_the_budget(monkeypatch):
-    parts, rows = linear(np.arange(600) == 7), []
-    answer = Model.answer
-    monkeypatch.setattr(Model, "answer", lambda self, raw: rows.append(len(raw)) or answer(self, raw))
-    monkeypatch.setattr(module, "BUDGET", 10**9)
-    rises = permutation_importance(parts, np.random.default_rng(0).normal(size=(500, 600)))
-    assert (sum(rows) - 500) * module.row_cost(parts) <= 10**9
-    assert np.flatnonzero(rises).tolist() == [7]
+    model, inputs = linear(np.arange(600) == 7), np.random.default_rng(0).normal(size=(500, 600))
+    monkeypatch.setattr(module, "BUDGET", 10**8)
+    assert module.trial_count(model) < 200
+    assert np.flatnonzero(permutation_importance(model, inputs)).tolist() == [7]
+
+
+@pytest.mark.parametrize("task", ["regress", "classify"])
+def test_it_is_what_whole_predictions_of_shuffled_rows_give(task):
+    frame = plant() if task == "regress" else plant().with_columns(pl.col("output") > 53)
+    model = deltarule.train(frame, task=task, cycles=10)
+    sources = model.sources(sampling.sample_of(model.schema, frame, Reading()).block)
+    rng, answers = np.random.default_rng(0), model.answer(sources)
+    rows, donors = (module._shuffles(rng, len(sources), module.trial_count(model)) for _ in range(2))
+    unit = module.spread(answers, np.array(model.scaling.scale))
+    shuffled = [
+        np.where(model.owners == j, sources[donors], sources[rows]) for j in range(-1, len(model.inputs))
+    ]
+    before, *after = (model.head.loss(model.answer(each), answers[rows], unit).mean() for each in shuffled)
+    assert permutation_importance(model, sources) == pytest.approx(np.subtract(after, before), abs=1e-4)
 
 
 def test_a_sample_is_even_and_takes_little_memory(monkeypatch):

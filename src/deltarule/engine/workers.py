@@ -65,7 +65,7 @@ def share_of(count: int, part: int, parts: int, grain: int) -> tuple[int, int]:
 def workers_for(
     net: Net, moments: Moments, work: Workspace, batch: int, count: int, *, in_portions: bool
 ) -> list[Worker]:
-    """Up to count workers. Portions cost a lone worker time, and so are only for batches that will be shared."""
+    """Up to count workers. Portions slow a lone worker, and so are for batches that will be shared."""
     inputs, first, *rest = (Layer(*row) for row in net.layers.tolist())
     outputs, portions, precision = batch * sum(layer.width for layer in (first, *rest)), 0, net.weights.dtype
     if in_portions and batch >= FEWEST_ROWS and len(net.weights) < 2 * outputs + batch * inputs.count:

@@ -29,6 +29,7 @@ from deltarule.model.record import Record, RunState
 from deltarule.settings.training import METHODS, Plan, Training
 
 VERSION = 2
+READABLE = 100_000  # weights in a matrix; a larger one is written as its bytes, which is many times quicker
 LARGEST = 8 * 2**30  # bytes; more than the most parameters take
 
 _DAMAGE = (
@@ -58,7 +59,7 @@ class _Header:
 
 @dataclass(frozen=True)
 class _Weights:
-    weights: list[list[list[float]]]
+    weights: list[list[list[float]] | bytes]
     biases: list[list[float]]
     share: float | None = None  # format 1 has none of these three: its members are alike
     activation: Activation | None = None
@@ -100,7 +101,7 @@ def write(model: Model, path: str | os.PathLike[str]) -> None:
     if not all(np.isfinite(network.flat).all() for network in model.networks):
         raise ModelError(f"{path} was not written: the weights are not all finite")
     first, state, plain = model.networks[0], model.state, Feature._field_defaults
-    stored = np.dtype(first.precision).newbyteorder("<")
+    stored = _stored(first.precision)
     arrays = {name: array.astype(stored).tobytes() for name, array in state.arrays.items()} if state else {}
     contents = _File(
         "deltarule",
@@ -144,7 +145,15 @@ def _unescape(escaped: re.Match[str]) -> str:
 
 def _saved(network: Network, share: float) -> _Weights:
     functions: Any = network.activation, network.output
-    return _Weights(list(map(_short, network.weights)), list(map(_short, network.biases)), share, *functions)
+    stored = _stored(network.precision)
+    weights = [
+        _short(each) if each.size <= READABLE else each.astype(stored).tobytes() for each in network.weights
+    ]
+    return _Weights(weights, list(map(_short, network.biases)), share, *functions)
+
+
+def _stored(precision: str) -> np.dtype[Any]:
+    return np.dtype(precision).newbyteorder("<")
 
 
 def _short(numbers: Array) -> Any:
@@ -197,7 +206,7 @@ def _model(file: _File) -> Model:
     for plan in (record.plan, *record.plans) if record else ():
         _check_plan(plan)
 
-    stored = np.dtype(file.precision).newbyteorder("<")
+    stored = _stored(file.precision)
     state = None
     if run := file.run:
         arrays = {name: np.frombuffer(data, stored) for name, data in run.arrays.items()}
@@ -229,7 +238,15 @@ def _check_plan(plan: Plan) -> None:
 
 
 def _network(file: _File, saved: _Weights) -> Network:
-    matrices = [np.array([bias, *rows]) for bias, rows in zip(saved.biases, saved.weights, strict=True)]
+    matrices = []
+    for bias, rows in zip(saved.biases, saved.weights, strict=True):
+        if isinstance(rows, bytes):
+            matrices.append(
+                np.append(bias, np.frombuffer(rows, _stored(file.precision))).reshape(-1, len(bias))
+            )
+            _require(bool(np.isfinite(matrices[-1]).all()), "its weights are not all finite")
+        else:
+            matrices.append(np.array([bias, *rows]))
     sizes = [file.layers[0], *map(len, saved.biases)]
     shapes = [(below + 1, above) for below, above in itertools.pairwise(sizes)]
     _require(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -60,10 +61,14 @@ class Features(tuple[Feature, ...]):
 
     def array(self, field: str) -> Floats:
         """One field of every feature."""
-        return np.array([getattr(feature, field) for feature in self], float)
+        return self._fields[Feature._fields.index(field)].copy()
+
+    @cached_property
+    def _fields(self) -> Floats:
+        return np.array(self, float).reshape(len(self), len(Feature._fields)).T
 
     def for_engine(self, columns: int) -> encoding.Encoding:
-        sources, *numbers = np.array(self, float).T
+        sources, *numbers = self._fields
         return encoding.pack(columns, sources, numbers)
 
     def encode(self, raw: Floats, precision: str = "float32") -> Floats:

@@ -113,7 +113,7 @@ class Model:
         """The first network's sizes."""
         return self.networks[0].sizes
 
-    @property
+    @cached_property
     def inputs(self) -> list[str]:
         return [column.name for column in self.schema.inputs]
 

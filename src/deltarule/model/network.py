@@ -118,6 +118,13 @@ class Passes:
         forward(self._net, self._work, 0, self._rows, 0, 0.0, 0)
         return self.outputs(-1)
 
+    def from_sums(self, sums: Array) -> Array:
+        """As `forward`, given the first layer's sums in place of its inputs."""
+        self._rows = len(sums)
+        self.outputs(1)[:] = sums
+        forward(self._net, self._work, 0, self._rows, 1, 0.0, 0)
+        return self.outputs(-1)
+
     def backward(self, errors: Array, lowest: int = 1) -> None:
         """Pass errors in the output layer's sums down to the lowest layer (equation 7.4)."""
         self.errors(-1)[:] = errors

@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 
 from deltarule.data.derived import DAY
 from deltarule.data.schema import Block, Column, Floats
-from deltarule.inspection.importance import BUDGET, row_cost, trial_count
+from deltarule.inspection.importance import BUDGET, trial_count
 from deltarule.model.model import Model
 from deltarule.report.canvas import image, new_axes, percent, write_ticks
 from deltarule.report.evidence import Evidence
@@ -30,7 +30,7 @@ MAIN_INPUTS = 6
 MOST_CATEGORIES = 9
 WEEK = 7 * DAY
 STEPS = 40
-ROWS = (10, 300)  # the fewest and most that a curve is averaged over
+ROWS = (4, 300)  # the fewest and most that a curve is averaged over
 
 
 class Effect(NamedTuple):
@@ -67,7 +67,8 @@ def importance(model: Model, found: Evidence, span: int, measure: str) -> Bars:
 
 def of_main_inputs(model: Model, found: Evidence) -> Iterator[Effect]:
     inputs = found.sample.inputs
-    rows = found.sources[: np.clip(BUDGET // (4 * MAIN_INPUTS * STEPS * row_cost(model)), *ROWS)]
+    cost = sum(len(network.flat) for network in model.networks)
+    rows = found.sources[: np.clip(BUDGET // (4 * MAIN_INPUTS * STEPS * cost), *ROWS)]
     for j in found.main_inputs(MAIN_INPUTS):
         column, seen = model.schema.inputs[j], inputs[~np.isnan(inputs[:, j]), j]
         values, counts = np.unique(seen, return_counts=True)

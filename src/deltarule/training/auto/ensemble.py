@@ -18,6 +18,7 @@ from deltarule.training.setup import Setup, assemble, link_for
 
 GAIN = 2.0  # large first sums give sharp features from the start
 SMALL, LARGE, HUGE = 1500, 5000, 100_000  # rows
+WIDE = 2000  # columns
 MOST_VALIDATIONS = 120  # the cycles of a small table are too short to be judged one by one
 JUDGES = 750  # validation rows, over all the folds
 
@@ -92,7 +93,7 @@ def _recipes(data: Dataset, inputs: Inputs, link: str) -> list[dict[str, Any]]:
 def _folds(data: Dataset) -> tuple[float, int]:
     """A fold's share of the rows, and how many folds have networks. In a small table every row judges."""
     many = 4 if data.rows < LARGE or (data.class_counts is not None and data.rows < HUGE) else 2
-    folds = 6 if data.rows <= SMALL else many
+    folds = 2 if len(data.schema.inputs) > WIDE else 6 if data.rows <= SMALL else many
     return min(1 / 6, max(0.05, JUDGES / folds / data.rows), MOST_HELD_OUT / data.rows), folds
 
 

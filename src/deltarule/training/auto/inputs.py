@@ -10,6 +10,7 @@ from deltarule.data.derived import Calendar
 from deltarule.data.schema import Floats
 from deltarule.data.store import Span
 from deltarule.model.features import Feature, Features
+from deltarule.training.auto.linear import MOST_FEATURES
 from deltarule.training.auto.trees import grow_trees
 from deltarule.training.encoding.features import Survey
 from deltarule.training.encoding.statistics import TWO_YEARS, Statistics
@@ -44,7 +45,7 @@ def lay_out(
     ]
     runs += [[step.times(STEP_GAIN) for step in steps]]
     ends = list(accumulate(map(len, runs)))
-    straight = [survey.scaled(source, "standard") for source in survey.numbers]
+    straight = [survey.scaled(source, "standard") for source in survey.numbers if len(plain) <= MOST_FEATURES]
     return Inputs(
         Features(chain(*runs, straight)), (ends[0], ends[2]), (0, ends[3]), (0, ends[4]), (ends[1], ends[4])
     )

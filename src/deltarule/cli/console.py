@@ -6,7 +6,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple, TextIO
 
 from deltarule.settings.wording import encodable, printable
@@ -51,14 +51,19 @@ def announcing_compilation() -> Iterator[None]:
     """If anything within has to be compiled, say so, and compile the rest too, so that it happens once."""
     from deltarule.engine.simd.compiler import on_compiling
 
-    with on_compiling(
-        lambda: tell("Compiling for this processor. It takes about ten seconds, once.")
-    ) as compiled:
-        yield
-    if compiled():
-        from deltarule.cli.warm_up import compile_everything
+    def begin() -> None:
+        from deltarule.cli.warm_up import helper
 
-        compile_everything()
+        tell("Compiling for this processor. It takes about ten seconds, once.")
+        stack.enter_context(helper())
+
+    with ExitStack() as stack:
+        with on_compiling(begin) as compiled:
+            yield
+        if compiled():
+            from deltarule.cli.warm_up import compile_everything
+
+            compile_everything()
 
 
 def headed(rows: Iterable[tuple[str, str]]) -> list[str]:

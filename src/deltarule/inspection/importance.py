@@ -15,6 +15,7 @@ from deltarule.model.network import Passes, parameter_count
 from deltarule.model.prediction import ROW_COST
 from deltarule.model.scores.numbers import spread
 from deltarule.settings.reading import Reading
+from deltarule.training.setup import narrowed
 
 BUDGET = 60_000_000_000  # multiplications over all the columns: a second or so
 TRIALS = (4, 10_000)  # the fewest and most shuffled rows for a column
@@ -58,16 +59,18 @@ def permutation_importance(
     by_input = np.argsort(owners, kind="stable")
     features = np.split(by_input, np.searchsorted(owners[by_input], np.arange(1, len(model.inputs))))
 
+    uppers = [narrowed(network, (0, 1)) for network in model.networks]  # with no room for the inputs
+
     def losses(groups: list[NDArray[np.intp]]) -> list[float]:
         """With each group of features shuffled. Only their terms of the first sums are worked out again."""
         changes = [encoded[donors[:, None], group] - encoded[rows[:, None], group] for group in groups]
         outputs = np.zeros((len(groups) * trials, head.width))
-        for network, share, start in zip(model.networks, model.shares, starts, strict=True):
+        for network, upper, share, start in zip(model.networks, uppers, model.shares, starts, strict=True):
             weights = network.weights[0]
             sums = start[rows] + [
                 change @ weights[each] for change, each in zip(changes, groups, strict=True)
             ]
-            passes, flat = Passes(network, SLICE), sums.reshape(len(outputs), -1)
+            passes, flat = Passes(upper, SLICE), sums.reshape(len(outputs), -1)
             for at in range(0, len(flat), SLICE):
                 outputs[at : at + SLICE] += share * passes.from_sums(flat[at : at + SLICE])
         after = model.scaling.to_user(outputs).reshape(len(groups), trials, -1)

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import deltarule
+from deltarule.data.schema import Block, Schema
+from deltarule.training.estimates.dependence import find_groups
 
 pytestmark = pytest.mark.filterwarnings("ignore::deltarule.DataWarning")
 
@@ -46,6 +48,13 @@ def test_independent_rows_get_one_estimate_from_enough_rows(method):
     record = (model := deltarule.train(table[:500], method=method)).record
     assert record.estimate["rows"] >= 300 and not (record.estimate_later or record.estimate_new_groups)
     assert record.estimate["rmse"] == pytest.approx(rmse(model, table[500:]), rel=0.2)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_noisy_measurement_in_whole_numbers_is_no_sign_of_groups(seed):
+    rng = np.random.default_rng(seed)
+    hits = rng.integers(0, 110, (220, 1)).astype(float)
+    assert not find_groups(Schema.unnamed(1, 1), Block(hits), hits + rng.normal(0, 38, hits.shape))
 
 
 def test_each_target_apart_by_weight_and_each_validation_row_once():

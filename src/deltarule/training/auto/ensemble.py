@@ -17,7 +17,7 @@ from deltarule.training.plans import MOST_HELD_OUT, plan_for
 from deltarule.training.setup import Setup, assemble, link_for
 
 GAIN = 2.0  # large first sums give sharp features from the start
-SMALL, LARGE, HUGE = 1500, 5000, 100_000  # rows
+TINY, SMALL, LARGE, HUGE = 600, 1500, 5000, 100_000  # rows
 WIDE = 2000  # columns
 MOST_VALIDATIONS = 120  # the cycles of a small table are too short to be judged one by one
 JUDGES = 750  # validation rows, over all the folds
@@ -79,7 +79,7 @@ def _recipes(data: Dataset, inputs: Inputs, link: str) -> list[dict[str, Any]]:
             "decay": 0.02,
         },
     ]
-    if inputs.ramped != inputs.every and data.rows < LARGE:  # a step that chance placed is a false edge
+    if inputs.ramped != inputs.every and TINY < data.rows < LARGE:  # a step that chance placed is a false edge
         recipes.insert(0, {"reads": inputs.ramped, "hidden": (128, 64, 64) if small else (128, 128, 64)})
     if 0 < 2 * len(range(*inputs.telling)) < inputs.every[1]:
         recipes.append({"reads": inputs.telling, "hidden": (64, 48), "decay": 0.3})

@@ -54,16 +54,18 @@ def find_groups(schema: Schema, block: Block, expected: Floats) -> Sign | None:
             continue
         means = np.column_stack([np.bincount(groups, target) for target in targets.T]) / sizes[:, None]
         between = 1 - np.square(targets - means[groups]).mean() * len(values) / (len(values) - len(sizes))
-        if between > best and (column.labels or _is_unordered(means, sizes)):
+        if between > best and (column.labels or _is_identifier(means, sizes, 1 - between)):
             best, found = between, Sign(column.name, values)
     return found
 
 
-def _is_unordered(means: Floats, sizes: NDArray[np.intp]) -> bool:
-    """Whether groups with neighbouring numbers differ nearly as much as any two do."""
+def _is_identifier(means: Floats, sizes: NDArray[np.intp], within: float) -> bool:
+    """Whether most numbers recur, and neighbours differ nearly as much as any two, and not by chance."""
     pairs = np.minimum(sizes[1:], sizes[:-1])
     steps = np.average(np.square(np.diff(means, axis=0)).mean(axis=1), weights=pairs) / 2
-    return bool(steps > 0.6 * np.average(np.square(means).mean(axis=1), weights=sizes))
+    chance = within * np.average(1 / sizes[1:] + 1 / sizes[:-1], weights=pairs) / 2
+    spread = np.average(np.square(means).mean(axis=1), weights=sizes)
+    return bool(np.median(sizes) > 1 and steps > max(0.6 * spread, 2 * chance))
 
 
 def _standardised(values: Floats) -> Floats:

@@ -7,9 +7,9 @@ import numpy as np
 from common import folds, geometric_mean, heading, row
 from suite import ASIDE, ours, score, tables
 
+from deltarule.data.kinds import category_effects, date
 from deltarule.training import finish
 from deltarule.training.auto import ensemble, inputs
-from deltarule.training.encoding import statistics
 
 SEED = 1
 
@@ -33,8 +33,8 @@ CHANGES = {
         inputs, "grow_trees", lambda found: found._replace(telling=set())
     ),
     "No exponential outputs": without("link"),
-    "No calendar": after(statistics, "_calendar", lambda _: []),
-    "No mean targets for categories": after(statistics, "_category_effects", lambda all_: list(all_)[:1]),
+    "No calendar": mock.patch.object(date.Date, "derive", lambda *_: []),
+    "No mean targets for categories": after(category_effects, "_effects", lambda all_: list(all_)[:1]),
 }
 
 

@@ -41,9 +41,9 @@ def check(folder):
     tested = run(deltarule, "test", "check.csv", "--json")
     assert json.loads(tested.stdout)["r2"] > 0.99 and not tested.stderr
     run(deltarule, "export", "net.h")
+    run(deltarule, "report", "check.csv")
     for extra, *command in (
         ("onnx", "export", "net.onnx"),
-        ("report", "report"),
         ("tune", "tune", "readings.csv"),
     ):
         assert f'pip install ".[{extra}]"' in run(deltarule, *command, status=1).stderr

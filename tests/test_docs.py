@@ -58,7 +58,7 @@ def test_the_commands_of_a_tutorial(page, shown, run):
 @pytest.mark.parametrize(
     ("page", "shown"),
     [
-        ("docs/sklearn.md", r"^0\.9[6-9]"),
+        ("docs/sklearn.md", r"^0\.9[6-9]\d* \(64, 100\)\n0\.9[6-9]"),
         ("docs/python.md", "east"),
         ("docs/analyst-tutorial.md", "input: plan"),
     ],

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from deltarule.model.model import Model
     from deltarule.tuning import tune
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "DataError",
     "DataWarning",

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from deltarule.data.derived import Calendar, Lookup
+from deltarule.data.kinds.category_effects import Lookup
+from deltarule.data.kinds.date import Calendar
 from deltarule.data.schema import OTHER, Column, Schema
 from deltarule.engine.activations import ACTIVATIONS
 from deltarule.engine.losses import OUTPUTS

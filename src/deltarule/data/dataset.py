@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from deltarule.data.columns import Positions, assign_roles, listed, match_schema, side_columns
 from deltarule.data.gather import Gathered, Groups, Weights
@@ -45,10 +44,7 @@ class Dataset(ExitStack):
         self.schema, self.label, self._data, self._time = schema, data.inputs.table.label, data, time
         self.rows = self.table_rows = data.rows  # an excerpt has fewer rows than its table
         self.input_extent, self.target_extent = data.inputs.tally.extent, data.targets.tally.extent
-        self.class_counts: NDArray[np.int64] | None = None
-        if classes := schema.classes:
-            codes = (block[:, 0].astype(np.intp) for block in data.targets.store.blocks())
-            self.class_counts = np.sum([np.bincount(each, minlength=len(classes)) for each in codes], axis=0)
+        self.class_counts = schema.count_classes(data.targets.store.blocks())
         self.notes, self.warnings = dropped + notes, dropped
 
     def warn(self, stacklevel: int = 3) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.data.dataset import Dataset
@@ -22,9 +21,7 @@ class Excerpt(Dataset):
         self.block, self.targets, self.rows = block, block.targets, len(block.inputs)
         self.schema, self.label, self.notes, self.warnings = whole.schema, whole.label, [], []
         self.input_extent, self.target_extent = whole.input_extent, whole.target_extent
-        self.table_rows, self.class_counts = whole.table_rows, None
-        if classes := whole.schema.classes:
-            self.class_counts = np.bincount(self.targets[:, 0].astype(int), minlength=len(classes))
+        self.table_rows, self.class_counts = whole.table_rows, whole.schema.count_classes([self.targets])
 
     @classmethod
     def drawn_from(cls, data: Dataset, count: int, seed: int) -> "Excerpt":

@@ -38,7 +38,7 @@ class Sample(NamedTuple):
 
 def sample_of(schema: Schema, data: Any, reading: Reading, seed: int = 0) -> Sample:
     """Of a path, frame or array that is read for a model."""
-    width = len(schema.inputs) + len(schema.classes or schema.targets)
+    width = len(schema.inputs) + len(schema.outputs)
     with read_like(data, schema, reading=reading) as blocks:
         block, places, rows = draw(blocks, min(MOST_ROWS, max(FEWEST_ROWS, MOST_NUMBERS // width)), seed)
     if block is None:

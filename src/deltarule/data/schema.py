@@ -1,6 +1,6 @@
 """What the readers give the rest of the package: the columns' meaning, and blocks of raw numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -15,6 +15,7 @@ Label = str | int | float | bool
 Order = Literal["dmy", "mdy", "ymd", "hms"]  # the last where 18.30.00 is a time
 
 OTHER = -1.0  # the code of a category or class that the schema does not list
+DAY = 86_400  # seconds
 DURATION, MINUTES = "h:mm:ss", "m:ss"  # the units of durations, whose raw number is their seconds
 
 
@@ -73,6 +74,19 @@ class Schema:
     @property
     def classes(self) -> tuple[Label, ...] | None:
         return self.targets[0].labels
+
+    @property
+    def outputs(self) -> list[str]:
+        """The classes, or else the targets' names."""
+        return [str(label) for column in self.targets for label in column.labels or [column.name]]
+
+    def count_classes(self, blocks: Iterable[Floats]) -> NDArray[np.int64] | None:
+        """The rows of each class in these blocks of targets, if there are classes."""
+        if not self.classes:
+            return None
+        return np.sum(
+            [np.bincount(each[:, 0].astype(np.intp), minlength=len(self.classes)) for each in blocks], axis=0
+        )
 
     @property
     def input_units(self) -> int:

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 
-from deltarule.data.derived import AnyDerived
+from deltarule.data.kinds import AnyDerived
 from deltarule.data.schema import Schema
 from deltarule.engine.layout import Array
 from deltarule.errors import ModelError, UsageError

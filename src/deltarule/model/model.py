@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from deltarule.data.derived import AnyDerived
+from deltarule.data.kinds import AnyDerived
 from deltarule.data.matching import read_like
 from deltarule.data.schema import Block, Floats, Schema
 from deltarule.errors import DataWarning, ModelError, UsageError

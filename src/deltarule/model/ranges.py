@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from deltarule.data.derived import DAY
-from deltarule.data.schema import Column, Floats
+from deltarule.data.schema import DAY, Column, Floats
 from deltarule.model.background import some_rows
 from deltarule.model.spelling import brief
 from deltarule.settings.wording import counted, listed

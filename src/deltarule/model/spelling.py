@@ -5,8 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from deltarule.data.derived import DAY
-from deltarule.data.schema import DURATION, MINUTES, Column, Floats
+from deltarule.data.schema import DAY, DURATION, MINUTES, Column, Floats
 
 LONGEST_TEXT = 60  # characters
 

@@ -3,11 +3,10 @@
 import os
 from typing import Any
 
-from deltarule.errors import needs_extra
 from deltarule.formats.atomic import replacing
 from deltarule.formats.overwriting import check_output
 from deltarule.model.model import Model
-from deltarule.report import evidence
+from deltarule.report import evidence, page
 from deltarule.settings.reading import Reading
 
 
@@ -15,8 +14,6 @@ def write_report(
     model: Model, data: Any, path: str | os.PathLike[str], *, reading: Reading
 ) -> dict[str, Any]:
     """Write the page and return its figures. With no data, look for the training file."""
-    with needs_extra("report", "the report"):
-        from deltarule.report import page
     check_output(path, model, evidence.usual_files(model) if data is None else [data])
     found, warnings = evidence.find(model, data, reading)
     contents = page.render(model, found, warnings).encode(errors="replace")

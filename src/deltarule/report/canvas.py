@@ -14,8 +14,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from deltarule.data.derived import DAY
-from deltarule.data.schema import Column, Floats
+from deltarule.data.schema import DAY, Column, Floats
 from deltarule.model.spelling import brief
 from deltarule.report.figures import BLUE, GREY, INK
 

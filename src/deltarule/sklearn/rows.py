@@ -28,9 +28,10 @@ class Rows(Dataset):
         self.schema, self.block, self.targets = schema, block, block.targets
         self.label, self.notes, self.warnings = "X", list(notes), []
         self.rows = self.table_rows = len(block.targets)
-        self.dense, self.class_counts = not sparse.issparse(block.inputs), None
-        if schema.classes:
-            self.class_counts = np.bincount(self.targets[:, 0].astype(np.intp), minlength=len(schema.classes))
+        self.dense, self.class_counts = (
+            not sparse.issparse(block.inputs),
+            schema.count_classes([self.targets]),
+        )
 
     def only(self, chosen: NDArray[Any]) -> "Rows":
         return Rows(self.schema, self.block.pick(chosen), self.notes)

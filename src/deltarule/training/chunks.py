@@ -120,9 +120,7 @@ class Chunks:
         sources = (self.sources(block.pick(piece), numbers[piece]) for piece in pieces)
         flat = encode_blocks(self._encoding, sources, rows, self._precision)
         assert block.targets is not None
-        targets = (
-            block.targets if self.data.class_counts is not None else model.scaling.to_network(block.targets)
-        )
+        targets = model.scaling.to_network(block.targets) if model.head.numeric else block.targets
         weights = self.weights(block)
         with np.errstate(over="ignore"):  # the run reports such targets as divergence
             patterns = Patterns(

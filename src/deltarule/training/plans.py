@@ -32,7 +32,7 @@ def _defaults(method: str, data: Dataset, options: Training) -> dict[str, Any]:
     rows, inputs, outputs = (
         data.rows,
         data.schema.input_units,
-        len(data.schema.classes or data.schema.targets),
+        len(data.schema.outputs),
     )
     share = 0.0 if rows < FEWEST_TO_VALIDATE else min(0.1, MOST_HELD_OUT / rows)
     if method == "backprop":

@@ -11,7 +11,7 @@ import numpy as np
 from deltarule.data.excerpt import Excerpt
 from deltarule.data.splits import Splitter
 from deltarule.errors import DataError, DivergenceError, UsageError
-from deltarule.model.heads import Classes, Head, Numbers
+from deltarule.model.heads import plain_head
 from deltarule.settings.training import Training
 from deltarule.training import fit
 from deltarule.training.encoding.features import learn_scaling
@@ -51,7 +51,7 @@ class Folds:
         if given.balance and rows.class_counts is not None:
             weights /= rows.class_counts[rows.targets[:, 0].astype(int)]
         self._shares = weights / weights.sum()
-        self._head: Head = (Numbers if rows.class_counts is None else Classes)(rows.schema)
+        self._head = plain_head(rows.schema)
         self._spread = np.array(learn_scaling(rows, "standard").scale)
 
     def mark(self, fold: int, options: dict[str, Any], watch: Watcher | None = None) -> Marks:

@@ -1,19 +1,22 @@
-"""The kinds of column. A new kind is a file here, an entry in KINDS and its name in `Column.kind`."""
+"""The kinds of column. A new kind is a file here, listed below and in `Column.kind`."""
 
 from collections import Counter
 from itertools import islice
 
 from deltarule.data.kinds.category import Category
-from deltarule.data.kinds.date import Date
+from deltarule.data.kinds.category_effects import Lookup
+from deltarule.data.kinds.date import Calendar, Date
 from deltarule.data.kinds.kind import Kind
 from deltarule.data.kinds.number import Number
 from deltarule.data.kinds.text import Text
+from deltarule.data.kinds.text_scores import TextScore
 from deltarule.data.schema import Column
 from deltarule.io.cells import is_missing, tidy
 from deltarule.io.table import Table
 
 # A column is of the first kind that recognises it.
 KINDS: dict[str, type[Kind]] = {"date": Date, "number": Number, "category": Category, "text": Text}
+AnyDerived = Calendar | Lookup | TextScore  # that a model file may hold
 
 _MOST_JUDGED = 5000  # different cells
 
@@ -33,5 +36,8 @@ def recognise(column: Column, cells: Counter[str], table: Table) -> Column:
 
 
 def reader_of(column: Column, table: Table, position: int, *, learning: bool = False) -> Kind:
-    name = column.kind or ("category" if column.labels else "number")
-    return KINDS[name](column, table, position, learning=learning)
+    return kind_of(column)(column, table, position, learning=learning)
+
+
+def kind_of(column: Column) -> type[Kind]:
+    return KINDS[column.kind or ("category" if column.labels else "number")]

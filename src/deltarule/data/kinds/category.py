@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from deltarule.data.kinds.category_effects import learn_effects
 from deltarule.data.kinds.kind import Kind
 from deltarule.data.schema import OTHER, Column, Floats
 from deltarule.data.survey import Profile
@@ -21,6 +22,8 @@ WHOLE = re.compile(r"-?(0|[1-9]\d{0,14})(\.0+)?")  # as a number is written, and
 
 class Category(Kind):
     """While learning, a cell's number is its place among the spellings met so far."""
+
+    derive = staticmethod(learn_effects)
 
     def __init__(self, column: Column, table: Table, position: int, *, learning: bool = False) -> None:
         super().__init__(column, table, position, learning=learning)

@@ -3,22 +3,27 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from functools import lru_cache
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, Literal, NamedTuple, cast, get_args
 
 import numpy as np
 
-from deltarule.data.kinds.kind import Kind, Misfit
-from deltarule.data.schema import Column, Floats, Order
+from deltarule.data.kinds.kind import Derived, Kind, Misfit
+from deltarule.data.schema import DAY, Block, Column, Floats, Order, Schema
 from deltarule.data.survey import Profile
 from deltarule.errors import DataError
 from deltarule.io.cells import IMPLIED, is_missing, tidy
 from deltarule.io.table import Lines, Table, Texts
 
+if TYPE_CHECKING:
+    from deltarule.data.out_of_fold import OutOfFold
+
+Part = Literal["month", "day", "weekday", "day of year", "hour"]
+TWO_YEARS = 729 * DAY
 ORDERS: Sequence[Order] = ("dmy", "mdy", "ymd")
 DOTTED_CLOCK: Order = "hms"
 
@@ -103,6 +108,26 @@ def _likeliest(cells: Sequence[str], orders: Sequence[Order]) -> dict[Order, lis
     return readings
 
 
+class Calendar(Derived, frozen=True):
+    """Of a time in seconds since 1970. Months and days count from 1, and weekdays from Monday's 0."""
+
+    name: Part
+
+    def of(self, block: Block, schema: Schema) -> Floats:
+        seconds = block.inputs[:, self.source].astype(float)
+        days = np.floor(seconds / DAY)
+        if self.name == "hour":
+            return (seconds - days * DAY) / 3600
+        if self.name == "weekday":
+            return (days + 3) % 7
+        dates = np.nan_to_num(days).clip(-1e9, 1e9).astype("M8[D]")
+        if self.name == "month":
+            counted = dates.astype("M8[M]").astype(np.int64) % 12
+        else:
+            counted = (dates - dates.astype("M8[M]" if self.name == "day" else "M8[Y]")).astype(np.int64)
+        return np.where(np.isnan(days), np.nan, counted + 1.0)
+
+
 class Date(Kind):
     def __init__(self, column: Column, table: Table, position: int, *, learning: bool = False) -> None:
         super().__init__(column, table, position, learning=learning)
@@ -129,6 +154,17 @@ class Date(Kind):
         if clock and any(re.match(r"-?\d+(:\d\d| days?)", word) for word in strays):
             return None  # durations, of which some are longer than a day
         return replace(column, kind="date", clock=clock, order=order if order == DOTTED_CLOCK else None)
+
+    @staticmethod
+    def derive(sources: list[int], evidence: "OutOfFold") -> Iterator[list[Calendar]]:
+        data = evidence.data
+        for j in sources:
+            # A month that was met once or never says nothing of its return.
+            brief = data.input_extent.highest[j] - data.input_extent.lowest[j] < TWO_YEARS
+            for name in () if data.schema.inputs[j].clock else get_args(Part):
+                values = (part := Calendar(j, name)).of(data.sample, data.schema)
+                if np.fmin.reduce(values) < np.fmax.reduce(values) and not (name == "month" and brief):
+                    yield [part]
 
     def read(self, numbers: Floats, texts: Texts, lines: Lines) -> Floats:
         if not self.column.clock and _ISO.fullmatch("\n".join([*texts.distinct, ""])):

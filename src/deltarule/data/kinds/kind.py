@@ -1,16 +1,21 @@
-"""What every kind of column does."""
+"""What every kind of column does: read its cells, and derive further numbers from them."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
+import msgspec
 import numpy as np
 
-from deltarule.data.schema import Column, Floats
+from deltarule.data.schema import Block, Column, Floats, Schema
 from deltarule.data.survey import Profile
 from deltarule.errors import DataError
 from deltarule.io.cells import shown, spelt
 from deltarule.io.table import Batch, Lines, Table, Texts
+
+if TYPE_CHECKING:
+    from deltarule.data.out_of_fold import OutOfFold
 
 FEW = 20  # different values; this many are plausibly categories, however they are spelt
 
@@ -20,6 +25,19 @@ class Misfit(DataError):
 
     line: int
     columns: list[tuple["Kind", Counter[str], "Misfit"]]  # each with a misfit in the batch, and its cells
+
+
+class Derived(msgspec.Struct, frozen=True, tag_field="kind", tag=str.lower):
+    """A number that is worked out from one input column, for features to be functions of."""
+
+    source: int  # an index into the schema's inputs
+    name: str
+
+    def of(self, block: Block, schema: Schema) -> Floats:
+        raise NotImplementedError
+
+    def fits(self, schema: Schema) -> bool:
+        return 0 <= self.source < len(schema.inputs)
 
 
 class Kind:
@@ -35,6 +53,11 @@ class Kind:
     def recognise(column: Column, cells: Counter[str], table: Table) -> Column | None:
         """The column as this kind, if these cells of it are such. They are tidy, and none is missing."""
         return None
+
+    @staticmethod
+    def derive(sources: list[int], evidence: "OutOfFold") -> Iterable[Sequence[Derived]]:
+        """For these inputs: each further number, or its versions if it is learnt from the targets."""
+        return ()
 
     @property
     def changes_numbers(self) -> bool:

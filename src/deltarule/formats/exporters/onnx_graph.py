@@ -8,8 +8,9 @@ import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from deltarule import __version__
-from deltarule.data.derived import DAY, Calendar, Lookup
-from deltarule.data.schema import OTHER, Column
+from deltarule.data.kinds.category_effects import Lookup
+from deltarule.data.kinds.date import Calendar
+from deltarule.data.schema import DAY, OTHER, Column
 from deltarule.formats.exporters.common import Names, blank_spellings, description, output_labels
 from deltarule.io.cells import missing_numbers, parse_number
 from deltarule.model.device.functions import REACH, functions_of

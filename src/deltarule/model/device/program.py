@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from deltarule.data.derived import Calendar, Lookup
+from deltarule.data.kinds.category_effects import Lookup
+from deltarule.data.kinds.date import Calendar
 from deltarule.errors import ModelError
 from deltarule.io.cells import missing_numbers
 from deltarule.model.device.arithmetic import LARGEST

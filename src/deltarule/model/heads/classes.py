@@ -25,10 +25,6 @@ class Classes(Head):
         return np.array(self.schema.classes)
 
     @property
-    def names(self) -> list[str]:
-        return [str(label) for label in self.schema.classes or ()]
-
-    @property
     def purpose(self) -> str:
         classes = counted(self.width, "class", "classes")
         return f"classify {self.schema.targets[0].name} into {classes}: {listed(self.names)}"

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -25,10 +26,10 @@ class Head(ABC):
     span: ClassVar[float] = np.inf  # of the link's outputs
     numeric: ClassVar[bool] = True  # whether an answer is in its target's units
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """Of the outputs."""
-        return [column.name for column in self.schema.targets]
+        return self.schema.outputs
 
     @property
     def width(self) -> int:

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.collections import LineCollection
 
-from deltarule.data.derived import DAY
-from deltarule.data.schema import Block, Column, Floats
+from deltarule.data.schema import DAY, Block, Column, Floats
 from deltarule.inspection.importance import BUDGET, trial_count
 from deltarule.model.model import Model
 from deltarule.report.canvas import image, new_axes, percent, write_ticks

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from deltarule.data.derived import texts_of
+from deltarule.data.kinds.text_scores import texts_of
 from deltarule.data.schema import Column, Floats
 from deltarule.inspection.explanation import Explainer, weightiest
 from deltarule.model.background import learn_background

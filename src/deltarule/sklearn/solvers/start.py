@@ -51,7 +51,7 @@ def _preparation(rows: Rows, plan: Plan, unscaled: bool) -> tuple[Features, Scal
     """None, unless scikit-learn would need a scaler, an imputer or an encoder in front."""
     sample, columns = rows.sample.inputs, rows.schema.inputs
     numbers = all(column.kind == "number" for column in columns) and not rows.input_extent.has_missing.any()
-    as_given = Scaling.unchanged(len(rows.schema.classes or rows.schema.targets))
+    as_given = Scaling.unchanged(len(rows.schema.outputs))
     if numbers and (unscaled or np.einsum("ij,ij->j", sample, sample).max() <= LARGE**2 * len(sample)):
         means = np.einsum("ij->j", sample) / len(sample)
         return (

@@ -13,7 +13,7 @@ from deltarule.settings.training import Plan, Training
 from deltarule.training.auto.inputs import Inputs, lay_out
 from deltarule.training.encoding.features import learn_scaling
 from deltarule.training.encoding.statistics import learn_statistics
-from deltarule.training.plans import MOST_HELD_OUT, plan_for
+from deltarule.training.plans import MOST_HELD_OUT, between, plan_for
 from deltarule.training.setup import Setup, assemble, link_for
 
 GAIN = 2.0  # large first sums give sharp features from the start
@@ -49,7 +49,8 @@ def ensemble(data: Dataset, options: Training, *, light: bool = False) -> Setup:
     assert data.sample.targets is not None
     expected = scaling.to_network(HEADS[first.link](data.schema).expected(data.sample.targets))
     gain = 1.0 if first.activation in ("sigmoid", "tanh") else GAIN  # large sums would saturate them
-    inputs = lay_out(data, statistics, expected, gain, unlike=unlike, bare=bool(options.layers))
+    cuts = 8 if data.class_counts is not None else between(8, data.rows / 30, 24)
+    inputs = lay_out(data, statistics, expected, gain, 0 if options.layers else cuts, unlike=unlike)
 
     link = Counts.link if scaling.nonnegative and not any(scaling.centre) else first.link
     recipes = _recipes(data, inputs, link)[: None if unlike else 1]
@@ -79,7 +80,9 @@ def _recipes(data: Dataset, inputs: Inputs, link: str) -> list[dict[str, Any]]:
             "decay": 0.02,
         },
     ]
-    if inputs.ramped != inputs.every and TINY < data.rows < LARGE:  # a step that chance placed is a false edge
+    if (
+        inputs.ramped != inputs.every and TINY < data.rows < LARGE
+    ):  # a step that chance placed is a false edge
         recipes.insert(0, {"reads": inputs.ramped, "hidden": (128, 64, 64) if small else (128, 128, 64)})
     if 0 < 2 * len(range(*inputs.telling)) < inputs.every[1]:
         recipes.append({"reads": inputs.telling, "hidden": (64, 48), "decay": 0.3})

@@ -6,15 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from deltarule.data.dataset import Dataset
-from deltarule.data.derived import Calendar
+from deltarule.data.kinds.date import TWO_YEARS, Calendar
 from deltarule.data.schema import Floats
 from deltarule.data.store import Span
 from deltarule.model.features import Feature, Features
 from deltarule.training.auto.linear import MOST_FEATURES
 from deltarule.training.auto.trees import grow_trees
 from deltarule.training.encoding.features import Survey
-from deltarule.training.encoding.statistics import TWO_YEARS, Statistics
-from deltarule.training.plans import between
+from deltarule.training.encoding.statistics import Statistics
 
 RAMP_GAIN, STEP_GAIN = 2.0, 3.0
 MOST_RAMPS = 240  # over all columns
@@ -29,12 +28,12 @@ class Inputs(NamedTuple):
 
 
 def lay_out(
-    data: Dataset, statistics: Statistics, expected: Floats, gain: float, *, unlike: bool, bare: bool
+    data: Dataset, statistics: Statistics, expected: Floats, gain: float, cuts: int, *, unlike: bool
 ) -> Inputs:
-    """`expected` is a perfect model's output for the data's sample. `bare` leaves out the ramps."""
+    """`expected` is a perfect model's output for the data's sample. `cuts` counts a number's ramps."""
     survey = Survey(data, statistics)
-    plain = [_bounded(feature, survey) for feature in survey.features("robust", gain, constants=bare)]
-    ramps = [] if bare else _ramps(survey, data, statistics)
+    plain = [_bounded(feature, survey) for feature in survey.features("robust", gain, constants=not cuts)]
+    ramps = _ramps(survey, statistics, cuts)
     if not unlike:
         whole = 0, len(plain + ramps)
         return Inputs(Features(plain + ramps), whole, whole, whole, whole)
@@ -60,8 +59,7 @@ def _bounded(feature: Feature, survey: Survey) -> Feature:
     return feature._replace(low=float(low), high=float(high))
 
 
-def _ramps(survey: Survey, data: Dataset, statistics: Statistics) -> list[Feature]:
-    count = 8 if data.class_counts is not None else between(8, data.rows / 30, 24)
+def _ramps(survey: Survey, statistics: Statistics, count: int) -> list[Feature]:
     count = min(count, MOST_RAMPS // max(len(survey.numbers), 1))
     # Over a year or two, ramps on a date would only repeat those on its day of the year, and mislead later.
     seasonal = {

@@ -7,9 +7,10 @@ from typing import Literal
 import numpy as np
 
 from deltarule.data.dataset import Dataset
-from deltarule.data.derived import Calendar
+from deltarule.data.kinds.date import Calendar
 from deltarule.data.schema import Floats
 from deltarule.model.features import Feature, Scaling
+from deltarule.model.heads import plain_head
 from deltarule.training.encoding.statistics import Statistics
 
 # none: as they are. range: into [-1, 1], unless already there. standard: by mean and deviation.
@@ -111,8 +112,8 @@ def mean_and_deviation(values: Floats) -> tuple[float, float]:
 def learn_scaling(data: Dataset, style: Style) -> Scaling:
     """With the range style, targets go into a logistic output's reach, unless already within [0, 1]."""
     schema = data.schema
-    if data.class_counts is not None or style == "none":
-        return Scaling.unchanged(len(schema.classes or schema.targets))
+    if not plain_head(schema).numeric or style == "none":
+        return Scaling.unchanged(len(schema.outputs))
     assert data.sample.targets is not None
     targets = data.sample.targets
     pairs = []

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from string import Template
 
 from deltarule import __version__
-from deltarule.data import derived, schema
-from deltarule.data.derived import AnyDerived, Calendar, Lookup
-from deltarule.data.kinds import category, date, number
+from deltarule.data import schema
+from deltarule.data.kinds import AnyDerived, category, date, number, text_scores
+from deltarule.data.kinds.category_effects import Lookup
+from deltarule.data.kinds.date import Calendar
 from deltarule.data.schema import DURATION, MINUTES, Column
 from deltarule.formats.exporters.common import (
     answers_in_words,
@@ -45,8 +46,8 @@ def render(model: Model) -> str:
         outputs=indented(f"{label!r}," for label in output_labels(model)),
         categories=indented(f"{column.name!r}: {column.labels!r}," for column in columns if column.labels),
         cased=columns[0].kind is not None,
-        longest_text=derived.LONGEST_TEXT,
-        grams=derived.GRAMS,
+        longest_text=text_scores.LONGEST_TEXT,
+        grams=text_scores.GRAMS,
         reach=REACH,
         borrowed=borrowed(names, (schema, cells, number, category, date)),
         blanks=sorted(cells.missing_markers(missing)),

@@ -1,0 +1,110 @@
+"""What free text gives: a score for each output, from its character n-grams."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deltarule.data.kinds.kind import Derived
+from deltarule.data.schema import Block, Floats, Schema
+from deltarule.data.store import spans_at
+
+if TYPE_CHECKING:
+    from deltarule.data.out_of_fold import OutOfFold
+
+HASH_BITS = 16
+LONGEST_TEXT = 2000  # bytes; the rest of a text is not looked at
+GRAMS = (2, 3, 4, 5)
+TEXT_BYTES = 2**22  # of a column's texts, that its scores are learnt from
+RIDGE, STEPS = 0.3, 20
+
+
+class TextScore(Derived, frozen=True):
+    """The sum of the weights of the buckets that a text's n-grams fall in, over the root of their number."""
+
+    weights: bytes  # a little-endian float32 for each bucket of `hashed_grams`
+
+    def of(self, block: Block, schema: Schema) -> Floats:
+        rows, buckets, values = hashed_grams(texts_of(block, schema, self.source))
+        terms = np.frombuffer(self.weights, "<f4")[buckets] * values
+        return np.bincount(rows, terms, len(block.inputs)).astype(float)
+
+    def fits(self, schema: Schema) -> bool:
+        is_text = super().fits(schema) and schema.inputs[self.source].kind == "text"
+        return is_text and len(self.weights) == 4 << HASH_BITS
+
+
+def texts_of(block: Block, schema: Schema, source: int) -> NDArray[np.object_]:
+    assert block.texts is not None
+    return block.texts[:, sum(column.kind == "text" for column in schema.inputs[:source])]
+
+
+def hashed_grams(texts: NDArray[np.object_]) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
+    """The row, bucket and value of each different bucket that a text's n-grams fall in.
+
+    The n-grams are of UTF-8 bytes, in lower case and between spaces. The hash is 32-bit FNV-1a, whose
+    halves are joined by exclusive or.
+    """
+    pieces = [b" %b " % text.lower().encode(errors="replace")[:LONGEST_TEXT] for text in texts.tolist()]
+    letters = np.frombuffer(b"".join(pieces), np.uint8)
+    row = np.repeat(np.arange(len(pieces)), list(map(len, pieces)))
+    hashes, found = np.full(len(letters), 0x811C9DC5, np.uint32), []
+    for length in range(1, max(GRAMS) + 1):
+        ends = slice(length - 1, None)
+        hashes = (hashes[: len(letters[ends])] ^ letters[ends]) * np.uint32(0x01000193)
+        if length in GRAMS:
+            keys = row[ends] << HASH_BITS | (hashes ^ hashes >> 16) & (1 << HASH_BITS) - 1
+            found.append(keys[row[ends] == row[: len(hashes)]])
+    keys = np.sort(np.concatenate(found))
+    keys = keys[np.diff(keys, prepend=-1) > 0]
+    rows = keys >> HASH_BITS
+    return rows, keys & (1 << HASH_BITS) - 1, np.bincount(rows)[rows] ** -0.5
+
+
+def learn_scores(source: int, evidence: "OutOfFold") -> Iterator[list[TextScore]]:
+    """Every version of each TextScore, by ridge regression on a sample. Rare n-grams count for more."""
+    data, outputs = evidence.data, evidence.outputs
+    length = np.nan_to_num(data.sample.inputs[:, source]).clip(1, LONGEST_TEXT).mean()
+    count = min(data.rows, int(TEXT_BYTES / length / len(outputs.names) ** 0.5))
+    numbers = np.sort(np.random.default_rng(0).choice(data.rows, count, replace=False))
+    block = data.take(spans_at(numbers))
+    rows, buckets, values = hashed_grams(texts_of(block, data.schema, source))
+    rarity = np.log((count + 1) / (np.bincount(buckets, minlength=1 << HASH_BITS) + 1)) + 1
+    rarity /= np.sqrt(np.mean(rarity[buckets] ** 2))
+    matrix = _Sparse(rows, buckets, values * rarity[buckets], count)
+    weights = evidence.learns[:, evidence.folds_of(block, numbers)] * 1.0
+    if block.weights is not None:
+        weights *= block.weights / block.weights.mean()
+    for name, targets in zip(outputs.names, outputs(block).T, strict=True):
+        fits = (matrix.ridge(targets, version) * rarity for version in weights)
+        yield [TextScore(source, name, fit.astype("<f4").tobytes()) for fit in fits]
+
+
+class _Sparse:
+    """A matrix [rows, buckets], from entries in order of row."""
+
+    def __init__(self, rows: NDArray[np.intp], buckets: NDArray[np.intp], values: Floats, count: int) -> None:
+        self._buckets, self._values, self._lengths = buckets, values, np.bincount(rows, minlength=count)
+        self._starts = np.cumsum(self._lengths) - self._lengths
+
+    def times(self, vector: Floats) -> Floats:
+        return np.add.reduceat(vector.take(self._buckets) * self._values, self._starts)
+
+    def transposed_times(self, vector: Floats) -> Floats:
+        terms = vector.repeat(self._lengths) * self._values
+        return np.bincount(self._buckets, terms, 1 << HASH_BITS).astype(float, copy=False)
+
+    def ridge(self, targets: Floats, weights: Floats) -> Floats:
+        """By conjugate gradients."""
+        solution, residual = np.zeros(1 << HASH_BITS), self.transposed_times(weights * targets)
+        direction, size = residual, np.square(residual).sum()
+        for _ in range(STEPS):
+            if size < 1e-12:
+                break
+            bent = self.transposed_times(weights * self.times(direction)) + RIDGE * direction
+            step = size / (direction * bent).sum()
+            solution, residual, last = solution + step * direction, residual - step * bent, size
+            size = np.square(residual).sum()
+            direction = residual + size / last * direction
+        return solution

@@ -1,0 +1,69 @@
+"""What a column's kind may learn from the targets, and from which rows.
+
+Whatever is learnt is learnt again without each fold. A training row is given the version that never
+saw it, so that its own target cannot leak into its inputs.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from deltarule.data.dataset import Dataset
+from deltarule.data.schema import Block, Floats
+from deltarule.data.splits import Splitter
+
+FOLDS = 6
+MOST_OUTPUTS = 24  # that get statistics of their own: the first targets, or the commonest classes
+
+
+class Outputs:
+    """The targets as standardised numbers, with one for each class; 0 where a target is missing."""
+
+    def __init__(self, data: Dataset) -> None:
+        schema, counts = data.schema, data.class_counts
+        self._classes = counts is not None
+        if counts is None:
+            self._chosen = np.arange(len(schema.targets))[:MOST_OUTPUTS]
+        else:  # of two classes, either tells all
+            self._chosen = np.argsort(-counts, kind="stable")[: 1 if len(counts) == 2 else MOST_OUTPUTS]
+        self.names = [schema.outputs[k] for k in self._chosen]
+        self._size = np.abs(np.nan_to_num(sample := self._raw(data.sample))).max(axis=0) + 1e-300
+        sample = np.ma.masked_invalid(sample / self._size)
+        self._mean, self._deviation = sample.mean(axis=0).filled(0), sample.std(axis=0).filled(0) + 1e-300
+
+    def _raw(self, block: Block) -> Floats:
+        assert block.targets is not None
+        return (block.targets == self._chosen) * 1.0 if self._classes else block.targets[:, self._chosen]
+
+    def __call__(self, block: Block) -> Floats:
+        return np.nan_to_num((self._raw(block) / self._size - self._mean) / self._deviation)
+
+
+class OutOfFold:
+    def __init__(self, data: Dataset, seed: int, *, thrifty: bool) -> None:
+        """With `thrifty`, even a middling number of categories counts as many."""
+        self.data, self.thrifty = data, thrifty
+        self._splitter = Splitter(data, seed + 1)  # other folds than those of validation
+        version, fold = np.arange(FOLDS + 1)[:, None], np.arange(FOLDS)
+        # Which folds each version learns from. The last is the model's, and the past knows no future.
+        self.learns = (version < fold) | (version == FOLDS) if self._splitter.by_time else version != fold
+
+    @cached_property
+    def outputs(self) -> Outputs:
+        return Outputs(self.data)
+
+    def folds_of(self, block: Block, numbers: NDArray[np.int64]) -> NDArray[np.intp]:
+        """`numbers` are the rows' places in the data."""
+        return (
+            self._all[numbers]
+            if len(self.data.sample.inputs) == self.data.rows
+            else self._dealt(block, numbers)
+        )
+
+    @cached_property
+    def _all(self) -> NDArray[np.intp]:
+        return self._dealt(self.data.sample, np.arange(self.data.rows))
+
+    def _dealt(self, block: Block, numbers: NDArray[np.int64]) -> NDArray[np.intp]:
+        return (np.nan_to_num(self._splitter.tickets(block, numbers, 1 / FOLDS)) * FOLDS).astype(np.intp)

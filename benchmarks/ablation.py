@@ -44,7 +44,7 @@ def main(folder):
     names = [name for name in every if name not in list(every)[ASIDE]]
 
     def measure():
-        splits = {name: list(folds(len(every[name][1]), SEED))[:2] for name in names}
+        splits = {name: list(folds(len(every[name][1]), SEED))[:1] for name in names}
         return np.array([score(ours, *every[name], splits[name]) for name in names])
 
     usual = measure()

@@ -27,7 +27,7 @@ from formats.specimens import INPUT_PIECES, model_with, random_model
 VARIANTS = [("float", "float32"), ("int8", "float32"), ("double", "float32"), ("double", "float64")]
 SEEDS = range(1000, 1060)  # the tests check the figures on other models
 # For models unlike any that were measured, and for other ways of calling them.
-MARGIN, SPARE_FLASH, SPARE_STACK = 1.5, 16, 8
+MARGIN, SPARE_FLASH, SPARE_STACK = 1.5, 64, 8
 
 
 def models(real):

@@ -1,5 +1,6 @@
 """The unlike networks that `auto` trains side by side. docs/accuracy.md says what each part is worth."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +18,7 @@ from deltarule.training.plans import MOST_HELD_OUT, between, plan_for
 from deltarule.training.setup import Setup, assemble, link_for
 
 GAIN = 2.0  # large first sums give sharp features from the start
-TINY, SMALL, LARGE, HUGE = 600, 1500, 5000, 100_000  # rows
+TINY, SMALL, LARGE, AMPLE, HUGE = 600, 1500, 5000, 8000, 100_000  # rows
 WIDE = 2000  # columns
 MOST_VALIDATIONS = 120  # the cycles of a small table are too short to be judged one by one
 JUDGES = 750  # validation rows, over all the folds
@@ -31,7 +32,7 @@ def adam_plan(data: Dataset, options: Training, **preferred: Any) -> Plan:
 
 
 def ensemble(data: Dataset, options: Training, *, light: bool = False) -> Setup:
-    """A network of each recipe for each fold. A light ensemble has fewer folds, for a rehearsal."""
+    """A network of each recipe for each fold. A light ensemble has fewer and smaller ones, for a rehearsal."""
     share, folds = _folds(data)
     # An option that shapes the networks leaves only one recipe, and so does having no rows to weigh them by.
     shaped = options.layers or options.hidden is not None or options.activation or options.members
@@ -41,6 +42,8 @@ def ensemble(data: Dataset, options: Training, *, light: bool = False) -> Setup:
         "folds": options.members or (-(-folds // 4) if light else folds),
     }
     common |= {"averaging": 0.05, "slack": 0.02, "patience": options.cycles is None, "stack": unlike}
+    if data.rows <= TINY or (data.class_counts is None and data.rows > AMPLE):  # these are learnt sooner
+        common["cycles"] = math.ceil(0.6 * plan_for("adam", data, options).cycles)
     if data.class_counts is not None:
         common |= {"decay": 0.2, "smoothing": 0.03, "calibrate": True}
     first = adam_plan(data, options, **common)
@@ -53,7 +56,7 @@ def ensemble(data: Dataset, options: Training, *, light: bool = False) -> Setup:
     inputs = lay_out(data, statistics, expected, gain, 0 if options.layers else cuts, unlike=unlike)
 
     link = Counts.link if scaling.nonnegative and not any(scaling.centre) else first.link
-    recipes = _recipes(data, inputs, link)[: None if unlike else 1]
+    recipes = _recipes(data, inputs, link, light)[: None if unlike else 1]
     plans = [adam_plan(data, options, **common | recipe) for recipe in recipes for _ in range(first.folds)]
     setup = assemble(plans, data, options, inputs.features, scaling, statistics)
     mean = np.ma.masked_invalid(expected).mean(axis=0).filled(0)
@@ -66,11 +69,12 @@ def never_negative(data: Dataset) -> tuple[int, ...]:
     return tuple(np.flatnonzero(data.target_extent.lowest >= 0).tolist())
 
 
-def _recipes(data: Dataset, inputs: Inputs, link: str) -> list[dict[str, Any]]:
+def _recipes(data: Dataset, inputs: Inputs, link: str, light: bool) -> list[dict[str, Any]]:
     """What each kind of network reads, and how it differs from the others. The costliest comes first."""
     small = data.rows <= SMALL
+    thorough = not light and TINY < data.rows < (SMALL if data.class_counts is None else LARGE)
     recipes: list[dict[str, Any]] = [
-        {"reads": inputs.every, "hidden": (64, 64) if small else (128, 128, 64)},
+        {"reads": inputs.every, "hidden": (64, 64) if small or light else (128, 128, 64)},
         {"reads": inputs.every, "hidden": (64, 48), "link": link, "noise": 0.3},
         {
             "reads": inputs.plain,
@@ -80,10 +84,10 @@ def _recipes(data: Dataset, inputs: Inputs, link: str) -> list[dict[str, Any]]:
             "decay": 0.02,
         },
     ]
-    if (
-        inputs.ramped != inputs.every and TINY < data.rows < LARGE
-    ):  # a step that chance placed is a false edge
+    if thorough and inputs.ramped != inputs.every:  # a step that chance placed is a false edge
         recipes.insert(0, {"reads": inputs.ramped, "hidden": (128, 64, 64) if small else (128, 128, 64)})
+    if light:
+        del recipes[1]
     if 0 < 2 * len(range(*inputs.telling)) < inputs.every[1]:
         recipes.append({"reads": inputs.telling, "hidden": (64, 48), "decay": 0.3})
     if small and data.class_counts is not None:
@@ -95,7 +99,7 @@ def _recipes(data: Dataset, inputs: Inputs, link: str) -> list[dict[str, Any]]:
 
 def _folds(data: Dataset) -> tuple[float, int]:
     """A fold's share of the rows, and how many folds have networks. In a small table every row judges."""
-    many = 4 if data.rows < LARGE or (data.class_counts is not None and data.rows < HUGE) else 2
+    many = 4 if data.class_counts is not None and data.rows < HUGE else 3 if data.rows < LARGE else 2
     folds = 2 if len(data.schema.inputs) > WIDE else 6 if data.rows <= SMALL else many
     return min(1 / 6, max(0.05, JUDGES / folds / data.rows), MOST_HELD_OUT / data.rows), folds
 

@@ -13,6 +13,7 @@ from deltarule.training.estimates.held_out import Rows
 
 MOST_FEATURES = 1200  # the work grows with their cube
 PENALTIES = np.geomspace(1e-10, 30, 24)
+JUDGES = 3000  # the most rows that choose the penalty
 STEADY = np.array([0.003])  # for trends: like columns must not get large slopes that cancel
 LOGIT_GAIN = 5.0  # least squares gives class scores between about 0 and 1
 BINS = 10
@@ -68,9 +69,10 @@ def _ridge(x: Array, y: Array, weights: Array, folds: Array, penalties: Array) -
     gram, pulls = x.T @ x, x.T @ y
     spectrum, axes = np.linalg.eigh(gram[1:, 1:])
     shrunk = 1 / (np.maximum(spectrum, 0) + penalties[:, None])
-    turned = x[:, 1:] @ axes
-    leverage, along = weights + shrunk @ np.square(turned.T), axes.T @ pulls[1:]
-    misses = (y - roots * pulls[0] - turned @ (factors[:, None] * along) for factors in shrunk)
+    some = slice(None, None, 1 + len(x) // JUDGES)
+    turned = x[some, 1:] @ axes
+    leverage, along = weights[some] + shrunk @ np.square(turned.T), axes.T @ pulls[1:]
+    misses = ((y - roots * pulls[0])[some] - turned @ (factors[:, None] * along) for factors in shrunk)
     errors = [
         np.square(miss / (1 + 1e-9 - own[:, None])).sum() for miss, own in zip(misses, leverage, strict=True)
     ]

@@ -12,7 +12,7 @@ from deltarule.data.kinds.category_effects import Lookup
 from deltarule.data.out_of_fold import FOLDS, OutOfFold
 from deltarule.data.schema import Block, Floats
 
-MOST_UNITS = 200, 600  # for a column whose categories have effects, and for all such columns together
+MOST_UNITS = 240  # for all the columns whose categories have effects
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,6 @@ def _units(derived: tuple[AnyDerived, ...]) -> dict[int, list[int]]:
     frequencies = {each.source: each.values[:-2] for each in reversed(derived) if isinstance(each, Lookup)}
     units = {}
     for j, logs in frequencies.items():
-        common = np.argsort(np.negative(logs), kind="stable")[
-            : min(MOST_UNITS[0], MOST_UNITS[1] // len(frequencies))
-        ]
+        common = np.argsort(np.negative(logs), kind="stable")[: MOST_UNITS // len(frequencies)]
         units[j] = sorted(k for k in common.tolist() if logs[k] > np.log1p(2.5))
     return units

@@ -20,7 +20,7 @@ test: .venv/has-dev
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q $(ENGINE_TESTS)
 	NUMBA_CPU_NAME=generic $(BIN)/pytest -q $(ENGINE_TESTS)
 	$(BIN)/python tests/check_wheel.py
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4
 
 # The tests, with the oldest release of each dependency that pyproject.toml allows. TESTS=tests/engine picks some.
 test-floors:

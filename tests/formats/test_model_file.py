@@ -47,6 +47,7 @@ def test_any_float32_survives_the_file(tmp_path):
     np.testing.assert_array_equal(deltarule.load(tmp_path / "model").networks[0].flat, model.networks[0].flat)
 
 
+@pytest.mark.filterwarnings("ignore:.*well outside")
 @pytest.mark.parametrize("path", sorted(SAVED.glob("*.dat")), ids=lambda path: path.name)
 def test_models_of_every_released_format_still_open(path):
     model, expected = deltarule.load(path), pl.read_csv(path.with_suffix(".csv"))

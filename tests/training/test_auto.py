@@ -185,3 +185,13 @@ def test_a_few_smooth_rows_get_nearly_lms_precision(rows, outputs):
         rmse(deltarule.train(x[:rows], y[:rows], method=m), x[rows:], y[rows:]) for m in ("auto", "lm")
     )
     assert auto < 2 * lm
+
+
+@pytest.mark.parametrize("rows", [150, 9000])
+def test_any_number_of_threads_gives_the_same_model(rows):
+    x, y = make_friedman1(rows, noise=1.0, random_state=0)
+    cycles = 130 if rows < 1000 else 2  # which are validated in strides, or shared among spare threads
+    one, many = (deltarule.train(x, y, cycles=cycles, threads=count) for count in (1, 16))
+    assert one.shares == many.shares
+    for own, other in zip(one.networks, many.networks, strict=True):
+        np.testing.assert_array_equal(own.flat, other.flat)

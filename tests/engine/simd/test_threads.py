@@ -73,3 +73,9 @@ def test_a_long_task_does_not_hold_up_the_items_after_it():
     with Team(2) as team:
         assert team.map(task, range(6)) == list(range(6))
         assert team.map(task, []) == []
+
+
+def test_spare_threads_go_to_the_costliest_tasks():
+    with threads.Team(16) as team:
+        assert [part.size for part in team.split([50, 50, 20, 20, 10, 10])] == [5, 5, 2, 2, 1, 1]
+        assert [part.size for part in team.split([1] * 20)] == [1] * 20

@@ -32,7 +32,7 @@ def adam_plan(data: Dataset, options: Training, **preferred: Any) -> Plan:
 
 
 def ensemble(data: Dataset, options: Training, *, light: bool = False) -> Setup:
-    """A network of each recipe for each fold. A light ensemble has fewer and smaller ones, for a rehearsal."""
+    """A network of each recipe for each fold. A light ensemble, for a rehearsal, has fewer and smaller."""
     share, folds = _folds(data)
     # An option that shapes the networks leaves only one recipe, and so does having no rows to weigh them by.
     shaped = options.layers or options.hidden is not None or options.activation or options.members

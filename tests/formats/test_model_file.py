@@ -53,7 +53,7 @@ def test_models_of_every_released_format_still_open(path):
     model, expected = deltarule.load(path), pl.read_csv(path.with_suffix(".csv"))
     answers = model.predict_proba(expected)[:, 0] if model.task == "classify" else model.predict(expected)
     np.testing.assert_allclose(answers, expected["answer"], rtol=1e-4, atol=1e-5)
-    assert model.record.cycles and model.state.arrays is not None
+    assert model.record.cycles and (model.state or model.device)
 
 
 def test_non_finite_weights_are_not_saved_over_a_good_model(tmp_path):

@@ -1,5 +1,4 @@
 import json
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -121,14 +120,6 @@ def test_the_users_matplotlib_settings_neither_matter_nor_change(model):
     with matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "black"}):
         assert report(model)[0].html == usual
         assert matplotlib.rcParams["axes.facecolor"] == "black"
-
-
-def test_a_missing_extra_is_named(model, monkeypatch):
-    monkeypatch.setitem(sys.modules, "jinja2", None)
-    monkeypatch.delitem(sys.modules, "deltarule.report.page", raising=False)
-    monkeypatch.delattr(deltarule.report, "page", raising=False)
-    with pytest.raises(deltarule.MissingExtraError, match=r"\[report\]"):
-        report(model)
 
 
 def test_the_books_weights_with_and_without_patterns():

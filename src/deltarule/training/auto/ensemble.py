@@ -42,7 +42,7 @@ def ensemble(data: Dataset, options: Training, *, light: bool = False) -> Setup:
         "folds": options.members or (-(-folds // 4) if light else folds),
     }
     common |= {"averaging": 0.05, "slack": 0.02, "patience": options.cycles is None, "stack": unlike}
-    if data.rows <= TINY or (data.class_counts is None and data.rows > AMPLE):  # these are learnt sooner
+    if data.class_counts is None and not TINY < data.rows <= AMPLE:  # these are learnt sooner
         common["cycles"] = math.ceil(0.6 * plan_for("adam", data, options).cycles)
     if data.class_counts is not None:
         common |= {"decay": 0.2, "smoothing": 0.03, "calibrate": True}

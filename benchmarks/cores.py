@@ -12,7 +12,7 @@ import deltarule
 from deltarule.engine.simd.threads import Team
 from deltarule.training.learners import learner, sharing
 
-TABLES = ["concrete", "abalone", "phoneme", "bike_hour", "letter", "california_housing", "adult"]
+TABLES = ["concrete", "abalone", "phoneme", "bike_hour", "magic", "california_housing"]
 
 
 def profile(fit):
@@ -31,8 +31,12 @@ def profile(fit):
             state.depth -= 1
 
     def clocked(kernel):
+        overloads = {}  # choosing one holds the interpreter's lock
+
         def call(*arguments):
-            direct = kernel.get_overload(tuple(map(kernel.typeof_pyval, arguments)))
+            if (precision := arguments[0].weights.dtype) not in overloads:
+                overloads[precision] = kernel.get_overload(tuple(map(kernel.typeof_pyval, arguments)))
+            direct = overloads[precision]
             began = time.perf_counter()
             result = direct(*arguments)
             state.parallel += (time.perf_counter() - began) * (state.depth > 0)

@@ -90,8 +90,6 @@ def main(folder):
         for method in ("lm", "auto"):
             model = deltarule.train(x[:, None], y, method=method)
             squares = np.sum((model.predict(x[:, None]) - y) ** 2)
-            weights = sum(matrix.size for matrix in model.networks[0].matrices)
-            print(
-                f"\nHahn1, {method}: residual deviation {np.sqrt(squares / 229):.4f} on NIST's 229 degrees of"
-                f" freedom, {np.sqrt(squares / (len(y) - weights)):.4f} on rows less our {weights} weights."
-            )
+            weights = sum(len(network.packed()) for network in model.networks)
+            deviation = f"{np.sqrt(squares / 229):.4f} on NIST's 229 degrees of freedom"
+            print(f"\nHahn1, {method}: residual deviation {deviation}, with {weights:,} weights.")

@@ -1,4 +1,4 @@
-"""Models for a budget of flash, against scikit-learn's MLP built with emlearn. It takes about ten minutes."""
+"""Models for a budget of flash, against scikit-learn's MLP built with emlearn."""
 
 import argparse
 import json

@@ -16,7 +16,7 @@ from scipy.optimize import nnls
 from deltarule.data.schema import Block
 from deltarule.formats.exporters.c.header import render
 from deltarule.model.device import footprint
-from deltarule.model.device.arithmetic import lowered
+from deltarule.model.device.lowering import lowered
 from deltarule.model.device.program import program_of
 from deltarule.settings.device import CHIPS
 

@@ -14,13 +14,13 @@ from deltarule.errors import (
     UsageError,
     WriteError,
 )
+from deltarule.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from deltarule.api import load, train
-    from deltarule.model.model import Model
+    from deltarule.api.model import Model
     from deltarule.tuning import tune
 
-__version__ = "0.2.0"
 __all__ = [
     "DataError",
     "DataWarning",
@@ -39,7 +39,7 @@ __all__ = [
 
 # Imported on first use, so that `deltarule --help` does not wait for Numba.
 _HOMES = {
-    "Model": "deltarule.model.model",
+    "Model": "deltarule.api.model",
     "load": "deltarule.api",
     "train": "deltarule.api",
     "tune": "deltarule.tuning",

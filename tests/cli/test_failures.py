@@ -104,7 +104,7 @@ def test_trouble_while_answering(run, book, monkeypatch, error, status, complain
 
     book("xor")
     before = files()
-    monkeypatch.setattr("deltarule.model.model.Model.answer", fail)
+    monkeypatch.setattr("deltarule.api.model.Model.answer", fail)
     result = run("test")
     assert (result.status, result.err.count("\n"), files()) == (status, 1, before)
     assert complaint in result.err

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import deltarule
+from deltarule.api.model import Model
 from deltarule.data.schema import Block, Schema
 from deltarule.formats import results
 from deltarule.model.features import Features, Scaling
-from deltarule.model.model import Model
 from deltarule.model.network import Network
 
 QUICK = "--method adam --hidden 8 --cycles 40 --rate 0.03"

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from deltarule.api.model import Model
 from deltarule.data.kinds.category_effects import Lookup
 from deltarule.data.kinds.date import Calendar
 from deltarule.data.schema import OTHER, Column, Schema
 from deltarule.engine.activations import ACTIVATIONS
 from deltarule.engine.losses import OUTPUTS
 from deltarule.model.features import Feature, Features, Scaling
-from deltarule.model.model import Model
 from deltarule.model.network import Network
 from deltarule.model.ranges import Range
 

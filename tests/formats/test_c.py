@@ -8,7 +8,7 @@ from formats.specimens import INPUT_PIECES, model_with, rows, specimen
 from deltarule.data.schema import Block
 from deltarule.engine.activations import ACTIVATIONS
 from deltarule.formats.export import export
-from deltarule.model.device.arithmetic import lowered
+from deltarule.model.device.lowering import lowered
 from deltarule.model.prediction import Predictor
 from deltarule.settings.device import PRECISIONS
 

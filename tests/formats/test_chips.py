@@ -12,7 +12,7 @@ from formats.specimens import random_model, rows, specimen
 import deltarule
 from deltarule.data.schema import Block
 from deltarule.formats.export import export
-from deltarule.model.device.arithmetic import lowered
+from deltarule.model.device.lowering import lowered
 from deltarule.model.ranges import Outsiders
 from deltarule.settings.device import CHIPS, PRECISIONS
 

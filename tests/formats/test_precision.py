@@ -10,7 +10,7 @@ from formats.specimens import random_model, rows, specimen
 import deltarule
 from deltarule import ModelError, UsageError
 from deltarule.data.schema import Block
-from deltarule.model.device.arithmetic import lowered
+from deltarule.model.device.lowering import lowered
 from deltarule.model.features import Feature, Features
 
 

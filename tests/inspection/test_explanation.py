@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import deltarule
+from deltarule.api.model import Model
 from deltarule.data.schema import Column, Schema
 from deltarule.model.background import learn_background
 from deltarule.model.features import Features, Scaling
-from deltarule.model.model import Model
 from deltarule.model.network import Network
 
 

@@ -6,12 +6,12 @@ import pytest
 from report.pages import QUICK, plant
 
 import deltarule
+from deltarule.api.model import Model
 from deltarule.data import sampling
 from deltarule.data.schema import Schema
 from deltarule.inspection import importance as module
 from deltarule.inspection.importance import importance, permutation_importance
 from deltarule.model.features import Features, Scaling
-from deltarule.model.model import Model
 from deltarule.model.network import Network
 from deltarule.settings.reading import Reading
 

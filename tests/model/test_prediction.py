@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import reference
 
+from deltarule.api.model import Model
 from deltarule.data.schema import Column, Schema
 from deltarule.model import prediction
 from deltarule.model.features import Feature, Features, Scaling
-from deltarule.model.model import Model
 from deltarule.model.network import Network
 from deltarule.model.prediction import Predictor
 from deltarule.model.ranges import Range

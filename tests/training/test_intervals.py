@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import deltarule
+from deltarule.api.model import Model
 from deltarule.data.schema import Schema
 from deltarule.model.features import Features, Scaling
 from deltarule.model.intervals import Intervals
-from deltarule.model.model import Model
 from deltarule.model.network import Network
 from deltarule.training.intervals import fit_intervals
 

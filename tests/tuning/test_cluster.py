@@ -81,7 +81,7 @@ def test_a_cluster_that_cannot_work_is_a_clear_error(dask, monkeypatch):
 
     dask.add_workers(1)
     with monkeypatch.context() as patch, pytest.raises(cluster.ClusterError, match=r"need deltarule.* 0\.0,"):
-        patch.setattr(deltarule, "__version__", "0.0")
+        patch.setattr("deltarule.version.__version__", "0.0")
         tune(*curve(), **SEARCH, scheduler=dask.address)
 
     monkeypatch.setattr(cluster, "IDLE_PATIENCE", 1.0)

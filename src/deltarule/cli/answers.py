@@ -9,11 +9,11 @@ import numpy as np
 from deltarule.data.matching import read_like
 from deltarule.data.schema import Block, Floats
 from deltarule.formats import results
-from deltarule.formats.results import Extras
+from deltarule.formats.extras import Extras
 from deltarule.inspection.explanation import Explainer, weightiest
-from deltarule.model.intervals import Coverage, intervals_of
-from deltarule.model.model import Model
+from deltarule.model.intervals import Coverage
 from deltarule.model.ranges import Outsiders
+from deltarule.model.trained import Trained
 from deltarule.settings.reading import Reading
 from deltarule.settings.testing import Answering
 
@@ -23,9 +23,9 @@ MOST_ANSWERS = 2**20  # numbers held at a time; a narrow table may have a thousa
 class Answerer:
     """Writes one file, and then holds what was seen on the way."""
 
-    def __init__(self, model: Model, asked: Answering, threads: int | None) -> None:
+    def __init__(self, model: Trained, asked: Answering, threads: int | None) -> None:
         self._model, self._level, self._threads = model, asked.interval, threads
-        self._intervals = intervals_of(model) if asked.interval else None
+        self._intervals = model.required_intervals() if asked.interval else None
         self._explainer = Explainer(model) if asked.explain else None
         self.head = model.head_at(asked.threshold)
         self._scores, self._coverage = self.head.scores(), Coverage(model.targets)
@@ -73,7 +73,7 @@ class Answerer:
     def _ends(self, sources: Floats, answers: Floats, targets: Floats | None) -> Extras:
         if not (self._intervals and self._level):
             return []
-        ends = self._intervals.around(sources, answers, self._level)
+        ends = self._intervals.around(self._model, sources, answers, self._level)
         if targets is not None:
             self._coverage.add(ends, targets)
         sides = list(enumerate(["low", "high"]))

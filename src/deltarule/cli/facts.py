@@ -4,11 +4,10 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from deltarule.model.description import command_line
-from deltarule.model.description.columns import kind_of
 from deltarule.model.description.estimates import estimates
 
 if TYPE_CHECKING:
-    from deltarule.model.model import Model
+    from deltarule.model.trained import Trained
 
 _RECORDED = (
     *("data", "patterns", "cycles", "stopped", "total_error", "average_error", "seconds"),
@@ -16,7 +15,7 @@ _RECORDED = (
 )
 
 
-def model_facts(model: "Model") -> dict[str, Any]:
+def model_facts(model: "Trained") -> dict[str, Any]:
     from deltarule.model.device.summary import device_facts
 
     schema, record = model.schema, model.record
@@ -39,14 +38,22 @@ def model_facts(model: "Model") -> dict[str, Any]:
         "inputs": model.inputs,
         "targets": model.targets,
         "classes": model.classes,
-        "kinds": {column.name: kind_of(column) for column in schema.inputs},
+        "kinds": {column.name: column.kind.value for column in schema.inputs},
         "categories": {column.name: column.labels for column in schema.inputs if column.labels},
         "constant": [column.name for column in schema.inputs if column.constant],
         "left_out": dict(schema.left_out),
+        "trend": [
+            {
+                "input": model.schema.inputs[term.source].name,
+                **{k: v for k, v in term._asdict().items() if k != "source"},
+            }
+            for term in model.trend
+        ],
         "ranges": ranges if model.ranges else None,
     }
     if record:
         facts["method"] = record.plan.method
         facts |= {name: getattr(record, name) for name in _RECORDED} | estimates(record)
         facts |= {"curves": asdict(record.curves), "command": command_line(model)}
+        facts["candidates"] = list(map(asdict, record.candidates))
     return facts | device_facts(model)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NoReturn
 
-from deltarule import __version__
 from deltarule.cli import dialogue
 from deltarule.cli.commands import export, report, show, test, train, tune
 from deltarule.errors import UsageError
 from deltarule.settings.training import MODEL_FILE
+from deltarule.version import __version__
 
 COMMANDS = {
     "train": (train, "learn from a table or a file of patterns, and save the model"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from deltarule.data.schema import Floats
 from deltarule.inspection.trace import FUNCTIONS, Layer, Trace
-from deltarule.model.model import Model
+from deltarule.model.trained import Trained
 
 WHOLE = 10  # a layer of up to this many units is written out in full
 FIRST = 4  # and a larger one by this many
@@ -18,7 +18,7 @@ def unit_names(sizes: Sequence[int]) -> list[list[str]]:
     return [[f"{letter}[{k + 1}]" for k in range(size)] for letter, size in zip(letters, sizes, strict=True)]
 
 
-def working(model: Model, step: Trace, sources: Floats, raw_targets: Floats) -> Iterator[str]:
+def working(model: Trained, step: Trace, sources: Floats, raw_targets: Floats) -> Iterator[str]:
     names, plan, top = unit_names(model.layers), step.plan, len(step.layers)
     rates = f"beta_o = {plan.rate:g}, beta_h = {plan.hidden_rate:g}, alpha = {plan.momentum:g}"
     yield rates + (", squared loss" if plan.loss == "squared" else "")
@@ -70,7 +70,7 @@ def _error_name(unit: str) -> str:
     return ("e" if unit[0] == "z" else "t") + unit[1:]
 
 
-def _pattern(model: Model, step: Trace, sources: Floats, raw_targets: Floats) -> Iterator[str]:
+def _pattern(model: Trained, step: Trace, sources: Floats, raw_targets: Floats) -> Iterator[str]:
     schema, inputs = model.schema, step.layers[0].inputs
 
     def origin(name: str, raw: float, encoded: float) -> str:

@@ -12,10 +12,11 @@ import numpy as np
 from deltarule.data.columns import Positions, assign_roles, listed, match_schema, side_columns
 from deltarule.data.gather import Gathered, Groups, Weights
 from deltarule.data.inference.guesses import Inference, ReadAgain
-from deltarule.data.inference.remarks import likely_markers
-from deltarule.data.kinds.category import Category
-from deltarule.data.kinds.kind import Kind, Misfit
+from deltarule.data.kind import Kind
+from deltarule.data.kinds.category import Category, Extending
+from deltarule.data.kinds.reader import Misfit, Reader
 from deltarule.data.matching import hints_of, readers_for
+from deltarule.data.remarks import likely_markers
 from deltarule.data.sampling import sample_spans
 from deltarule.data.schema import Block, Column, Schema
 from deltarule.data.store import Span
@@ -41,7 +42,7 @@ class Dataset(ExitStack):
     ) -> None:
         """`time` is an index among the inputs, and `dropped` has a note of each kind of row left out."""
         super().__init__()
-        self.schema, self.label, self._data, self._time = schema, data.inputs.table.label, data, time
+        self.schema, self.label, self._data, self.time = schema, data.inputs.table.label, data, time
         self.rows = self.table_rows = data.rows  # an excerpt has fewer rows than its table
         self.input_extent, self.target_extent = data.inputs.tally.extent, data.targets.tally.extent
         self.class_counts = schema.count_classes(data.targets.store.blocks())
@@ -55,9 +56,7 @@ class Dataset(ExitStack):
     def take(self, spans: Iterable[Span]) -> Block:
         """The rows of these [start, stop) ranges, in this order. The block must not be changed."""
         block = self._data.take([(start, min(stop, self.rows)) for start, stop in spans])
-        return (
-            block if self._time is None else block._replace(times=block.inputs[:, self._time].astype(float))
-        )
+        return block if self.time is None else block._replace(times=block.inputs[:, self.time].astype(float))
 
     @cached_property
     def sample(self) -> Block:
@@ -104,11 +103,13 @@ def read_training(
     book: bool = False,
     schema: Schema | None = None,
     weights: Any = None,
+    extend: bool = False,
 ) -> Dataset:
     """Read a path, frame or array, with its targets in it or in y.
 
     `ends` are the first and last of --layers, and `book` says that the method is the book's. Given a
-    schema, the columns are matched to it; otherwise their kinds are inferred.
+    schema, the columns are matched to it; otherwise their kinds are inferred. With `extend`, the
+    schema gains the categories that it lacks.
     """
     if weights is not None and roles.weight is not None:
         raise UsageError("give the weights either as an array or as a column's name, not both")
@@ -130,6 +131,7 @@ def read_training(
             else:
                 assert schema
                 positions, inputs, targets = _match(table, separate, schema, roles)
+                inputs = list(map(_extending, inputs)) if extend else inputs
             groups = Groups(Column("", 0), table, positions.group[0]) if positions.group else None
             try:
                 with ExitStack() as stores:
@@ -149,7 +151,7 @@ def read_training(
 
 def _match(
     table: Table, y: Table | None, schema: Schema, roles: Roles
-) -> tuple[Positions, list[Kind], list[Kind]]:
+) -> tuple[Positions, list[Reader], list[Reader]]:
     inputs, targets, _ = match_schema(table, schema)
     if y and y.width != len(schema.targets):
         raise DataError(f"y has {y.width} columns, but the model has {len(schema.targets)} targets")
@@ -163,8 +165,25 @@ def _match(
     )
 
 
+def _extending(reader: Reader) -> Reader:
+    learns = isinstance(reader, Category) and reader.as_text
+    return Extending(reader.column, reader.table, reader.position) if learns else reader
+
+
+def _extended(data: Gathered, schema: Schema) -> Schema:
+    """With the labels that the readers met."""
+    kept: dict[int, tuple[Reader, Any]] = {}
+    for at, (reader, profile) in enumerate(data.inputs.profiles()):
+        kept[at] = reader, None
+        if isinstance(reader, Extending):
+            column = reader.extended(profile)
+            kept[at] = Category(column, reader.table, reader.position), reader.recoding(column)
+    data.recode(data.inputs, kept)
+    return replace(schema, inputs=tuple(reader.column for reader in data.inputs.readers))
+
+
 def _weights(table: Table, positions: Positions, array: Any) -> Weights | None:
-    column = Column("the weights", 0, kind="number")
+    column = Column("the weights", 0, kind=Kind.NUMBER)
     if array is None:
         return Weights(column, table, positions.weight[0]) if positions.weight else None
     if (own := open_in_memory(array, "the array of weights", Reading())).width != 1:
@@ -183,12 +202,13 @@ def _filled(
     else:
         assert schema
         notes = [warning for reader in data.inputs.readers for warning in reader.warnings()]
+        schema = _extended(data, schema)
     if isinstance(classes := data.targets.readers[0], Category) and classes.unseen:
         known = listed(list(map(str, schema.classes or ())))
         unknown = f"{classes.table.label} has the class {shown(classes.example)}"
         raise DataError(f"{unknown}, but the model's classes are {known}")
     times = [at for at, each in enumerate(data.inputs.readers) if each.position in positions.time]
-    if positions.time and (not times or (c := schema.inputs[times[-1]]).labels or c.kind == "text"):
+    if positions.time and (not times or not schema.inputs[times[-1]].kind.is_ordered):
         raise DataError(f"{table.label}: the --time column must be an input that holds dates or numbers")
     schema = replace(schema, missing=table.reading.missing or ())
     dataset = Dataset(

@@ -21,6 +21,7 @@ class Excerpt(Dataset):
         self.block, self.targets, self.rows = block, block.targets, len(block.inputs)
         self.schema, self.label, self.notes, self.warnings = whole.schema, whole.label, [], []
         self.input_extent, self.target_extent = whole.input_extent, whole.target_extent
+        self.time = whole.time
         self.table_rows, self.class_counts = whole.table_rows, whole.schema.count_classes([self.targets])
 
     @classmethod

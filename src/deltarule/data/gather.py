@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from deltarule.data.inference.remarks import Farthest
 from deltarule.data.kinds.category import Category
-from deltarule.data.kinds.kind import Kind, raw_numbers, wanted
 from deltarule.data.kinds.number import Number
+from deltarule.data.kinds.reader import Reader, raw_numbers, wanted
 from deltarule.data.kinds.text import Text
+from deltarule.data.remarks import Farthest
 from deltarule.data.sampling import sample_spans
 from deltarule.data.schema import Block, Floats
 from deltarule.data.store import Span, Store, TextStore, spans_of
@@ -32,7 +32,7 @@ class Weights(Number):
         return weights
 
 
-class Groups(Kind):
+class Groups(Reader):
     """A hash of each value, so that any number of groups takes no memory."""
 
     def read(self, numbers: Floats, texts: Texts, lines: Lines) -> Floats:
@@ -57,7 +57,7 @@ class Addresses(Text):
 class Columns:
     """Those of one table that have one role, and their rows once they are read."""
 
-    def __init__(self, readers: Sequence[Kind]) -> None:
+    def __init__(self, readers: Sequence[Reader]) -> None:
         self.readers, self.table = readers, readers[0].table
         self.tally = Tally(Store(len(readers), 0))
 
@@ -65,7 +65,7 @@ class Columns:
     def store(self) -> Store:
         return self.tally.store
 
-    def profiles(self) -> Iterator[tuple[Kind, Profile]]:
+    def profiles(self) -> Iterator[tuple[Reader, Profile]]:
         return ((reader, Profile(self.tally, at)) for at, reader in enumerate(self.readers))
 
 
@@ -74,8 +74,8 @@ class Gathered(ExitStack):
 
     def __init__(
         self,
-        inputs: Sequence[Kind],
-        targets: Sequence[Kind],
+        inputs: Sequence[Reader],
+        targets: Sequence[Reader],
         weights: Weights | None,
         groups: Groups | None,
         megabytes: int,
@@ -132,7 +132,7 @@ class Gathered(ExitStack):
         return int(dropped.sum())
 
     def recode(
-        self, columns: Columns, kept: dict[int, tuple[Kind, Callable[[Floats], Floats] | None]]
+        self, columns: Columns, kept: dict[int, tuple[Reader, Callable[[Floats], Floats] | None]]
     ) -> None:
         """Keep only the columns with these indices, each with its final reader and any recoding."""
         changes = [(at, change) for at, (_, change) in enumerate(kept.values()) if change]
@@ -149,7 +149,7 @@ class Gathered(ExitStack):
         columns.readers = readers
 
     def _rewrite(
-        self, columns: Columns, readers: Sequence[Kind], change: Callable[[Floats, Span], Floats]
+        self, columns: Columns, readers: Sequence[Reader], change: Callable[[Floats, Span], Floats]
     ) -> None:
         with closing(columns.store) as old:
             columns.tally = self._new_tally(readers)
@@ -158,7 +158,7 @@ class Gathered(ExitStack):
                 columns.store.append(rows)
                 columns.tally.add(rows)
 
-    def _new_tally(self, readers: Sequence[Kind], array: Floats | None = None) -> Tally:
+    def _new_tally(self, readers: Sequence[Reader], array: Floats | None = None) -> Tally:
         store = Store(len(readers), self._rows_in_memory) if array is None else Store.of(array)
         counted = (at for at, each in enumerate(readers) if isinstance(each, Category) and each.learning)
         return Tally(self.enter_context(closing(store)), counted)

@@ -9,7 +9,7 @@ import numpy as np
 from deltarule.data.columns import Finder, match_schema
 from deltarule.data.kinds import reader_of
 from deltarule.data.kinds.category import Category
-from deltarule.data.kinds.kind import Absent, Kind, raw_numbers, wanted
+from deltarule.data.kinds.reader import Absent, Reader, raw_numbers, wanted
 from deltarule.data.kinds.text import Text
 from deltarule.data.schema import Block, Column, Floats, Schema
 from deltarule.errors import DataError
@@ -25,7 +25,7 @@ _MOST_WARNINGS = 10  # about columns
 def hints_of(schema: Schema, *, needs_targets: bool) -> Hints:
     columns = (*schema.inputs, *schema.targets)
     labels = [column.labels for column in columns if column.labels]
-    worded = any(column.kind in ("date", "text") or column.unit not in (None, "%") for column in columns)
+    worded = any(column.kind.is_encoded or column.unit not in (None, "%") for column in columns)
     return Hints(
         needs_targets=needs_targets,
         inputs=len(schema.inputs),
@@ -39,7 +39,7 @@ def hints_of(schema: Schema, *, needs_targets: bool) -> Hints:
     )
 
 
-def readers_for(columns: Sequence[Column], table: Table, positions: Sequence[int | None]) -> list[Kind]:
+def readers_for(columns: Sequence[Column], table: Table, positions: Sequence[int | None]) -> list[Reader]:
     return [
         Absent(column, table, 0) if j is None else reader_of(column, table, j)
         for column, j in zip(columns, positions, strict=True)
@@ -95,7 +95,7 @@ class Matched(ExitStack):
             found[_MOST_WARNINGS:] = [f"and {len(found) - _MOST_WARNINGS:,} more warnings like these"]
         return [*self._table.skipped, *self._table.notes, *self._match.notes, *found]
 
-    def _raw(self, readers: Sequence[Kind], batch: Batch, start: int) -> Floats:
+    def _raw(self, readers: Sequence[Reader], batch: Batch, start: int) -> Floats:
         raw = np.ascontiguousarray(raw_numbers(readers, batch, start), float)
         if (holes := np.isnan(raw)).any():
             self._missing[start : start + len(readers)] += holes.sum(axis=0)

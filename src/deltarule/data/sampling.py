@@ -84,3 +84,10 @@ def draw(blocks: Iterable[Block], count: int, seed: int) -> tuple[Block | None, 
     if held:
         keep_lowest()
     return held[0] if held else None, places, rows
+
+
+def some_rows(rows: Floats, count: int) -> Floats:
+    """At most so many, in a random order and in float64."""
+    return rows[np.random.default_rng(0).choice(len(rows), min(count, len(rows)), replace=False)].astype(
+        float
+    )

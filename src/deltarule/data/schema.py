@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from deltarule.data.kind import Kind
 from deltarule.settings.reading import Reading
 
 Floats = NDArray[np.floating[Any]]
@@ -32,9 +33,9 @@ class Column:
     labels: tuple[Label, ...] | None = None
     constant: bool = False  # an input that had one value in every training row
     value: float | None = None  # that value, for a table that lacks the column
-    percent: bool = False  # format 1 only: it had percent signs, and 12% was read as 12
-    # A date's raw number is its seconds since 1970, and free text's is its length in characters.
-    kind: Literal["number", "category", "date", "text"] | None = None  # None in format 1: the labels tell
+    kind: Kind = Kind.NUMBER  # a column with labels is always of categories
+    lenient: bool = False  # 12% is read as 12, and a label matches whatever its case or leading zeros
+    percent: bool = False  # a lenient column had percent signs in training
     # The other ways in which the training file spelt a label, each with the label's index.
     spellings: tuple[tuple[str, int], ...] = field(default=(), compare=False)
     unit: str | None = None  # that the numbers were written with, such as "CC" or "%"; 12% is 0.12
@@ -43,6 +44,7 @@ class Column:
     clock: bool = False  # a time of day alone, in seconds since midnight
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "kind", Kind.CATEGORY if self.labels else Kind(self.kind))
         if len({isinstance(label, str) for label in self.labels or ()}) > 1:
             raise ValueError(f"the labels of {self.name!r} mix text and numbers")
         if not all(0 <= code < len(self.labels or ()) for _, code in self.spellings):
@@ -75,10 +77,15 @@ class Schema:
     def classes(self) -> tuple[Label, ...] | None:
         return self.targets[0].labels
 
-    @property
-    def outputs(self) -> list[str]:
-        """The classes, or else the targets' names."""
-        return [str(label) for column in self.targets for label in column.labels or [column.name]]
+    @cached_property
+    def output_labels(self) -> tuple[Label, ...]:
+        """The classes in their own type, or else the targets' names."""
+        return tuple(label for column in self.targets for label in column.labels or [column.name])
+
+    @cached_property
+    def outputs(self) -> tuple[str, ...]:
+        """The same as text."""
+        return tuple(map(str, self.output_labels))
 
     def count_classes(self, blocks: Iterable[Floats]) -> NDArray[np.int64] | None:
         """The rows of each class in these blocks of targets, if there are classes."""
@@ -101,8 +108,8 @@ class Schema:
     def unnamed(cls, inputs: int, outputs: int) -> "Schema":
         """The schema of the book's patterns: so many numbers in, so many out."""
         return cls(
-            tuple(Column(f"x{i + 1}", i, kind="number") for i in range(inputs)),
-            tuple(Column(f"y{i + 1}", inputs + i, kind="number") for i in range(outputs)),
+            tuple(Column(f"x{i + 1}", i) for i in range(inputs)),
+            tuple(Column(f"y{i + 1}", inputs + i) for i in range(outputs)),
             inputs + outputs,
             named=False,
         )

@@ -67,7 +67,11 @@ class Splitter:
         """Equal for rows that belong together. A row with no group is a group of its own."""
         if block.groups is not None:
             return _hashed(np.column_stack([block.groups, np.where(np.isnan(block.groups), numbers, -1)]))
-        return _hashed(_contents(block)) if self._twins_are_copies else None
+        if not self._twins_are_copies:
+            return None
+        keys, blank = _hashed(_contents(block)), np.isnan(block.inputs).all(axis=1)
+        keys[blank] = _hashed(numbers[blank, None] * 1.0)  # rows with no inputs are not copies of each other
+        return keys
 
     @cached_property
     def _times(self) -> Floats:

@@ -12,7 +12,7 @@ from deltarule.engine.encoding import Encoding, encode, encode_across, row_is_us
 from deltarule.engine.layout import STRIP, Array, Net, layer_at
 from deltarule.engine.losses import SOFTMAX, link, relative_exp
 from deltarule.engine.simd.compiler import inline, kernel, spliced
-from deltarule.engine.simd.lanes import LANES, larger, multiply_add, over, plus
+from deltarule.engine.simd.lanes import LANES, Lanes, clamp, formula, larger, multiply_add, over, plus
 from deltarule.engine.simd.memory import array_at, convert, item, load, prefetch, store, zeros
 from deltarule.engine.simd.products import Matrix, multiply, transpose, transposed
 
@@ -38,18 +38,20 @@ class Areas(NamedTuple):
     even: int
 
 
-class Ensemble(NamedTuple):
+class Lineup(NamedTuple):
+    """All that the kernel needs of a model."""
+
     members: Array  # a row of Member's fields for each
     layers: Array  # the members' tables, end to end
     shares: Array
     encoding: Encoding
     bounds: Array  # each raw column's least usual value, then each one's greatest; both padded
-    scaling: Array  # for each output: its centre, its scale and its least answer
+    scaling: Array  # for each output: its centre, its scale, and its least and greatest answer
     areas: Areas
 
 
 @inline
-def _net(model: Ensemble, number: int, like: Array) -> Net:
+def _net(model: Lineup, number: int, like: Array) -> Net:
     row = model.members[number]
     member = Member(row[0], row[1], row[2], row[3], row[4], row[5])
     layers = model.layers[member.first_layer : member.end_layer]
@@ -98,14 +100,19 @@ def _add_outputs(output: int, sums: Matrix, count: int, share: float, totals: Ar
             store(totals, row + j * STRIP, multiply_add(z, share, load(totals, row + j * STRIP)))
 
 
+@formula
+def _scaled(total: Lanes, scale: Lanes, centre: Lanes, least: Lanes, most: Lanes) -> Lanes:
+    return clamp(multiply_add(total, scale, centre), least, most)
+
+
 @inline
 def _deliver(scaling: Array, totals: Array, answers: Array, first_row: int, rows: int) -> None:
     """Scale the totals, copy them to their rows of the answers, and leave them at 0."""
     outputs = len(scaling)
     for j in range(outputs):
-        centre, scale, least = scaling[j, 0], scaling[j, 1], scaling[j, 2]
+        centre, scale, least, most = scaling[j, 0], scaling[j, 1], scaling[j, 2], scaling[j, 3]
         for at in range(j * STRIP, j * STRIP + rows, LANES):
-            store(totals, at, larger(multiply_add(load(totals, at), scale, centre), least))
+            store(totals, at, _scaled(load(totals, at), scale, centre, least, most))
     by_row = totals[outputs * STRIP :]
     transpose(Matrix(by_row, 0, outputs, 1), Matrix(totals, 0, STRIP, 1), outputs, rows, outputs, False)
     first, whole = first_row * outputs, rows * outputs & -LANES
@@ -120,7 +127,7 @@ def _deliver(scaling: Array, totals: Array, answers: Array, first_row: int, rows
 
 @kernel
 def answer(
-    model: Ensemble,
+    model: Lineup,
     units: Array,
     totals: Array,
     doubles: Array,

@@ -13,7 +13,7 @@ from deltarule.engine.simd.lanes import LANES, multiply_add, plus, times, total
 from deltarule.engine.simd.memory import convert, item, load, prefetch, store, zeros
 from deltarule.engine.simd.products import NARROW, SHORT, TALL, Matrix, multiply, multiply_narrow
 from deltarule.engine.simd.random import mix
-from deltarule.engine.units import Cycle, load_inputs, row_at
+from deltarule.engine.units import Cycle, load_inputs, mask_inputs, row_at
 from deltarule.engine.workers import Worker, cut, share_of
 
 AHEAD = 3  # shuffled rows are asked for this many slots early
@@ -171,6 +171,8 @@ def learn_batches(
                 ahead = item(me.rows, slot + AHEAD) * data.width
                 prefetch(data.inputs, ahead, ahead + features, False)
             load_inputs(net, me.inputs, data, item(me.rows, slot), slot, rule.noise * (1.0 - done), cycle.key)
+            if len(data.masks):
+                mask_inputs(net, me.inputs, data.masks, slot, mix(~cycle.key, position + slot))
         weights = Matrix(own.weights, 0, own.down, 1)
         weighted_sums(net, me.inputs, weights, work.outputs, 1, slots, (own.left, own.right))
         if not portions:

@@ -5,7 +5,8 @@ and the biases are that unit's weights: row 0 of the next layer's matrix. Withou
 is 0, so they stay 0.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -54,7 +55,10 @@ class Patterns(NamedTuple):
     weights: Array  # one per row, or none
     unit: Array  # per output: one of the network's units in the user's, over the largest such
     width: int  # of a row of inputs, of which a network takes the first
-    soft: bool = False  # softmax's targets are a probability per output, not an index
+    soft: bool  # softmax's targets are a probability per output, not an index
+    masks: (
+        Array  # padded rows, or none; in a batch, one at random replaces a row's inputs, but where it is NaN
+    )
 
 
 def padded(count: int) -> int:
@@ -66,6 +70,16 @@ def aligned_zeros(count: int, dtype: DTypeLike = np.float32) -> Array:
     spare = np.zeros(count + 16, dtype)
     start = -spare.__array_interface__["data"][0] % 64 // spare.itemsize
     return spare[start : start + count]
+
+
+@contextmanager
+def copied(pairs: Sequence[tuple[Array, Array]]) -> Iterator[None]:
+    """Copy the first array of each pair to the second, and back again afterwards."""
+    for original, copy in pairs:
+        copy[:] = original
+    yield
+    for original, copy in pairs:
+        original[:] = copy
 
 
 def lay_out(sizes: Sequence[int], slots: int = 1) -> Array:

@@ -7,7 +7,7 @@ from deltarule.engine.batches import learn_batches
 from deltarule.engine.layout import Array, Net, Patterns, Workspace
 from deltarule.engine.losses import loss, output_errors
 from deltarule.engine.passes import forward
-from deltarule.engine.patterns import learn_patterns
+from deltarule.engine.patterns import learn_patterns, learns_singly
 from deltarule.engine.rules import Moments, Rule
 from deltarule.engine.simd.compiler import kernel
 from deltarule.engine.simd.lanes import total
@@ -47,7 +47,6 @@ def learn(
 
     A row gets the pass's sum of squared differences, then its summed loss if the rule tracks that.
     Several passes are for tables so small that a call for each cycle would be most of the cost.
-    Patterns are learnt singly if `turned` lists the layers, and otherwise in batches.
     """
     count, bits, learnt = task.orders.shape[1], 0, 0
     while rule.shuffle and count > 1 << bits:
@@ -63,7 +62,7 @@ def learn(
             (task.chunk + turn) / task.chunks,
             1.0 / task.chunks / count,
         )
-        if len(turned.starts):
+        if learns_singly(rule):
             totals[turn, 0] = learn_patterns(net, work, rule, moments.first, turned, data, cycle)
             reached = task.stop
         else:
@@ -78,7 +77,7 @@ def learn(
 def score(
     net: Net, work: Workspace, rule: Rule, data: Patterns, rows: Array, slots: int, sums: Array
 ) -> None:
-    """Add to sums the rows' weighted loss, weight, squared differences, and weighted squared differences."""
+    """Add to sums the rows' weighted loss, weight and squared differences."""
     for start in range(0, len(rows), slots):
         count = min(slots, len(rows) - start)
         for slot in range(count):
@@ -89,6 +88,4 @@ def score(
             weight = item(data.weights, row) if len(data.weights) else 1.0
             sums[0] += loss(net, work, rule, data, row, slot)
             sums[1] += weight
-            squares = total(output_errors(net, work, rule, data, row, slot))
-            sums[2] += squares
-            sums[3] += weight * squares
+            sums[2] += total(output_errors(net, work, rule, data, row, slot))

@@ -42,9 +42,13 @@ class Step(NamedTuple):
     outputs: int
 
 
-def learns_singly(rule: Rule) -> bool:
-    extras = rule.decay or rule.l2 or rule.nesterov or rule.track_loss
+def is_the_books(rule: Rule) -> bool:
+    """Whether the rule is the book's own, which has a kernel for a pattern at a time."""
+    extras = rule.decay != 0 or rule.l2 != 0 or rule.nesterov or rule.track_loss
     return rule.kind == MOMENTUM and rule.batch == 1 and not extras
+
+
+learns_singly = inline(is_the_books)  # the same, for kernels
 
 
 @inline

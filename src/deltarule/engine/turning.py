@@ -4,14 +4,13 @@ A matrix has its units across the lanes, so a layer of few units leaves most of 
 Turned, it has a row for each unit with the inputs across the lanes. The biases stay where they are.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from deltarule.engine.layout import Array, Layer, Net, aligned_zeros, matrices
+from deltarule.engine.layout import Array, Layer, Net, aligned_zeros, copied, matrices
 from deltarule.engine.simd.lanes import LANES
 
 CHANGING, SUMMING = 4, 9  # the processor's cycles to change a vector of weights, and to add up its lanes
@@ -23,19 +22,18 @@ class Turned(NamedTuple):
     changes: Array
 
 
-def turned_for(net: Net) -> Turned:
-    """Room for the layers that are quicker turned."""
+def turned_for(net: Net, singly: bool) -> Turned:
+    """Room for the layers that are quicker turned, which none is in a batch."""
     layers = [Layer(*row) for row in net.layers.tolist()]
     starts, length = np.full(len(layers), -1), 0
     for index, (below, layer) in enumerate(pairwise(layers), 1):
         upright = below.count * (CHANGING * layer.width // LANES + SUMMING * (index > 1))
-        if layer.count * (CHANGING * below.width // LANES + SUMMING) < upright:
+        if singly and layer.count * (CHANGING * below.width // LANES + SUMMING) < upright:
             starts[index], length = length, length + layer.count * below.width
     return Turned(starts, *(aligned_zeros(length, net.weights.dtype) for _ in range(2)))
 
 
-@contextmanager
-def turning(turned: Turned, net: Net, changes: Array) -> Iterator[None]:
+def turning(turned: Turned, net: Net, changes: Array) -> AbstractContextManager[None]:
     """Fill the copies, and put them back afterwards."""
     pairs = []
     for whole, own in (net.weights, turned.weights), (changes, turned.changes):
@@ -44,8 +42,4 @@ def turning(turned: Turned, net: Net, changes: Array) -> Iterator[None]:
             if start >= 0:
                 part = matrix[1:].T
                 pairs.append((part, own[start:][: len(part) * width].reshape(-1, width)[:, : part.shape[1]]))
-    for part, own in pairs:
-        own[:] = part
-    yield
-    for part, own in pairs:
-        part[:] = own
+    return copied(pairs)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from deltarule.engine.activations import activate
 from deltarule.engine.layout import Array, Net, Patterns, Workspace, layer_at
 from deltarule.engine.simd.compiler import inline
-from deltarule.engine.simd.lanes import LANES
+from deltarule.engine.simd.lanes import LANES, Lanes, formula, where
 from deltarule.engine.simd.memory import item, load, store
 from deltarule.engine.simd.random import add_noise, drop, mix, shuffled, uniform
 
@@ -45,6 +45,20 @@ def load_inputs(
         j -= LANES
         x = load(outputs, at + j)
         store(outputs, at + j, add_noise(x, uniform(x, mix(key, row) + j), noise))
+
+
+@formula
+def _overlaid(x: Lanes, mask: Lanes) -> Lanes:
+    return where(mask.equals(mask), mask, x)
+
+
+@inline
+def mask_inputs(net: Net, outputs: Array, masks: Array, slot: int, key: int) -> None:
+    """Lay one of the masks, chosen by the key, over the row in this slot."""
+    inputs = layer_at(net.layers, 0)
+    source, at = key % (len(masks) // inputs.width) * inputs.width, inputs.units + slot * inputs.units_down
+    for j in range(0, inputs.width, LANES):
+        store(outputs, at + j, _overlaid(load(outputs, at + j), load(masks, source + j)))
 
 
 @inline

@@ -10,13 +10,12 @@ The cuts depend on the sizes alone and every sum keeps its order, so any number 
 same weights.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 import numpy as np
 
-from deltarule.engine.layout import Array, Layer, Net, Workspace, aligned_zeros
+from deltarule.engine.layout import Array, Layer, Net, Workspace, aligned_zeros, copied
 from deltarule.engine.passes import scratch_for
 from deltarule.engine.rules import Moments
 from deltarule.engine.simd.barrier import FIELDS
@@ -98,8 +97,7 @@ def _copy(array: Array) -> Array:
     return twin
 
 
-@contextmanager
-def borrowing(columns: Columns, net: Net, moments: Moments) -> Iterator[None]:
+def borrowing(columns: Columns, net: Net, moments: Moments) -> AbstractContextManager[None]:
     """Fill a worker's copies of its columns, if it has copies, and put them back afterwards."""
     pairs = []
     if columns.weights is not net.weights:
@@ -108,8 +106,4 @@ def borrowing(columns: Columns, net: Net, moments: Moments) -> Iterator[None]:
             if len(whole):
                 part = whole[: rows * down].reshape(rows, down)[:, columns.left : columns.right]
                 pairs.append((part, own.reshape(rows, -1)[:, : part.shape[1]]))
-    for part, own in pairs:
-        own[:] = part
-    yield
-    for part, own in pairs:
-        part[:] = own
+    return copied(pairs)

@@ -8,13 +8,13 @@ import numpy as np
 from deltarule.data.schema import Schema
 from deltarule.errors import ModelError
 from deltarule.model.features import Features, Scaling
-from deltarule.model.model import Model
 from deltarule.model.network import Network
+from deltarule.model.trained import Trained
 
 LARGEST = float(np.finfo(np.float32).max)
 
 
-def parse(text: bytes, path: str | os.PathLike[str]) -> Model:
+def parse(text: bytes, path: str | os.PathLike[str]) -> Trained:
     matrices: list[list[list[float]]] = []
     for number, line in enumerate(text.splitlines(), 1):
         if not (words := line.split()):
@@ -43,7 +43,7 @@ def parse(text: bytes, path: str | os.PathLike[str]) -> Model:
     for view, matrix in zip(network.weights, matrices, strict=True):
         view[:] = matrix
     schema = Schema.unnamed(sizes[0], sizes[-1])
-    return Model(schema, Features.unchanged(sizes[0]), Scaling.unchanged(sizes[-1]), (network,))
+    return Trained(schema, Features.unchanged(sizes[0]), Scaling.unchanged(sizes[-1]), (network,))
 
 
 def _number(word: bytes, place: str) -> float:
@@ -57,7 +57,7 @@ def _number(word: bytes, place: str) -> float:
     )
 
 
-def render(model: Model) -> bytes:
+def render(model: Trained) -> bytes:
     network, schema = model.networks[0], model.schema
     obstacles = {
         "several members (--members 1)": len(model.networks) > 1,
@@ -65,7 +65,7 @@ def render(model: Model) -> bytes:
         "scaling (--scale none)": not model.unscaled,
         "units that are not sigmoid (--method backprop)": network.activation != "sigmoid"
         or network.output in ("linear", "exp"),
-        "dates or text": any(column.kind in ("date", "text") for column in schema.inputs),
+        "dates or text": any(column.kind.is_encoded for column in schema.inputs),
         "classes or categories": any(column.labels for column in schema.inputs + schema.targets),
     }
     if found := [name for name, present in obstacles.items() if present]:

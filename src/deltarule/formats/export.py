@@ -11,15 +11,15 @@ from deltarule.formats.exporters.c.precision import at_precision
 from deltarule.formats.exporters.python import module
 from deltarule.formats.overwriting import check_output, check_writable
 from deltarule.model.device.summary import needs
-from deltarule.model.model import Model
 from deltarule.model.network import parameter_count
+from deltarule.model.trained import Trained
 from deltarule.settings.device import Exporting
 from deltarule.settings.option import from_keywords
 
 IMPLIED = {".h": "c", ".onnx": "onnx", ".py": "python"}
 
 
-def export(model: Model, path: FilePath, format: str | None = None, **options: Any) -> dict[str, Any]:
+def export(model: Trained, path: FilePath, format: str | None = None, **options: Any) -> dict[str, Any]:
     """Write the file, and return the facts that docs/export.md lists. The options are `Exporting`'s."""
     check_writable(path, [])
     chosen = from_keywords(Exporting, options | {"format": format})
@@ -44,7 +44,7 @@ def export(model: Model, path: FilePath, format: str | None = None, **options: A
     return {"format": format, "bytes": len(contents), "multiplications": multiplications, **facts}
 
 
-def _render(model: Model, format: str, name: str, matrix: bool) -> bytes:
+def _render(model: Trained, format: str, name: str, matrix: bool) -> bytes:
     if format == "book":
         return book_weights.render(model)
     if format == "c":

@@ -17,18 +17,21 @@ from deltarule.engine.layout import Array
 from deltarule.errors import ModelError, UsageError
 from deltarule.formats.atomic import replacing
 from deltarule.formats.overwriting import check_model_path
+from deltarule.formats.upgrade import upgraded
+from deltarule.model.arithmetic.device import Device
 from deltarule.model.background import Background
 from deltarule.model.description import describe
-from deltarule.model.device.arithmetic import Device
+from deltarule.model.ensemble import Fallback
 from deltarule.model.features import Feature, Features, Scaling
 from deltarule.model.intervals import Intervals
-from deltarule.model.model import Model
 from deltarule.model.network import Network
 from deltarule.model.ranges import Range
 from deltarule.model.record import Record, RunState
+from deltarule.model.trained import Trained
+from deltarule.model.trend import Term, Trend
 from deltarule.settings.training import METHODS, Plan, Training
 
-VERSION = 2
+VERSION = 3
 READABLE = 100_000  # weights in a matrix; a larger one is written as its bytes, which is many times quicker
 LARGEST = 8 * 2**30  # bytes; more than the most parameters take
 
@@ -61,16 +64,18 @@ class _Header:
 class _Weights:
     weights: list[list[list[float]] | bytes]
     biases: list[list[float]]
-    share: float | None = None  # format 1 has none of these three: its members are alike
-    activation: Activation | None = None
-    output: Link | None = None
+    share: float
+    activation: Activation
+    output: Link
 
 
 @dataclass(frozen=True)
 class _Run:
     fingerprint: str
     numbers: dict[str, Any]
-    arrays: dict[str, bytes]  # little-endian, in the networks' precision
+    arrays: dict[str, bytes]  # little-endian floats
+    doubles: list[str]  # the names of those in float64
+    overlap: bool = False
 
 
 @dataclass(frozen=True)
@@ -92,17 +97,17 @@ class _File(_Header):
     intervals: Intervals | None = None
     background: Background | None = None
     device: Device | None = None
+    trend: tuple[dict[str, Any], ...] = ()
+    fallback: Fallback | None = None
 
 
-def write(model: Model, path: str | os.PathLike[str]) -> None:
+def write(model: Trained, path: str | os.PathLike[str]) -> None:
     if not isinstance(path, str | os.PathLike):
         raise UsageError(f"path must be a path, not {type(path).__name__}")
     check_model_path(path)
     if not all(np.isfinite(network.flat).all() for network in model.networks):
         raise ModelError(f"{path} was not written: the weights are not all finite")
     first, state, plain = model.networks[0], model.state, Feature._field_defaults
-    stored = _stored(first.precision)
-    arrays = {name: array.astype(stored).tobytes() for name, array in state.arrays.items()} if state else {}
     contents = _File(
         "deltarule",
         VERSION,
@@ -116,13 +121,15 @@ def write(model: Model, path: str | os.PathLike[str]) -> None:
         model.scaling._asdict(),
         list(map(_saved, model.networks, model.shares)),
         model.record and _with_text(model.record, lambda text: _STRAY.sub(_escape, text)),
-        _Run(state.fingerprint, state.numbers, arrays) if state else None,
+        _saved_run(state) if state else None,
         model.derived,
         model.ranges,
         model.class_counts,
         model.intervals,
         model.background,
         model.device,
+        tuple(term._asdict() for term in model.trend),
+        model.fallback,
     )
     with replacing(path) as stream:
         stream.write(_laid_out(msgspec.to_builtins(contents), b"\n") + b"\n")
@@ -150,6 +157,12 @@ def _saved(network: Network, share: float) -> _Weights:
         _short(each) if each.size <= READABLE else each.astype(stored).tobytes() for each in network.weights
     ]
     return _Weights(weights, list(map(_short, network.biases)), share, *functions)
+
+
+def _saved_run(state: RunState) -> _Run:
+    arrays = {name: array.astype(_stored(array.dtype.name)).tobytes() for name, array in state.arrays.items()}
+    doubles = [name for name, array in state.arrays.items() if array.dtype == np.float64]
+    return _Run(state.fingerprint, state.numbers, arrays, doubles, state.overlap)
 
 
 def _stored(precision: str) -> np.dtype[Any]:
@@ -186,10 +199,11 @@ def read_text(path: str | os.PathLike[str]) -> bytes:
         raise ModelError(f"cannot read the model {path}: {error.strerror}") from error
 
 
-def parse(text: bytes, path: str | os.PathLike[str]) -> Model:
+def parse(text: bytes, path: str | os.PathLike[str]) -> Trained:
     try:
         version = msgspec.json.decode(text, type=_Header).version
         if version <= VERSION:
+            text = text if version == VERSION else upgraded(text, version)
             model = _model(msgspec.json.decode(text, type=_File))
             describe(model)  # which reads all of the estimates
             return model
@@ -198,28 +212,44 @@ def parse(text: bytes, path: str | os.PathLike[str]) -> Model:
     raise ModelError(f"{path} is in format {version}, newer than this deltarule's {VERSION}: upgrade it")
 
 
-def _model(file: _File) -> Model:
+def _model(file: _File) -> Trained:
     schema, sizes = file.columns, file.layers
     features = Features(msgspec.convert([list(Feature(**entry)) for entry in file.features], list[Feature]))
     scaling = msgspec.convert(list(Scaling(**file.scaling)), Scaling)
     record = file.training and _with_text(file.training, lambda text: _ESCAPED.sub(_unescape, text))
-    for plan in (record.plan, *record.plans) if record else ():
-        _check_plan(plan)
+    if record:
+        _check_plan(record.plan)
 
-    stored = _stored(file.precision)
     state = None
     if run := file.run:
-        arrays = {name: np.frombuffer(data, stored) for name, data in run.arrays.items()}
-        state = RunState(fingerprint=run.fingerprint, numbers=run.numbers, arrays=arrays)
+        arrays = {
+            name: np.frombuffer(data, "<f8" if name in run.doubles else "<f4")
+            for name, data in run.arrays.items()
+        }
+        state = RunState(fingerprint=run.fingerprint, numbers=run.numbers, arrays=arrays, overlap=run.overlap)
     networks = tuple(_network(file, saved) for saved in file.networks)
     _require(list(networks[0].sizes) == sizes, "its weights do not match its layers")
-    shares = tuple(saved.share for saved in file.networks if saved.share is not None)
-    learnt = file.derived, file.ranges, file.class_counts, file.intervals, file.background, file.device
-    return Model(schema, features, scaling, networks, record, state, shares, *learnt)
+    return Trained(
+        schema,
+        features,
+        scaling,
+        networks,
+        shares=tuple(saved.share for saved in file.networks),
+        derived=file.derived,
+        trend=Trend(msgspec.convert([list(Term(**entry)) for entry in file.trend], list[Term])),
+        fallback=file.fallback,
+        ranges=file.ranges,
+        class_counts=file.class_counts,
+        record=record,
+        state=state,
+        intervals=file.intervals,
+        background=file.background,
+        device=file.device,
+    )
 
 
 def _check_plan(plan: Plan) -> None:
-    _require(plan.method in (*METHODS[1:], "lbfgs"), "its method is unknown")
+    _require(plan.method in (*METHODS[1:], "lbfgs", "ridge"), "its method is unknown")
     shared = {f.name for f in fields(Plan)} & {f.name for f in fields(Training)} - {"method"}
     for entry in fields(Training):
         if (
@@ -229,10 +259,7 @@ def _check_plan(plan: Plan) -> None:
         ):
             entry.metadata["check"](value)
     _require(
-        min(plan.batch, plan.stride) > 0
-        and 0 <= plan.momentum <= 1
-        and 0 <= plan.square_memory < 1
-        and min(plan.averaging, plan.folds, *plan.reads or ()) >= 0,
+        plan.batch > 0 and 0 <= plan.momentum <= 1 and 0 <= plan.square_memory < 1 and plan.folds >= 0,
         "a setting is out of range",
     )
 
@@ -252,9 +279,7 @@ def _network(file: _File, saved: _Weights) -> Network:
     _require(
         [m.shape for m in matrices] == shapes != [] and all(sizes), "its weights do not match its layers"
     )
-    network = Network(
-        sizes, saved.activation or file.activation, saved.output or file.output, file.bias, file.precision
-    )
+    network = Network(sizes, saved.activation, saved.output, file.bias, file.precision)
     with np.errstate(over="raise"):
         network.unpack(np.concatenate([matrix.ravel() for matrix in matrices]))
     return network

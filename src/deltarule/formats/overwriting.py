@@ -10,7 +10,7 @@ from deltarule.data.matching import read_like
 from deltarule.errors import Error, ModelError, UsageError, WriteError
 from deltarule.formats import book_weights
 from deltarule.formats.atomic import FilePath, is_stream
-from deltarule.model.model import Model
+from deltarule.model.trained import Trained
 from deltarule.settings.option import from_keywords
 from deltarule.settings.reading import Reading
 
@@ -26,7 +26,7 @@ def check_model_path(path: FilePath, inputs: Iterable[object] = ()) -> None:
 
 
 def check_output(
-    path: FilePath, model: Model | None, inputs: Iterable[object] = (), *, book_file: bool = False
+    path: FilePath, model: Trained | None, inputs: Iterable[object] = (), *, book_file: bool = False
 ) -> None:
     """Answers, a page or an export may replace neither a model nor what this model was made from.
 
@@ -97,7 +97,7 @@ def _contents(path: FilePath) -> Literal["nothing", "model", "book", "other"]:
     return "book" if book else "other"
 
 
-def _holds_rows(path: FilePath, model: Model, options: dict[str, object]) -> bool:
+def _holds_rows(path: FilePath, model: Trained, options: dict[str, object]) -> bool:
     try:
         with read_like(
             path, model.schema, reading=from_keywords(Reading, options, among_others=True)

@@ -3,16 +3,12 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
-
-from numpy.typing import NDArray
 
 from deltarule.data.schema import Block, Floats
 from deltarule.formats.atomic import FilePath, replacing
+from deltarule.formats.extras import Extras
 from deltarule.model.heads import Head
-from deltarule.model.model import Model
-
-Extras = list[tuple[str, NDArray[Any]]]  # further columns by name, of floats or of text as objects
+from deltarule.model.trained import Trained
 
 
 def is_table(path: FilePath) -> bool:
@@ -21,7 +17,7 @@ def is_table(path: FilePath) -> bool:
 
 @contextmanager
 def writing(
-    path: FilePath, model: Model, head: Head, *, expected: bool = False
+    path: FilePath, model: Trained, head: Head, *, expected: bool = False
 ) -> Iterator[Callable[[Block, Floats, Extras], None]]:
     """Gives a function that adds a block's answers. The file is replaced once all are written.
 

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from deltarule.data.kind import Kind
 from deltarule.data.schema import Block, Column, Floats
-from deltarule.formats.results import Extras
-from deltarule.model.description.columns import kind_of
+from deltarule.formats.extras import Extras
 from deltarule.model.heads import Head
-from deltarule.model.model import Model
 from deltarule.model.spelling import dates, quoted
+from deltarule.model.trained import Trained
 from deltarule.settings.wording import printable
 
 Cells = NDArray[Any]  # of one width, a row of them for each pattern
@@ -36,7 +36,7 @@ _THOUSANDTHS, _MILLIONTHS = _lookup(b".%03d"), _lookup(b"%03d ")
 
 
 class BookLayout:
-    def __init__(self, model: Model, head: Head, expected: bool) -> None:
+    def __init__(self, model: Trained, head: Head, expected: bool) -> None:
         schema, scaling, self._head = model.schema, model.scaling, head
         self._inputs, self._targets = _runs(schema.inputs), _runs(schema.targets) if expected else []
         self._classes = None if head.numeric else _words(head.names)
@@ -75,7 +75,7 @@ class _Run(NamedTuple):
     """Neighbouring columns of numbers, or any other column alone."""
 
     columns: slice
-    kind: str = "number"
+    kind: Kind = Kind.NUMBER
     labels: Cells | None = None
 
 
@@ -84,12 +84,12 @@ _NUMBERS = [_Run(slice(None))]
 
 def _runs(columns: Sequence[Column]) -> list[_Run]:
     runs = []
-    for _, run in itertools.groupby(range(len(columns)), lambda k: kind_of(columns[k]) == "number" or -k):
+    for _, run in itertools.groupby(range(len(columns)), lambda k: columns[k].kind.is_quantity or -k):
         places = list(run)
         column = columns[places[0]]
         labels = _words([*column.labels, "nan", "(other)"]) if column.labels else None  # at -2, and at OTHER
         runs.append(
-            _Run(slice(places[0], places[-1] + 1), "number" if column.clock else kind_of(column), labels)
+            _Run(slice(places[0], places[-1] + 1), Kind.NUMBER if column.clock else column.kind, labels)
         )
     return runs
 
@@ -130,9 +130,9 @@ class _Page:
         for columns, kind, labels in runs:
             if labels is not None:
                 self.add(labels.take(np.nan_to_num(raw[:, columns], nan=-2).astype(int)))
-            elif kind == "date":
+            elif kind.is_time:
                 self.add(np.char.add(dates(raw[:, columns]).astype("S"), b"  "))
-            elif kind == "text":
+            elif kind.needs_text:
                 self.add(_words(map(quoted, next(texts))))
             else:
                 self._numbers(np.ascontiguousarray(raw[:, columns], np.float64), small)

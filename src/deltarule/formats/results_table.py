@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from deltarule.data.schema import Block, Floats
-from deltarule.formats.results import Extras
+from deltarule.formats.extras import Extras
 from deltarule.model.heads import Head
 
 _FORMULA = r"^[=+\-@\t\r]"

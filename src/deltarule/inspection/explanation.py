@@ -9,9 +9,10 @@ from deltarule.data.schema import Floats
 from deltarule.engine.simd.threads import Team, usable_cores
 from deltarule.errors import ModelError
 from deltarule.model.background import Background, typical
+from deltarule.model.features import Runs
 from deltarule.model.heads import HEADS
-from deltarule.model.model import Model
 from deltarule.model.network import Network, Passes
+from deltarule.model.trained import Trained
 from deltarule.settings.wording import not_kept
 
 PASSES = 160  # forward or backward, through each member, for each row
@@ -35,7 +36,7 @@ class Explanation:
 
 
 class Explainer:
-    def __init__(self, model: Model, background: Background | None = None) -> None:
+    def __init__(self, model: Trained, background: Background | None = None) -> None:
         if not (background := background or model.background):
             raise ModelError(not_kept("typical rows to explain an answer by"))
         self._model, self._base = model, np.array(background.mean)
@@ -48,15 +49,14 @@ class Explainer:
         wanted = min(len(rows), max(FEWEST_STARTS, 2 * model.head.width, affordable))
 
         # Members answer alike, so each walks from its own share of the starts.
-        counts = [max(1, round(wanted * abs(share))) for share in model.shares]
+        largest = np.max([model.shares, (model.fallback or model).shares], axis=0)
+        counts = [max(1, round(wanted * abs(share))) for share in largest]
         starts = model.features.encode(typical(rows, sum(counts)), model.networks[0].precision)
-        owners = model.owners[model.features.array("source").astype(np.intp)]
         whose = np.repeat(np.arange(len(counts)), counts)
         whose = whose[np.concatenate([(np.arange(count) + 0.5) / count for count in counts]).argsort()]
         rng = np.random.default_rng(0)
         self._members = [
-            _Walks(model, network, starts[whose == k], owners, steps, rng)
-            for k, network in enumerate(model.networks)
+            _Walks(model, network, starts[whose == k], steps, rng) for k, network in enumerate(model.networks)
         ]
 
     def amounts(self, sources: Floats, threads: int | None = None) -> Floats:
@@ -66,15 +66,18 @@ class Explainer:
 
         def fill(rows: slice) -> None:
             features = model.features.encode(sources[rows], model.networks[0].precision)
-            for member, share in zip(self._members, model.shares, strict=True):
-                member.add(features, amounts[rows], share * np.array(model.scaling.scale))
+            for member, shares in zip(self._members, model.shares_for(sources[rows]).T, strict=True):
+                if shares.any():
+                    member.add(features, amounts[rows], np.outer(shares, model.scaling.scale))
 
         workers = max(1, min(threads or usable_cores(), len(sources) // WORTH_A_THREAD))
         with Team(workers) as team:
             step = max(1, min(-(-len(sources) // workers), MOST_FEATURES // len(model.features)))
             for first in range(0, len(sources), step * workers):  # Ctrl-C is felt between rounds
                 team.map(fill, [slice(first + k * step, first + (k + 1) * step) for k in range(workers)])
-        # What is left comes from rounding, from answers that stop at 0, and from the starts' own mean.
+        for term, offsets in zip(model.trend, model.trend.offsets(sources).T, strict=True):
+            amounts[:, term.source] += np.outer(offsets, term.slopes)
+        # What is left comes from rounding, from answers that stop at a limit, and from the starts' own mean.
         rest = model.answer(sources, threads) - self._base - amounts.sum(axis=1)
         sizes = np.abs(amounts) + np.finfo(float).tiny
         return amounts + sizes / sizes.sum(axis=1, keepdims=True) * rest[:, None]
@@ -99,29 +102,29 @@ class _Walks:
 
     def __init__(
         self,
-        model: Model,
+        model: Trained,
         network: Network,
         starts: Floats,
-        owners: NDArray[np.intp],
         steps: int,
         rng: np.random.Generator,
     ) -> None:
-        """`starts` are encoded, and `owners` has each feature's input."""
+        """`starts` are encoded."""
         self._model, self._network, self._steps = model, network, steps
         self._starts, inputs = starts, len(model.schema.inputs)
         self._step = np.array([rng.permutation(inputs) * steps // inputs for _ in starts])  # [starts, inputs]
-        since = np.arange(2 * steps)[:, None] - self._step[:, None, owners]  # [starts, points, features]
+        since = (
+            np.arange(2 * steps)[:, None] - self._step[:, None, model.feature_owners]
+        )  # [starts, points, features]
         self._taken = ((since > 0) & (since <= steps)).astype(network.precision)
         self._beside = (since % steps <= 1).astype(network.precision) / 4  # the ends of a feature's two steps
-        self._by_input = np.argsort(owners, kind="stable")
-        self._used, self._firsts = np.unique(owners[self._by_input], return_index=True)
+        self._by_input = Runs(model.feature_owners)
 
     def add(self, features: Floats, amounts: Floats, factors: Floats) -> None:
         points = len(self._starts) * 2 * self._steps
         count = max(1, min(len(features), AT_ONCE // (points * sum(self._network.sizes))))
         passes = Passes(self._network, count * points)
         for rows in (slice(start, start + count) for start in range(0, len(features), count)):
-            amounts[rows] += self._walk(passes, features[rows]).mean(axis=1) * factors
+            amounts[rows] += self._walk(passes, features[rows]).mean(axis=1) * factors[rows, None]
 
     def _walk(self, passes: Passes, features: Floats) -> Floats:
         """[rows, starts, inputs, outputs]"""
@@ -153,7 +156,7 @@ class _Walks:
             passes.backward(HEADS[self._network.output].through_link(outputs, only), lowest=0)
             slopes = passes.errors(0).reshape(len(changes), *self._taken.shape)
             parts = np.einsum("rspf,spf->rsf", slopes, self._beside) * changes
-            shares[:, :, self._used, k] = np.add.reduceat(parts[..., self._by_input], self._firsts, axis=2)
+            shares[:, :, self._by_input.keys, k] = self._by_input.sums(parts)
         if freedom < width:
             shares[..., -1] = -shares.sum(axis=-1)
         return shares

@@ -1,6 +1,7 @@
 """Which columns matter: how much worse the answers get when one is shuffled (Breiman 2001)."""
 
 import warnings
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,20 +11,21 @@ from deltarule.data.sampling import sample_of
 from deltarule.data.schema import Floats
 from deltarule.engine.simd.threads import Team, one_blas_thread, usable_cores
 from deltarule.errors import DataError, DataWarning
-from deltarule.model.model import Model
-from deltarule.model.network import Passes, parameter_count
+from deltarule.model.features import Runs
+from deltarule.model.network import SLICE, Passes, parameter_count
 from deltarule.model.prediction import ROW_COST
 from deltarule.model.scores.numbers import spread
+from deltarule.model.trained import Trained
 from deltarule.settings.reading import Reading
-from deltarule.training.setup import narrowed
 
 BUDGET = 60_000_000_000  # multiplications over all the columns: a second or so
 TRIALS = (4, 10_000)  # the fewest and most shuffled rows for a column
 UNIT_COST = 200  # of a sum that NumPy works out, in multiplications
-AT_ONCE, SLICE = 8192, 192  # shuffled rows: that a thread takes, and that go through a network together
+AT_ONCE = 8192  # shuffled rows that a thread takes
+NO_INPUT = -1  # to be shuffled, for the loss to compare with
 
 
-def importance(model: Model, data: Any, *, reading: Reading, seed: int = 0) -> dict[str, float]:
+def importance(model: Trained, data: Any, *, reading: Reading, seed: int = 0) -> dict[str, float]:
     """`permutation_importance` on a sample of a path, frame or array, by name, in the inputs' order."""
     sample = sample_of(model.schema, data, reading, seed)
     for warning in sample.warnings:
@@ -33,7 +35,7 @@ def importance(model: Model, data: Any, *, reading: Reading, seed: int = 0) -> d
 
 
 def permutation_importance(
-    model: Model, sources: Floats, targets: Floats | None = None, *, seed: int = 0
+    model: Trained, sources: Floats, targets: Floats | None = None, *, seed: int = 0
 ) -> Floats:
     """For each input of these rows, the fall in R², or for classes the rise in log loss.
 
@@ -47,48 +49,85 @@ def permutation_importance(
         raise DataError("importance needs some rows, and none here can be scored")
     answers = model.answer(sources)
     expected = answers if targets is None else head.expected(targets)
-    unit = spread(expected, np.array(model.scaling.scale))
+    unit = spread(expected, model.spreads)
 
     # Each trial is a row with one input taken from a donor. Every input has the same trials.
     alike = (sources == sources[0]).all(axis=0) | np.isnan(sources).all(axis=0)
     varying = np.unique(model.owners[~alike])
     trials, rng = trial_count(model), np.random.default_rng(seed)
     rows, donors = (_shuffles(rng, len(sources), trials) for _ in range(2))
-    encoded = model.features.encode(sources, model.networks[0].precision)
-    owners = model.owners[model.features.array("source").astype(np.intp)]
-    by_input = np.argsort(owners, kind="stable")
-    features = np.split(by_input, np.searchsorted(owners[by_input], np.arange(1, len(model.inputs))))
+    shuffler = (_Shuffler if model.device else _QuickShuffler)(model, sources, rows, donors)
 
-    uppers = [narrowed(network, (0, 1)) for network in model.networks]  # with no room for the inputs
+    def losses(inputs: list[int]) -> list[float]:
+        return [float(head.loss(each, expected[rows], unit).mean()) for each in shuffler.answers(inputs)]
 
-    def losses(groups: list[NDArray[np.intp]]) -> list[float]:
-        """With each group of features shuffled. Only their terms of the first sums are worked out again."""
-        changes = [encoded[donors[:, None], group] - encoded[rows[:, None], group] for group in groups]
-        outputs = np.zeros((len(groups) * trials, head.width))
-        for network, upper, share, start in zip(model.networks, uppers, model.shares, starts, strict=True):
-            weights = network.weights[0]
-            sums = start[rows] + [
-                change @ weights[each] for change, each in zip(changes, groups, strict=True)
-            ]
-            passes, flat = Passes(upper, SLICE), sums.reshape(len(outputs), -1)
-            for at in range(0, len(flat), SLICE):
-                outputs[at : at + SLICE] += share * passes.from_sums(flat[at : at + SLICE])
-        after = model.scaling.to_user(outputs).reshape(len(groups), trials, -1)
-        return [float(head.loss(each, expected[rows], unit).mean()) for each in after]
-
-    groups, together = [by_input[:0], *(features[j] for j in varying)], max(1, AT_ONCE // trials)
+    shuffled, together = [NO_INPUT, *varying.tolist()], max(1, AT_ONCE // trials)
     with one_blas_thread, Team(usable_cores()) as team:
-        starts = team.map(lambda network: encoded @ network.weights[0] + network.biases[0], model.networks)
-        found = team.map(losses, [groups[at : at + together] for at in range(0, len(groups), together)])
-    rises, (before, *after) = np.zeros(len(model.inputs)), np.concatenate(found)
+        found = team.map(losses, [shuffled[at : at + together] for at in range(0, len(shuffled), together)])
+    rises, (before, *after) = np.zeros(len(model.schema.inputs)), np.concatenate(found)
     rises[varying] = np.subtract(after, before)
     return rises
 
 
-def trial_count(model: Model) -> int:
+class _Shuffler:
+    """Answers to some rows, each with one input taken from its donor."""
+
+    def __init__(
+        self, model: Trained, sources: Floats, rows: NDArray[np.int64], donors: NDArray[np.int64]
+    ) -> None:
+        self.model, self.sources, self.rows, self.donors = model, sources, rows, donors
+
+    def answers(self, inputs: list[int]) -> Iterable[Floats]:
+        """With each of these inputs shuffled in turn."""
+        own, given = self.sources[self.rows], self.sources[self.donors]
+        return (self.model.answer(np.where(self.model.owners == j, given, own), 1) for j in inputs)
+
+
+class _QuickShuffler(_Shuffler):
+    """Only the shuffled input's terms of the first sums are worked out again. A chip's arithmetic forbids that."""
+
+    def __init__(
+        self, model: Trained, sources: Floats, rows: NDArray[np.int64], donors: NDArray[np.int64]
+    ) -> None:
+        super().__init__(model, sources, rows, donors)
+        self._encoded = model.features.encode(sources, model.networks[0].precision)
+        self._features, self._shares = Runs(model.feature_owners).members(), model.shares_for(sources)[rows]
+        self._offsets = model.trend.offsets(sources)
+        with one_blas_thread:
+            self._sums = [self._encoded @ each.weights[0] + each.biases[0] for each in model.networks]
+        self._uppers = [network.narrowed([0]) for network in model.networks]  # with no room for the inputs
+
+    def answers(self, inputs: list[int]) -> Iterable[Floats]:
+        model, rows, donors = self.model, self.rows, self.donors
+        groups = [self._features.get(j, rows[:0]) for j in inputs]
+        changes = [
+            self._encoded[donors[:, None], each] - self._encoded[rows[:, None], each] for each in groups
+        ]
+        outputs = np.zeros((len(inputs), len(rows), model.head.width))
+        for network, upper, shares, start in zip(
+            model.networks, self._uppers, self._shares.T, self._sums, strict=True
+        ):
+            if not shares.any():
+                continue
+            weights = network.weights[0]
+            sums = start[rows] + [
+                change @ weights[each] for change, each in zip(changes, groups, strict=True)
+            ]
+            passes, flat = Passes(upper, SLICE), sums.reshape(-1, sums.shape[-1])
+            own = [passes.from_sums(flat[at : at + SLICE]).copy() for at in range(0, len(flat), SLICE)]
+            outputs += shares[:, None] * np.concatenate(own).reshape(outputs.shape)
+        for j, answers in zip(inputs, model.scaling.limited(outputs), strict=True):
+            if model.trend:
+                moved = np.equal(model.trend.sources, j)
+                answers += np.where(moved, self._offsets[donors], self._offsets[rows]) @ model.trend.slopes
+            yield model.scaling.floored(answers)
+
+
+def trial_count(model: Trained) -> int:
     """How many shuffled rows each column gets: fewer as the table and the model grow."""
     columns = max(1, sum(not column.constant for column in model.schema.inputs))
-    cost = sum(parameter_count(each.sizes[1:]) + UNIT_COST * each.sizes[1] for each in model.networks)
+    first = 0 if model.device else 1  # of the layers that are worked out for each trial
+    cost = sum(parameter_count(each.sizes[first:]) + UNIT_COST * each.sizes[1] for each in model.networks)
     return int(np.clip(BUDGET // ((cost + UNIT_COST * model.head.width + ROW_COST) * columns), *TRIALS))
 
 

@@ -11,7 +11,7 @@ from deltarule import equations
 from deltarule.data.schema import Floats
 from deltarule.equations import logistic
 from deltarule.errors import DivergenceError, UsageError
-from deltarule.model.model import Model
+from deltarule.model.trained import Trained
 from deltarule.settings.training import BOOK_RATE, Plan, Training
 
 
@@ -66,7 +66,7 @@ class Trace:
     layers: list[Layer]
 
 
-def plan_for(model: Model, options: Training) -> Plan:
+def plan_for(model: Trained, options: Training) -> Plan:
     """The options given; then the model's own, if backprop trained it; then the book's."""
     own = model.record.plan if model.record else None
     if own is None or own.method != "backprop":
@@ -83,7 +83,7 @@ def plan_for(model: Model, options: Training) -> Plan:
     )
 
 
-def trace(model: Model, sources: Floats, raw_targets: Floats, plan: Plan) -> Trace:
+def trace(model: Trained, sources: Floats, raw_targets: Floats, plan: Plan) -> Trace:
     """A first step from the first member's weights, which stay as they are. Takes one row."""
     network, squared = model.networks[0].copy("float64"), plan.loss == "squared"
     if squared and network.output != "logistic":
@@ -92,7 +92,9 @@ def trace(model: Model, sources: Floats, raw_targets: Floats, plan: Plan) -> Tra
     hidden, weights, biases = FUNCTIONS[network.activation], network.weights, network.biases
     with np.errstate(all="ignore"):  # an overflow is reported below
         inputs = model.features.encode(sources[None], "float64")[0]
-        targets = model.scaling.to_network(model.head.expected(raw_targets[None]))[0]
+        targets = model.scaling.to_network(
+            model.head.expected(raw_targets[None]) - model.trend.of(sources[None])
+        )[0]
         step = equations.step(
             inputs,
             targets,

@@ -1,14 +1,11 @@
 """A few made-up rows that stand for the training rows, for explanations to start from."""
 
-from typing import TYPE_CHECKING
-
 import msgspec
 import numpy as np
 
+from deltarule.data.sampling import some_rows
 from deltarule.data.schema import Floats
-
-if TYPE_CHECKING:
-    from deltarule.model.model import Model
+from deltarule.model.ensemble import Ensemble
 
 ROWS = 8, 48  # the fewest, for the widest tables, and the most
 MOST_NUMBERS = 2**15
@@ -20,7 +17,7 @@ class Background(msgspec.Struct, frozen=True):
     mean: tuple[float, ...]  # the mean answer to the training rows, for each output
     sources: bytes  # little-endian float64, [rows, sources], in the order of their answers
 
-    def fits(self, model: "Model") -> bool:
+    def fits(self, model: Ensemble) -> bool:
         rows, rest = divmod(len(self.sources), 8 * len(model.owners))
         return 0 < rows <= ROWS[1] and not rest and len(self.mean) == model.head.width
 
@@ -28,7 +25,7 @@ class Background(msgspec.Struct, frozen=True):
         return np.frombuffer(self.sources, "<f8").reshape(-1, width).astype(float)
 
 
-def learn_background(model: "Model", sources: Floats) -> Background:
+def learn_background(model: Ensemble, sources: Floats) -> Background:
     """From the sources of a sample of the training rows."""
     sources = some_rows(sources, int(np.clip(4 * MOST_NUMBERS // sources.shape[1], *SAMPLE)))
     answers = model.answer(sources, 1)
@@ -36,13 +33,6 @@ def learn_background(model: "Model", sources: Floats) -> Background:
     count = min(len(sources), int(np.clip(MOST_NUMBERS // sources.shape[1], *ROWS)))
     rows = typical(sources[order], count, min(BLEND, len(sources)))
     return Background(tuple((answers / len(answers)).sum(axis=0).tolist()), rows.astype("<f8").tobytes())
-
-
-def some_rows(rows: Floats, count: int) -> Floats:
-    """In float64."""
-    return rows[np.random.default_rng(0).choice(len(rows), min(count, len(rows)), replace=False)].astype(
-        float
-    )
 
 
 def typical(rows: Floats, count: int, blend: int = 1) -> Floats:

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from deltarule.data.schema import Column, Floats
+from deltarule.data.schema import OTHER, Column, Floats
 from deltarule.engine import encoding
 from deltarule.engine.simd.lanes import LANES
 
@@ -34,19 +35,25 @@ class Feature(NamedTuple):
     high: float = FAR
     softness: float = 0.0
 
+    @property
+    def is_ramp(self) -> bool:
+        """Whether it rises evenly between two values of its source, and is level on either side."""
+        return not (self.match or self.softness) and self.low == -self.high and 0 < self.high < FAR
+
     def times(self, factor: float) -> "Feature":
         low, high = (limit if abs(limit) == FAR else limit * factor for limit in (self.low, self.high))
         scale, fill, softness = self.scale * factor, self.fill * factor, self.softness / factor**2
         return Feature(self.source, self.centre, scale, self.match, fill, low, high, softness)
 
     def name(self, column: Column) -> str:
+        if self.match and column.labels and self.centre == OTHER:
+            return f"{column.name} is unseen"
         if self.match:
-            return (
-                f"{column.name} = {column.labels[int(self.centre)] if column.labels else f'{self.centre:g}'}"
-            )
+            value = column.labels[int(self.centre)] if column.labels else f"{self.centre:.15g}"
+            return f"{column.name} = {value}"
         if self.scale == 0:
             return column.name if self.low == self.high else f"{column.name} is missing"
-        if self.low > -FAR or self.high < FAR:
+        if self.is_ramp:
             digits = 3 + int(
                 math.log10(1 + min(abs(self.centre * self.scale), FAR))
             )  # enough to tell it from the next
@@ -68,8 +75,18 @@ class Features(tuple[Feature, ...]):
         return np.array(self, float).reshape(len(self), len(Feature._fields)).T
 
     def for_engine(self, columns: int) -> encoding.Encoding:
-        sources, *numbers = self._fields
-        return encoding.pack(columns, sources, numbers)
+        if columns not in self._packed:
+            sources, *numbers = self._fields
+            self._packed[columns] = encoding.pack(columns, sources, numbers)
+        return self._packed[columns]
+
+    @cached_property
+    def _packed(self) -> dict[int, encoding.Encoding]:
+        return {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the engine's tables, whose layout depends on the processor."""
+        return Features, (tuple(self),)
 
     def encode(self, raw: Floats, precision: str = "float32") -> Floats:
         """[rows, features] from raw [rows, inputs]."""
@@ -85,6 +102,22 @@ class Features(tuple[Feature, ...]):
         return np.where(moving, scale * (1 + self.array("softness") * z * z) ** -1.5, 0.0)
 
 
+class Runs:
+    """Items in order of a key, such as features by their input, so that each key's can be added up."""
+
+    def __init__(self, keys: NDArray[np.intp]) -> None:
+        self._order = np.argsort(keys, kind="stable")
+        self.keys, self._firsts = np.unique(keys[self._order], return_index=True)
+
+    def sums(self, values: Floats) -> Floats:
+        """[..., keys] from [..., items]."""
+        return np.add.reduceat(values[..., self._order], self._firsts, axis=-1)
+
+    def members(self) -> dict[int, NDArray[np.intp]]:
+        """The items that have each key."""
+        return dict(zip(self.keys.tolist(), np.split(self._order, self._firsts[1:]), strict=True))
+
+
 def encode_blocks(table: encoding.Encoding, blocks: Iterable[Floats], rows: int, precision: str) -> Floats:
     """The blocks' features end to end, flat, with the slack that the engine needs after the last."""
     flat = np.empty(rows * table.features + LANES, precision)
@@ -97,20 +130,45 @@ def encode_blocks(table: encoding.Encoding, blocks: Iterable[Floats], rows: int,
 
 
 class Scaling(NamedTuple):
-    """answer = centre + scale * the network's output, an entry per output. Classes have 0 and 1."""
+    """centre + scale * the networks' output, with an entry for each output. Classes have 0 and 1."""
 
     centre: tuple[float, ...]
     scale: tuple[float, ...]
-    nonnegative: tuple[int, ...] = ()  # the outputs whose answers stop at 0
+    nonnegative: tuple[int, ...] = ()  # the outputs whose predictions stop at 0, after any trend is added
+    limits: tuple[tuple[float, float], ...] = ()  # each output's least and most, before that; or none
 
     @classmethod
     def unchanged(cls, outputs: int) -> "Scaling":
         return cls((0.0,) * outputs, (1.0,) * outputs)
 
+    def fits(self, outputs: int) -> bool:
+        return (
+            len(self.centre) == len(self.scale) == outputs
+            and all(0 <= k < outputs for k in self.nonnegative)
+            and len(self.limits) in (0, outputs)
+            and all(low <= high for low, high in self.limits)
+        )
+
     def to_network(self, targets: Floats) -> Floats:
         return (targets - np.array(self.centre)) / np.array(self.scale)
 
-    def to_user(self, outputs: Floats) -> Floats:
-        answers, floored = np.array(self.centre) + outputs * np.array(self.scale), list(self.nonnegative)
-        answers[..., floored] = np.maximum(answers[..., floored], 0)
-        return answers
+    def shifted(self, amounts: Floats) -> "Scaling":
+        """With these added to every prediction."""
+        limits = tuple(
+            (low + by, high + by) for (low, high), by in zip(self.limits, amounts.tolist(), strict=False)
+        )
+        return self._replace(centre=tuple((self.centre + amounts).tolist()), limits=limits)
+
+    def ends(self) -> Floats:
+        """[(least, most), outputs], infinite where there are no limits."""
+        return np.array(self.limits or [(-np.inf, np.inf)] * len(self.scale)).T
+
+    def limited(self, outputs: Floats) -> Floats:
+        """In the targets' units."""
+        return np.clip(np.array(self.centre) + outputs * np.array(self.scale), *self.ends())
+
+    def floored(self, predictions: Floats) -> Floats:
+        """The argument is overwritten."""
+        for k in self.nonnegative:
+            np.maximum(predictions[..., k], 0, out=predictions[..., k])
+        return predictions

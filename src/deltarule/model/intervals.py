@@ -1,17 +1,16 @@
 """Prediction intervals, from how far the answers to held-out rows missed. docs/trust.md has the method."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from statistics import NormalDist
+from typing import Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.data.schema import Floats
-from deltarule.errors import ModelError, UsageError
-
-if TYPE_CHECKING:
-    from deltarule.model.model import Model
+from deltarule.model.ensemble import Ensemble
+from deltarule.model.uncertainty import Uncertainty
 
 # The log-odds of the levels at which quantiles are kept. Those between are interpolated.
 _UPPER = (0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0, 5.0, 6.0, 8.0, 40.0)
@@ -48,11 +47,14 @@ class Residuals(msgspec.Struct, frozen=True):
     floor: float | None = None  # values at which the target stops
     ceiling: float | None = None
 
-    def ends(self, sources: Floats, answers: Floats, level: float) -> tuple[Floats, Floats]:
+    def ends(self, sources: Floats, answers: Floats, level: float, extra: Floats) -> tuple[Floats, Floats]:
+        """`extra` is the half-width of a further error, independent of the noise."""
         logs = sum((np.take(tree.leaves, tree.leaf(sources, answers)) for tree in self.trees), 0.0)
         noise, logit = self.unit * np.exp(logs), math.log((1 + level) / (1 - level))
         below, above = np.array([np.interp([-logit, logit], LOGITS, row) for row in self.quantiles]).T
         low, high = (answers + noise * np.interp(answers, self.knots, side) for side in (below, above))
+        low = np.where(extra > 0, answers - np.hypot(np.maximum(answers - low, 0), extra), low)
+        high = np.where(extra > 0, answers + np.hypot(np.maximum(high - answers, 0), extra), high)
         # Many targets may lie exactly at a limit, and an end just short of it would miss them all.
         near = NEAR * (high - low)
         if self.floor is not None:
@@ -73,29 +75,58 @@ class Residuals(msgspec.Struct, frozen=True):
         return trees and bool(rows) and rows == [len(LOGITS)] * len(self.knots)
 
 
+class Shift(msgspec.Struct, frozen=True):
+    """The residuals of rows that are unlike the training rows in one way: later, or of a new group."""
+
+    targets: tuple[Residuals, ...]
+    source: int | None = None  # the input that tells such a row; with none, every row is taken for one
+    after: float | None = None  # of a time: the last in training
+    known: tuple[float, ...] = ()  # of groups that are numbers: those in training
+
+    def applies(self, model: Ensemble, sources: Floats) -> NDArray[np.bool_]:
+        if self.source is None:
+            return np.ones(len(sources), bool)
+        values = sources[:, self.source]
+        if self.after is not None:
+            return values > self.after
+        return ~(values >= 0) if model.schema.inputs[self.source].labels else ~np.isin(values, self.known)
+
+
 class Intervals(msgspec.Struct, frozen=True):
     targets: tuple[Residuals, ...]
     rows: int  # the held-out rows that they come from
+    shifts: tuple[Shift, ...] = ()
+    uncertainty: Uncertainty | None = None
 
-    def fits(self, model: "Model") -> bool:
-        return len(self.targets) == model.head.width and all(t.fits(len(model.owners)) for t in self.targets)
-
-    def around(self, sources: Floats, answers: Floats, level: float) -> Floats:
-        """[rows, (low, high), targets]"""
-        ends = [each.ends(sources, answers[:, k], level) for k, each in enumerate(self.targets)]
-        return np.array(ends).T
-
-
-def intervals_of(model: "Model") -> Intervals:
-    """The model's, or the reason that it has none."""
-    if not model.head.numeric:
-        raise UsageError("intervals are for numbers: a classifier's probabilities say how sure it is")
-    if model.intervals is None:
-        raise ModelError(
-            "this model has no intervals: it is an older one, or too few rows were held out to learn them. "
-            "Train it again, on more rows or with --validation 0.2"
+    def fits(self, model: Ensemble) -> bool:
+        every = [self.targets, *(shift.targets for shift in self.shifts)]
+        return (
+            all(len(own) == model.head.width and all(t.fits(len(model.owners)) for t in own) for own in every)
+            and all(0 <= (shift.source or 0) < len(model.schema.inputs) for shift in self.shifts)
+            and (not self.uncertainty or self.uncertainty.fits(model))
         )
-    return model.intervals
+
+    def around(self, model: Ensemble, sources: Floats, answers: Floats, level: float) -> Floats:
+        """[rows, (low, high), targets]"""
+        extra = np.zeros_like(answers)
+        if self.uncertainty:
+            extra += NormalDist().inv_cdf((1 + level) / 2) * self.uncertainty.of(model, sources)
+
+        def ends(targets: tuple[Residuals, ...], rows: Any) -> Floats:
+            some, own, more = sources[rows], answers[rows], extra[rows]
+            return np.array(
+                [each.ends(some, own[:, k], level, more[:, k]) for k, each in enumerate(targets)]
+            ).T
+
+        found = ends(self.targets, slice(None))
+        for shift in self.shifts:
+            rows = shift.applies(model, sources)
+            wider = ends(shift.targets, rows)
+            found[rows, 0], found[rows, 1] = (
+                np.minimum(found[rows, 0], wider[:, 0]),
+                np.maximum(found[rows, 1], wider[:, 1]),
+            )
+        return found
 
 
 class Coverage:

@@ -14,6 +14,8 @@ from deltarule.engine.layout import Array
 from deltarule.engine.losses import OUTPUTS
 from deltarule.engine.passes import backward, forward, scratch_for
 
+SLICE = 192  # rows that go through a network together
+
 
 def parameter_count(sizes: Sequence[int], bias: bool = True) -> int:
     return sum((below + bias) * above for below, above in itertools.pairwise(sizes))
@@ -65,6 +67,35 @@ class Network:
         twin = Network(self.sizes, self.activation, self.output, self.bias, precision or self.precision)
         twin.flat[:] = self.flat
         return twin
+
+    def narrowed(self, reads: Sequence[int] | Array) -> "Network":
+        """A copy that takes only these of its inputs."""
+        narrow = self._taking(len(reads))
+        narrow.weights[0][:] = self.weights[0][np.asarray(reads, np.intp)]
+        return narrow
+
+    def widened(self, places: Sequence[int] | Array, inputs: int) -> "Network":
+        """A copy whose inputs are at these places among so many. The others get weights of 0."""
+        wide = self._taking(inputs)
+        wide.weights[0][np.asarray(places, np.intp)] = self.weights[0]
+        return wide
+
+    def _taking(self, inputs: int) -> "Network":
+        other = Network((inputs, *self.sizes[1:]), self.activation, self.output, self.bias, self.precision)
+        other.biases[0][:] = self.biases[0]
+        for new, old in zip(other.matrices[1:], self.matrices[1:], strict=True):
+            new[:] = old
+        return other
+
+    def outputs(self, inputs: Array) -> Array:
+        """[rows, outputs] in float64, for encoded inputs [rows, features]."""
+        passes, outputs = (
+            Passes(self, min(SLICE, max(1, len(inputs)))),
+            np.empty((len(inputs), self.sizes[-1])),
+        )
+        for start in range(0, len(inputs), SLICE):
+            outputs[start : start + SLICE] = passes.forward(inputs[start : start + SLICE])
+        return outputs
 
     def randomise(self, rng: np.random.Generator) -> None:
         """Uniform weights, smaller the more inputs a unit has. Few inputs get the book's range of ±1."""

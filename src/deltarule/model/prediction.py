@@ -1,22 +1,21 @@
 """Running raw rows through a model's networks."""
 
 import itertools
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import numpy as np
 
 from deltarule.data.schema import Floats
 from deltarule.engine import layout
-from deltarule.engine.answering import Areas, Ensemble, Member, answer
+from deltarule.engine.answering import Areas, Lineup, Member, answer
 from deltarule.engine.encoding import either_precision
 from deltarule.engine.layout import STRIP, Array
 from deltarule.engine.simd.compiler import direct
 from deltarule.engine.simd.lanes import LANES
 from deltarule.engine.simd.threads import Team, usable_cores
-from deltarule.model import ranges
-
-if TYPE_CHECKING:
-    from deltarule.model.model import Model
+from deltarule.model.features import Features, Scaling
+from deltarule.model.network import Network
+from deltarule.model.ranges import Range, bounds
 
 WORTH_A_THREAD = 30_000_000  # multiplications
 PER_CALL = 4_000_000_000  # multiplications; Ctrl-C is felt between calls
@@ -28,29 +27,35 @@ ROW_COST = 1000  # what a row costs beside its weights, in multiplications
 class Predictor:
     """Safe to call from several threads: each call borrows a workspace of its own."""
 
-    def __init__(self, model: "Model") -> None:
-        networks, self._width = model.networks, model.layers[-1]
+    def __init__(
+        self,
+        weighted: Sequence[tuple[Network, float]],
+        features: Features,
+        scaling: Scaling,
+        seen: Sequence[Range | None],
+    ) -> None:
+        """`weighted` has each network with its ensemble weight, and `seen` each source's range."""
+        networks, shares = zip(*weighted, strict=True)
+        self._width = len(scaling.scale)
         self._weights = [network.flat for network in networks]  # the kernel has only their addresses
         ends = itertools.accumulate(len(network.sizes) for network in networks)
         members = [
             Member(n.flat.ctypes.data, len(n.flat), end - len(n.sizes), end, *n.codes)
             for n, end in zip(networks, ends, strict=True)
         ]
-        least = np.full(self._width, -np.inf)
-        least[list(model.scaling.nonnegative)] = 0.0
-        columns = layout.padded(len(model.owners))
-        bounds = ranges.bounds([*model.ranges, *[None] * (columns - len(model.ranges))], columns)
-        features, widest = len(model.features), max(max(network.sizes[1:]) for network in networks)
+        columns = layout.padded(len(seen))
+        usual = bounds([*seen, *[None] * (columns - len(seen))], columns)
+        widest = max(max(network.sizes[1:]) for network in networks)
         *areas, self._room = itertools.accumulate(
-            (1 + units) * STRIP for units in (0, features, widest, widest)
+            (1 + units) * STRIP for units in (0, len(features), widest, widest)
         )
-        self._model = Ensemble(
+        self._model = Lineup(
             np.array(members, np.int64),
             np.concatenate([layout.lay_out(network.sizes) for network in networks]),
-            np.divide(model.shares, sum(model.shares)),
-            model.features.for_engine(len(model.owners)),
-            np.concatenate(bounds).clip(-LARGEST, LARGEST),
-            np.column_stack([model.scaling.centre, model.scaling.scale, least]),
+            np.divide(shares, sum(shares)),
+            features.for_engine(len(seen)),
+            np.concatenate(usual).clip(-LARGEST, LARGEST),
+            np.column_stack([scaling.centre, scaling.scale, *scaling.floored(scaling.ends())]),
             Areas(*areas),
         )
         self._bias = networks[0].bias

@@ -1,26 +1,15 @@
 """What training saw of each input, and so which new values lie well outside it."""
 
-import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from deltarule.data.schema import DAY, Column, Floats
-from deltarule.model.background import some_rows
+from deltarule.data.schema import Column, Floats
 from deltarule.model.spelling import brief
 from deltarule.settings.wording import counted, listed
 
-if TYPE_CHECKING:
-    from deltarule.data.dataset import Dataset
-
-FEWEST_ROWS, MOST_CELLS = 150, 2**17  # that are looked at, beside the exact ends
-TAIL = 10  # the values at each end that show how long its tail is
-LEAST_STRETCH = 1.2  # of an end's distance from the middle
-# These two follow the kurtosis, which is 1.8 for even values, 3 for a bell and 9 for an exponential tail.
-MOST_STRETCH = (3.5, 10.0), (1.6, 8.0)
-DEVIATIONS = (2.0, 2.5), (2.0, 5.0)  # the least distance, since a bell's end may look sharp by chance
 LARGEST = float(np.finfo(float).max)
 
 
@@ -29,52 +18,6 @@ class Range(NamedTuple):
     highest: float
     low: float  # a value below this, or above high, is well outside
     high: float
-
-
-def learn_ranges(rows: "Dataset") -> tuple[Range | None, ...]:
-    """For each input. Categories and free text have no order, and so no range."""
-    inputs, (lowest, highest) = rows.schema.inputs, (end.astype(float) for end in rows.input_extent[:2])
-    sample = some_rows(rows.sample.inputs, max(FEWEST_ROWS, MOST_CELLS // len(inputs)))
-    low, high = limits(sample, lowest, highest)
-    days = np.array([column.kind == "date" for column in inputs]) & (highest / DAY - lowest / DAY > 30)
-    low[days], high[days] = low[days] // DAY * DAY, -(-high[days] // DAY) * DAY
-    return tuple(
-        None if column.labels or column.kind == "text" or math.isnan(ends[0]) else Range(*ends)
-        for column, ends in zip(inputs, np.column_stack([lowest, highest, low, high]).tolist(), strict=True)
-    )
-
-
-@np.errstate(all="ignore")  # a column may be constant, empty or as large as a float can be
-def limits(sample: Floats, lowest: Floats, highest: Floats) -> tuple[Floats, Floats]:
-    """Each column's `low` and `high`.
-
-    The last few values multiply the distance from the middle by some factor, which is near 1 at a sharp
-    edge and large in a long tail. This applies it twice more.
-    """
-    values = np.sort(np.column_stack([lowest, highest, sample.T]))  # [columns, rows], with missing ones last
-    columns, count = np.arange(len(values)), np.sum(values == values, axis=1)
-    steps = np.cumsum(values[:, 1:] > values[:, :-1], axis=1, dtype=np.int32)
-    halves = [np.sum(steps < (steps[:, -1:] + k) // 2, axis=1) + (steps[:, -1] + k > 1) for k in (0, 1)]
-    middle = np.sum(values[columns, halves] / 2, axis=0)  # of the different values
-
-    size = np.maximum(np.abs(lowest), np.abs(highest))
-    scaled = values / size[:, None]
-    squares = np.square(scaled - np.nansum(scaled, axis=1, keepdims=True) / count[:, None])
-    variance, fourth = (np.nansum(powers, axis=1) / count for powers in (squares, squares * squares))
-    kurtosis = np.nan_to_num(fourth / variance**2) + 25 / count  # few rows seldom show a tail
-    least = np.interp(kurtosis, *DEVIATIONS) * variance**0.5 * size
-
-    ends, tail = np.array([lowest, highest]), np.minimum(TAIL, 1 + count // 8)
-    shrink = (values[columns, [tail, count - 1 - tail]] - middle) / (ends - middle)
-    stretch = np.maximum(LEAST_STRETCH, np.fmax(shrink, np.interp(kurtosis, *MOST_STRETCH) ** -0.5) ** -2)
-    distance = np.abs(ends - middle)
-    margin = np.fmax(np.fmax(stretch * distance, least) - distance, np.abs(ends) * 2**-22)  # float32 rounds
-    far, digit = ends + margin * [[-1], [1]], 10 ** np.floor(np.log10(margin) - 1)
-    round_ones = np.where(
-        digit < 1, np.round(far / digit) / np.round(1 / digit), np.round(far / digit) * digit
-    )
-    low, high = np.where(np.abs(round_ones - far) < margin, round_ones, far).clip(-LARGEST, LARGEST) + 0.0
-    return low, high
 
 
 def bounds(ranges: Sequence[Range | None], inputs: int) -> tuple[Floats, Floats]:
@@ -125,7 +68,7 @@ class Outsiders:
         column, seen, example = self._columns[j], self._ranges[j], self._examples[j]
         assert seen is not None
         start = f"{column.name} in {counted(int(self._counts[j]), 'row')}, such as {brief(column, example)}"
-        if column.kind == "date" and example > seen.highest:
+        if column.kind.is_time and example > seen.highest:
             return f"{start} (a forecast: training ended at {brief(column, seen.highest)})"
         return f"{start} (training had {in_words(column, seen)})"
 

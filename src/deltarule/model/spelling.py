@@ -24,7 +24,7 @@ def quoted(text: str) -> str:
 
 def is_plain(column: Column) -> bool:
     """Whether the raw numbers are written as they are."""
-    return not (column.labels or column.kind in ("date", "text") or column.unit in ("%", DURATION, MINUTES))
+    return column.kind.is_quantity and column.unit not in ("%", DURATION, MINUTES)
 
 
 def brief(column: Column, value: float) -> str:
@@ -39,6 +39,6 @@ def brief(column: Column, value: float) -> str:
         return f"{'-' if value < 0 else ''}{start}:{'0' if seconds < 10 else ''}{seconds:g}"
     if column.unit == "%":
         return f"{100 * value:z.6g}%"
-    if column.kind == "date":
+    if column.kind.is_time:
         return str(dates(np.array([value]))[0]).replace("T", " ")
     return f"{value:.0f}" if 1e5 < abs(value) < 1e15 else f"{value:z.6g}"

@@ -5,13 +5,13 @@ from typing import Any
 
 from deltarule.formats.atomic import replacing
 from deltarule.formats.overwriting import check_output
-from deltarule.model.model import Model
+from deltarule.model.trained import Trained
 from deltarule.report import evidence, page
 from deltarule.settings.reading import Reading
 
 
 def write_report(
-    model: Model, data: Any, path: str | os.PathLike[str], *, reading: Reading
+    model: Trained, data: Any, path: str | os.PathLike[str], *, reading: Reading
 ) -> dict[str, Any]:
     """Write the page and return its figures. With no data, look for the training file."""
     check_output(path, model, evidence.usual_files(model) if data is None else [data])

@@ -69,7 +69,7 @@ def percent(*axes: Axis) -> None:
 
 def write_ticks(axis: Axis, column: Column, values: Floats, count: int = 3) -> None:
     """Dates and times as they are written. Other numbers keep Matplotlib's ticks."""
-    if column.kind == "date":
+    if column.kind.is_time:
         ticks = np.unique(np.linspace(values.min(), values.max(), 2 * count + 1)[1::2].round())
         ticks = ticks // DAY * DAY if np.ptp(values) > 2 * count * DAY else ticks
         axis.set_ticks(ticks, [brief(column, tick).replace(" ", "\n") for tick in ticks])

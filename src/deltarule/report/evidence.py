@@ -12,8 +12,8 @@ from deltarule.data.sampling import Sample, sample_of
 from deltarule.data.schema import Floats
 from deltarule.errors import DataError, Error
 from deltarule.inspection.importance import permutation_importance
-from deltarule.model.model import Model
 from deltarule.model.ranges import Outsiders
+from deltarule.model.trained import Trained
 from deltarule.settings.option import from_keywords
 from deltarule.settings.reading import Reading, Roles
 
@@ -34,13 +34,13 @@ class Evidence:
         return np.argsort(-self.importance, kind="stable")[:count].tolist()
 
 
-def usual_files(model: Model) -> list[str]:
+def usual_files(model: Trained) -> list[str]:
     """Where to look when no data is given."""
     names = [model.record.data, BOOK_FILE] if model.record else [BOOK_FILE]
     return [name for name in dict.fromkeys(names) if _is_file(name)]
 
 
-def find(model: Model, data: Any, reading: Reading) -> tuple[Evidence | None, list[str]]:
+def find(model: Trained, data: Any, reading: Reading) -> tuple[Evidence | None, list[str]]:
     """The evidence, if there is any, and warnings."""
     _require_drawable("the model", *model.scaling[:2], model.features.array("centre"))
     warnings: list[str] = []
@@ -58,7 +58,7 @@ def find(model: Model, data: Any, reading: Reading) -> tuple[Evidence | None, li
     return None, warnings
 
 
-def _weigh(model: Model, data: Any, reading: Reading) -> Evidence:
+def _weigh(model: Trained, data: Any, reading: Reading) -> Evidence:
     record, same_file = model.record, False
     if record and _is_file(data) and _is_file(record.data) and Path(data).samefile(record.data):
         reading, same_file = from_keywords(Reading, record.options | reading.given(), among_others=True), True
@@ -84,7 +84,7 @@ def _require_drawable(label: str, *arrays: Any) -> None:
         raise DataError(f"{label} has numbers beyond {LARGEST:g}, which is the limit for a report")
 
 
-def _holds_training_rows(model: Model, data: Any, sample: Sample, reading: Reading) -> bool:
+def _holds_training_rows(model: Trained, data: Any, sample: Sample, reading: Reading) -> bool:
     """Recognises the training rows under another name, or in a frame, if they can be read again."""
     record, state = model.record, model.state
     if not (record and state) or sample.targets is None or sample.rows != record.patterns:

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import jinja2
 
-from deltarule import __version__
 from deltarule.model.description import command_line, describe
 from deltarule.model.description.estimates import estimates, rows_meant
 from deltarule.model.description.scores import Scores, is_no_better
-from deltarule.model.model import Model
+from deltarule.model.trained import Trained
 from deltarule.report import canvas
 from deltarule.report.evidence import Evidence, usual_files
 from deltarule.report.figures import Panel, Tile
@@ -18,6 +17,7 @@ from deltarule.report.panels import anatomy, effects
 from deltarule.report.panels.surface import surface_of
 from deltarule.report.views import View, view_for
 from deltarule.settings.wording import counted
+from deltarule.version import __version__
 
 EFFECTS = (
     "The mean answer when one input is changed and the others stay as they are. Faint lines are single"
@@ -32,7 +32,7 @@ class Section(NamedTuple):
     lead: str = ""
 
 
-def render(model: Model, found: Evidence | None, warnings: list[str]) -> str:
+def render(model: Trained, found: Evidence | None, warnings: list[str]) -> str:
     view, scores = view_for(model.head)(model), found.scores if found else {}
     with canvas.styled():
         sections = [section for section in _sections(view, found) if section.panels]

@@ -108,7 +108,6 @@ class Plan:
     hidden: tuple[int, ...] = ()
     activation: str = "sigmoid"
     link: str = ""  # the last layer's function
-    reads: tuple[int, int] | None = None  # the start and stop of the features that it is given, if not all
     tolerance: float = 0.0
     rate: float = 0.0
     hidden_rate: float = 0.0
@@ -131,9 +130,3 @@ class Plan:
     seed: int = 0
     validation: float = 0.0  # the share that each member holds out
     folds: int = 0  # members take this many different shares in turn; 0 for one each
-    stride: int = 1  # cycles from one validation to the next
-    slack: float = 0.0  # a later cycle is kept if its loss is within this share of the best
-    patience: bool = False  # stop once the best cycle lies far behind
-    averaging: float = 0.0  # what is validated is the weights' running mean over this share of the cycles
-    calibrate: bool = False  # scale the class scores to suit the validation rows
-    stack: bool = False  # add a linear model, and weigh the unlike members by the validation rows

@@ -10,12 +10,12 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target
 
+from deltarule.api import Model
 from deltarule.data.schema import Floats
 from deltarule.engine.layout import Array
 from deltarule.errors import DataError, UsageError
 from deltarule.model.features import Scaling
 from deltarule.model.heads import Classes, Flags
-from deltarule.model.model import Model
 from deltarule.model.network import Network
 from deltarule.sklearn.estimator import Perceptron, can_step
 from deltarule.sklearn.parameters import Parameters

@@ -7,11 +7,12 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from deltarule.api import Model
 from deltarule.data.schema import Block, Floats
 from deltarule.engine.layout import Array
 from deltarule.errors import DataError, UsageError
 from deltarule.model.heads import Numbers
-from deltarule.model.model import Model
+from deltarule.model.trained import Trained
 from deltarule.settings.training import Plan
 from deltarule.sklearn import native
 from deltarule.sklearn.parameters import Arguments, Parameters, checked, in_our_terms
@@ -95,7 +96,7 @@ class Perceptron(Arguments, BaseEstimator, ABC):  # type: ignore[misc]
         validate_data(self, numbers, reset=reset, skip_check_array=True)
         return dense(numbers) if self._by_reader else numbers
 
-    def _rows(self, X: Any, targets: Floats, weights: Floats | None, start: Model | None) -> Rows:
+    def _rows(self, X: Any, targets: Floats, weights: Floats | None, start: Trained | None) -> Rows:
         schema = start.schema if start else None
         if X.shape[0] != len(targets):
             raise DataError(f"X and y have inconsistent numbers of samples: {X.shape[0]} and {len(targets)}")
@@ -107,7 +108,7 @@ class Perceptron(Arguments, BaseEstimator, ABC):  # type: ignore[misc]
         return Rows(schema, Block(X, targets, weights))
 
     def _train(
-        self, rows: Rows, link: str, parameters: Parameters, start: Model | None, partial: bool
+        self, rows: Rows, link: str, parameters: Parameters, start: Trained | None, partial: bool
     ) -> None:
         plan, course, earlier = (self._plan, self._course, vars(self)) if start else (None, None, {})
         if parameters.native:
@@ -116,7 +117,7 @@ class Perceptron(Arguments, BaseEstimator, ABC):  # type: ignore[misc]
             by_hand = (self.coefs_, self.intercepts_) if not start and "coefs_" in vars(self) else None
             course = course or Course()
             model, attributes = solvers.fit(rows, link, parameters, start, course, by_hand, partial=partial)
-        self._model, self._plan, self._course, network = model, plan, course, model.networks[0]
+        self._model, self._plan, self._course, network = Model.of(model), plan, course, model.networks[0]
         self._coefficients = Coefficients(model) if course and len(model.networks) == 1 else None
         if self._coefficients:
             self.coefs_, self.intercepts_ = self._coefficients.of(network)

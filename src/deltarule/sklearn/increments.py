@@ -7,21 +7,21 @@ import numpy as np
 from deltarule.data.dataset import Dataset
 from deltarule.engine.simd.threads import Team, usable_cores
 from deltarule.model.features import Feature, Features, Scaling
-from deltarule.model.model import Model
 from deltarule.model.record import Curves
+from deltarule.model.trained import Trained
 from deltarule.settings.training import Plan, Training
 from deltarule.training import saved_run
+from deltarule.training.adapting import adapted, go_on_from
 from deltarule.training.encoding.statistics import Statistics
 from deltarule.training.plans import plan_for
-from deltarule.training.run import Run
-from deltarule.training.setup import Setup, go_on_from, set_up
+from deltarule.training.setup import Setup, set_up
 
 ENOUGH_TO_SCALE_BY = 20  # rows
 
 
 def learn_more(
-    model: Model | None, plan: Plan | None, data: Dataset, options: Training
-) -> tuple[Model, Plan, float]:
+    model: Trained | None, plan: Plan | None, data: Dataset, options: Training
+) -> tuple[Trained, Plan, float]:
     """Give both None at first, or a finished model alone; after that, what this returned.
 
     The last result is the pass's average error.
@@ -31,19 +31,20 @@ def learn_more(
         model, plan = _begin(model, data, options)
     plan = replace(plan, cycles=carried.numbers["cycle"] + 1 if carried else 1)
     with Team(options.threads or usable_cores()) as team:
-        run = Run(Setup(model, (plan,) * len(model.networks), Statistics(model.derived)), data, None, team)
+        setup = Setup(model, plan, Statistics(model.derived))
+        run = setup.run(setup.chunks(data), team)
         if carried:
             saved_run.restore(run, carried, Curves())
         for _ in run.steps():
             pass
-    return replace(run.result(), state=saved_run.save(run)), plan, run.place.error or 0.0
+    return replace(setup.result(run), state=saved_run.save(run)), plan, run.place.error or 0.0
 
 
-def _begin(start: Model | None, data: Dataset, options: Training) -> tuple[Model, Plan]:
+def _begin(start: Trained | None, data: Dataset, options: Training) -> tuple[Trained, Plan]:
     """There is no last cycle to plan for, so the rate is steady and nothing is held out."""
     plan = plan_for("adam", data, options, scheduled=False, batch=32)
     if start:
-        setup = go_on_from(start, plan, data, options)
+        setup = go_on_from(adapted(start, data, options, overlap=False), plan, data, options)
         model = setup.model
     else:  # later rows may lie far from these, so nothing is clipped
         setup = set_up(plan, data, options, "standard", constants=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from deltarule import api
 from deltarule.errors import Interrupted
-from deltarule.model.model import Model
+from deltarule.model.trained import Trained
 from deltarule.settings.training import Plan
 from deltarule.sklearn.increments import learn_more
 from deltarule.sklearn.parameters import Parameters
@@ -20,12 +20,12 @@ from deltarule.training.rows import recorded
 def fit(
     rows: Rows,
     parameters: Parameters,
-    start: Model | None,
+    start: Trained | None,
     plan: Plan | None,
     earlier: Mapping[str, Any],
     *,
     partial: bool,
-) -> tuple[Model, Plan | None, dict[str, Any]]:
+) -> tuple[Trained, Plan | None, dict[str, Any]]:
     """The model, the plan that partial_fit goes on with, and the fitted attributes, added to earlier ones."""
     options, began = parameters.training(), time.perf_counter()
     if rows.block.weights is not None:

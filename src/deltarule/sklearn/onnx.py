@@ -36,7 +36,7 @@ def _labels(estimator: MLPClassifier) -> np.ndarray:
 
 def _answer_shapes(operator: Any) -> None:
     model = operator.raw_operator.model_
-    if len(operator.inputs) > 1 or any(column.kind != "number" for column in model.schema.inputs):
+    if len(operator.inputs) > 1 or any(not column.kind.is_quantity for column in model.schema.inputs):
         raise UsageError(
             "skl2onnx gives an estimator one matrix of numbers: put a ColumnTransformer in front,"
             " or use model_.export, which has an input for each column"

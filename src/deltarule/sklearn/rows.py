@@ -12,6 +12,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from deltarule.data.dataset import Dataset, read_training
+from deltarule.data.kind import Kind
 from deltarule.data.schema import Block, Extent, Floats, Schema
 from deltarule.data.store import Span, rows_of, spans_of
 from deltarule.errors import DataError
@@ -22,6 +23,7 @@ class Rows(Dataset):
     """Rows that are in memory already. Sparse inputs are made dense only a few at a time."""
 
     fingerprint = ""  # no run on them is resumed
+    time = None
 
     def __init__(self, schema: Schema, block: Block, notes: Iterable[str] = ()) -> None:
         assert block.targets is not None
@@ -104,6 +106,6 @@ def read_frame(X: Any, targets: Floats, weights: Floats | None, schema: Schema |
 def labelled(schema: Schema, labels: Iterable[Any] | None) -> Schema:
     """With these classes for its first target, or with none."""
     first, *rest = schema.targets
-    kind: Any = "number" if labels is None else "category"
+    kind = Kind.NUMBER if labels is None else Kind.CATEGORY
     first = replace(first, labels=None if labels is None else tuple(labels), kind=kind)
     return replace(schema, targets=(first, *rest))

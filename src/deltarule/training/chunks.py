@@ -1,8 +1,9 @@
 """The training rows, encoded: whole if they fit in memory, otherwise a chunk at a time."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
@@ -11,20 +12,32 @@ from deltarule.data.schema import Block
 from deltarule.data.splits import Splitter, in_fold
 from deltarule.data.store import Span
 from deltarule.engine.layout import Array, Patterns, padded
-from deltarule.model.features import encode_blocks
-
-if TYPE_CHECKING:
-    from deltarule.training.setup import Setup
+from deltarule.model.features import Features, encode_blocks
+from deltarule.settings.training import Plan
+from deltarule.training.encoding.encoder import Encoder
+from deltarule.training.encoding.statistics import Statistics
 
 RESIDENT_BYTES = 96 * 2**20  # encoded rows up to this size are kept from cycle to cycle
 CHUNK_BYTES = 16 * 2**20
 PAGES = 512  # in a chunk: runs of neighbouring rows, drawn from all over a shuffled file
 
 
+@dataclass(frozen=True, eq=False)
+class View:
+    """The features that one kind of network reads, and any masks that it learns them under."""
+
+    reads: Array
+    masks: Array | None = None  # [masks, reads], with NaN where a feature is left as it is
+
+    @property
+    def is_prefix(self) -> bool:
+        """Whether it needs no copy, since a network takes the first numbers of each row."""
+        return bool(self.reads[-1] == len(self.reads) - 1)
+
+
 @dataclass
 class Chunk:
     patterns: Patterns
-    numbers: Array  # each row's place in the data
     tickets: Array  # see data.splits
     share: float
     folds: int
@@ -32,7 +45,7 @@ class Chunk:
 
     @property
     def rows(self) -> int:
-        return len(self.numbers)
+        return len(self.tickets)
 
     def split(self, member: int) -> tuple[Array, Array]:
         """The rows that this member learns from, and those it holds out."""
@@ -42,12 +55,17 @@ class Chunk:
             self._splits[fold] = np.flatnonzero(~held), np.flatnonzero(held)
         return self._splits[fold]
 
-    def window(self, reads: Span | None) -> "Chunk":
-        """For a network that reads only these features of each row."""
-        if not reads or not reads[0]:
-            return self
-        patterns = self.patterns._replace(inputs=self.patterns.inputs[reads[0] :])
-        return Chunk(patterns, self.numbers, self.tickets, self.share, self.folds, self._splits)
+    def seen_as(self, view: View) -> "Chunk":
+        patterns = self.patterns
+        if not view.is_prefix:
+            inputs = np.zeros(self.rows * len(view.reads) + padded(1), patterns.inputs.dtype)
+            own = inputs[: -padded(1)].reshape(self.rows, -1)
+            np.take(self.inputs(patterns.width), view.reads, axis=1, out=own, mode="clip")
+            patterns = patterns._replace(inputs=inputs, width=len(view.reads))
+        if view.masks is not None:
+            masks = np.pad(view.masks, ((0, 0), (0, padded(len(view.reads)) - len(view.reads))))
+            patterns = patterns._replace(masks=masks.astype(patterns.inputs.dtype).ravel())
+        return Chunk(patterns, self.tickets, self.share, self.folds, self._splits)
 
     def inputs(self, features: int) -> Array:
         return self.patterns.inputs[: self.rows * features].reshape(self.rows, features)
@@ -56,54 +74,139 @@ class Chunk:
         return self.patterns.targets[: self.rows * columns].reshape(self.rows, columns)
 
 
-class Chunks:
-    """Of the training rows or, with `apart`, of validation rows from elsewhere, which are all held out."""
-
-    def __init__(self, data: Dataset, setup: "Setup", *, apart: bool = False) -> None:
-        model, plan = setup.model, setup.plan
-        self.data, self._setup, self._apart = data, setup, apart
-        self._splitter = Splitter(data, plan.seed)
-        self.share = 1.0 if apart else plan.validation
-        self.folds = 1 if self.share in (0, 1) else plan.folds or len(setup.plans)
-        self._encoding = model.features.for_engine(len(model.owners))
-        self._precision = model.networks[0].precision
-        self.unit = max(map(abs, model.scaling.scale))  # errors come from the engine in this unit
-        encoded = (len(model.features) + len(model.targets) + 8) * np.dtype(self._precision).itemsize
-        self._length = max(1, CHUNK_BYTES // max(encoded, 8 * (len(model.owners) + len(model.targets))))
-        self.count = (
-            1 if setup.resident or data.rows * encoded <= RESIDENT_BYTES else -(-data.rows // self._length)
+def patterns_of(
+    flat: Array, width: int, targets: Array, weights: Array | None, scale: Sequence[float], soft: bool = False
+) -> Patterns:
+    """For the engine. `flat` is from `encode_blocks`, and the targets are in the networks' units."""
+    precision = flat.dtype
+    with np.errstate(over="ignore"):  # the run reports such targets as divergence
+        return Patterns(
+            flat,
+            np.pad(targets.astype(precision).ravel(), (0, padded(1))),
+            np.zeros(0, precision) if weights is None else weights.astype(precision),
+            np.pad(np.divide(scale, unit_of(scale)), (0, padded(1))).astype(precision),
+            width,
+            soft,
+            np.zeros(0, precision),
         )
-        self._latest: tuple[object, Chunk] | None = None
+
+
+def unit_of(scale: Sequence[float]) -> float:
+    """The unit in which errors come from the engine."""
+    return max(map(abs, scale))
+
+
+class Feed(Protocol):
+    """What a run learns from."""
+
+    rows: int
+    count: int  # of chunks
+    unit: float
 
     def get(self, index: int, cycle: int | None = None) -> Chunk:
         """A chunk of this cycle, or of the file's own order."""
-        key = (index, cycle) if self.count > 1 else None
-        if self._latest is None or self._latest[0] != key:
-            self._latest = None  # free the last chunk before making the next
-            self._latest = key, self._encode(self._spans(index, cycle))
-        return self._latest[1]
 
     def __iter__(self) -> Iterator[Chunk]:
         return (self.get(index) for index in range(self.count))
 
+
+class OneChunk(Feed):
+    def __init__(self, chunk: Chunk, unit: float) -> None:
+        self.rows, self.count, self.unit, self._chunk = chunk.rows, 1, unit, chunk
+
+    def get(self, index: int, cycle: int | None = None) -> Chunk:
+        return self._chunk
+
+
+class Viewed(Feed):
+    """The chunks, as one kind of network sees them."""
+
+    def __init__(self, chunks: "Chunks", view: View) -> None:
+        self.rows, self.count, self.unit = chunks.rows, chunks.count, chunks.unit
+        self._chunks, self._view = chunks, view
+
+    def get(self, index: int, cycle: int | None = None) -> Chunk:
+        return self._chunks.get(index, cycle, self._view)
+
+
+class Chunks(Feed):
+    """Of the training rows or, with `apart`, of validation rows from elsewhere, which are all held out.
+
+    Only the latest chunk is kept, so networks that share these must go through them in step.
+    """
+
+    def __init__(
+        self,
+        data: Dataset,
+        encoder: Encoder,
+        plan: Plan,
+        precision: str = "float32",
+        *,
+        views: Sequence[View] = (),
+        apart: bool = False,
+        resident: bool = False,
+    ) -> None:
+        """With `resident`, the rows are in memory already, and so stay encoded whatever their size."""
+        self.data, self.rows, self.encoder = data, data.rows, encoder
+        self._plan, self._precision, self._apart = plan, precision, apart
+        self._splitter = Splitter(data, plan.seed)
+        self.share = 1.0 if apart else plan.validation
+        self.folds = 1 if self.share in (0, 1) else plan.folds or 1
+        self.unit = unit_of(encoder.scaling.scale)
+
+        features = Features(encoder.features[: max((v.reads[-1] + 1 for v in views), default=None)])
+        sources, targets = len(data.schema.inputs) + len(encoder.statistics.derived), len(data.schema.targets)
+        self._encoding = features.for_engine(sources)
+        copies = sum(len(view.reads) for view in views if not view.is_prefix)
+        encoded = (len(features) + copies + targets + 8) * np.dtype(precision).itemsize
+        self._length = max(1, CHUNK_BYTES // max(encoded, 8 * (sources + targets)))
+        self.count = 1 if resident or data.rows * encoded <= RESIDENT_BYTES else -(-data.rows // self._length)
+        self._lock, self._key = threading.Lock(), object()
+        self._latest: dict[View | None, Chunk] = {}
+
+    def get(self, index: int, cycle: int | None = None, view: View | None = None) -> Chunk:
+        key = (index, cycle) if self.count > 1 else None
+        with self._lock:
+            if key != self._key:
+                self._latest.clear()  # free the last chunk before making the next
+                self._latest[None], self._key = self._encode(*self.rows_of(index, cycle)), key
+            if view and view not in self._latest:
+                self._latest[view] = self._latest[None].seen_as(view)
+            return self._latest[view]
+
+    def rows_of(self, index: int, cycle: int | None) -> tuple[Block, Array]:
+        """A chunk's raw rows, and their places in the data."""
+        spans = self._spans(index, cycle)
+        return self.data.take(spans), np.concatenate([np.arange(*span) for span in spans])
+
+    def tickets(self, block: Block, numbers: Array) -> Array:
+        """Of a whole chunk."""
+        if not 0 < self.share < 1:
+            return np.zeros(len(numbers))
+        tickets = self._splitter.tickets(block, numbers, self.share)
+        if self._splitter.by_time:  # only the latest rows judge; the other folds' members learn them too
+            tickets[tickets >= self.share] = np.nan
+        return tickets
+
     def sources(self, block: Block, numbers: Array) -> Array:
-        if self._apart:
-            return self._setup.model.sources(block)
-        return self._setup.statistics.sources(self.data, block, numbers)
+        statistics = self.encoder.statistics
+        return (Statistics(statistics.derived) if self._apart else statistics).sources(
+            self.data, block, numbers
+        )
 
     def weights(self, block: Block) -> Array | None:
         """Row weights with a mean near 1, so that they leave the rate's meaning alone."""
+        assert block.targets is not None
         weights = None
         if block.weights is not None and self.data.sample.weights is not None:
             weights = block.weights / self.data.sample.weights.mean()
-        if self._setup.plan.balance and (counts := self.data.class_counts) is not None:
-            assert block.targets is not None
+        if self._plan.balance and (counts := self.data.class_counts) is not None:
             even = counts.sum() / np.count_nonzero(counts) / counts[block.targets[:, 0].astype(int)]
             weights = even if weights is None else weights * even
         return weights
 
     def _spans(self, index: int, cycle: int | None) -> list[Span]:
-        rows, plan = self.data.rows, self._setup.plan
+        rows, plan = self.data.rows, self._plan
         if self.count == 1 or cycle is None or not plan.shuffle:
             return [(rows * index // self.count, rows * (index + 1) // self.count)]
         # The file is cut into equal stretches and each gives a page, so a sorted file gives even chunks.
@@ -112,28 +215,14 @@ class Chunks:
         cuts = [(page * rows // (PAGES * self.count)).tolist() for page in (pages, pages + 1)]
         return [(start, stop) for start, stop in zip(*cuts, strict=True) if start < stop]
 
-    def _encode(self, spans: list[Span]) -> Chunk:
-        model, numbers = self._setup.model, np.concatenate([np.arange(*span) for span in spans])
-        block, rows = self.data.take(spans), len(numbers)
+    def _encode(self, block: Block, numbers: Array) -> Chunk:
         # Sources can be several times the size of the encoded rows, so a few are made at a time.
-        pieces = (slice(start, start + self._length) for start in range(0, rows, self._length))
+        pieces = (slice(start, start + self._length) for start in range(0, len(numbers), self._length))
         sources = (self.sources(block.pick(piece), numbers[piece]) for piece in pieces)
-        flat = encode_blocks(self._encoding, sources, rows, self._precision)
+        flat = encode_blocks(self._encoding, sources, len(numbers), self._precision)
         assert block.targets is not None
-        targets = model.scaling.to_network(block.targets) if model.head.numeric else block.targets
-        weights = self.weights(block)
-        with np.errstate(over="ignore"):  # the run reports such targets as divergence
-            patterns = Patterns(
-                flat,
-                np.pad(targets.astype(self._precision).ravel(), (0, padded(1))),
-                np.zeros(0, self._precision) if weights is None else weights.astype(self._precision),
-                np.pad(np.array(model.scaling.scale) / self.unit, (0, padded(1))).astype(self._precision),
-                len(model.features),
-                targets.shape[1] > len(model.targets),  # a teacher's probability for each class
-            )
-        tickets = self._splitter.tickets(block, numbers, self.share) if 0 < self.share < 1 else np.zeros(rows)
-        if (
-            self._splitter.by_time and not self._apart
-        ):  # only the latest rows judge; the other folds' members learn them too
-            tickets[tickets >= self.share] = np.nan
-        return Chunk(patterns, numbers, tickets, self.share, self.folds)
+        targets = self.encoder.targets(block.inputs, block.targets)
+        soft = targets.shape[1] > len(self.data.schema.targets)  # a teacher's probability for each class
+        scale = self.encoder.scaling.scale
+        patterns = patterns_of(flat, self._encoding.features, targets, self.weights(block), scale, soft)
+        return Chunk(patterns, self.tickets(block, numbers), self.share, self.folds)

@@ -3,28 +3,28 @@
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from deltarule.data.dataset import Dataset
-from deltarule.engine.layout import Array
-from deltarule.engine.simd.threads import Team, usable_cores
+from deltarule.engine.simd.threads import Team, one_blas_thread, usable_cores
 from deltarule.errors import DataError, ModelError, UsageError
-from deltarule.model.model import Model
+from deltarule.model.record import RunState
+from deltarule.model.trained import Trained
 from deltarule.settings.training import Training
-from deltarule.training import saved_run
-from deltarule.training.auto.choice import choose
-from deltarule.training.estimates.outlook import Outlook
-from deltarule.training.finish import finish
+from deltarule.training.adapting import adapted, has_learnt_from, statistics_of
+from deltarule.training.estimates.evaluation import Evaluation
+from deltarule.training.methods import trainer_for
+from deltarule.training.plain import Plain
 from deltarule.training.progress import Watcher
 from deltarule.training.recording import recorded
-from deltarule.training.run import Run
-from deltarule.training.setup import Setup, statistics_of
+from deltarule.training.setup import Setup, check_start
+from deltarule.training.trainer import Trainer
 
 CHECKPOINT_SECONDS = 60.0
 
@@ -36,22 +36,24 @@ class Job:
     given: dict[str, Any]  # the user's keywords, for the record
     began: float  # by time.perf_counter
     validation: Dataset | None = None
-    start: Model | None = None  # --from
+    start: Trained | None = None  # --from
     watch: Watcher | None = None
-    checkpoint: Callable[[Model], None] | None = None
+    checkpoint: Callable[[Trained], None] | None = None
     rehearse: bool = True  # for the estimates that the validation rows cannot give
 
 
-def fit(job: Job) -> Model:
+def fit(job: Job) -> Trained:
     """Train afresh. After Ctrl-C a model comes back all the same, and its record says so."""
-    with Team(job.options.threads or usable_cores()) as team:
-        setup = choose(job.data, job.options, job.start, team)
-        setup = replace(setup, notes=job.data.notes + setup.notes)
-        start = np.concatenate([network.packed() for network in setup.model.networks]) if job.start else None
-        return _drive(Run(setup, job.data, job.validation, team), job, team, start)
+    overlap = False
+    if job.start:
+        check_start(job.start, job.data, job.options)
+        overlap = has_learnt_from(job.start, job.data)
+        with one_blas_thread:
+            job = replace(job, start=adapted(job.start, job.data, job.options, overlap=overlap))
+    return _begin(job, overlap)
 
 
-def resume(job: Job, saved: Model) -> Model:
+def resume(job: Job, saved: Trained) -> Trained:
     """Go on with a saved run, to the weights that an unbroken run with the job's limits would give."""
     record, state, options = saved.record, saved.state, job.options
     assert record and state
@@ -61,34 +63,62 @@ def resume(job: Job, saved: Model) -> Model:
         )
     limits: dict[str, Any] = {} if options.cycles is None else {"cycles": options.cycles, "tolerance": 0.0}
     limits |= {} if options.tolerance is None else {"tolerance": options.tolerance}
-    plan = replace(record.plan, **limits)
-    if plan == record.plan and record.stopped != "interrupted":
+    plan, auto = replace(record.plan, **limits), options.method == "auto"
+    if auto:  # its members have plans of their own
+        changed = any(getattr(options, name) != record.options.get(name) for name in ("cycles", "tolerance"))
+    else:
+        changed = plan != record.plan
+    if not changed and record.stopped != "interrupted":
         return saved
-    if plan.cycles < record.cycles:
+    if changed and options.cycles is not None and options.cycles < record.cycles:
         raise UsageError(f"--cycles is the total, and the saved run has made {record.cycles:,} already")
-    start = state.arrays.get("start")
-    paced = plan.scheduled or plan.noise or options.method == "auto"
-    if not state.numbers or (plan.cycles != record.plan.cycles and paced):
+    paced = changed if auto else plan.cycles != record.plan.cycles and (plan.scheduled or plan.noise)
+    with _reading_saved_run():
+        job = replace(job, start=_start_of(saved, state))
+    if paced or not state.numbers:
         # Every step so far depended on the old limits, so the exact result needs them all again.
-        if start is not None:
-            ends = np.cumsum([len(network.packed()) for network in saved.networks])
-            for network, packed in zip(saved.networks, np.split(start, ends[:-1]), strict=True):
-                network.unpack(packed)
-        model = fit(replace(job, start=None if start is None else saved))
-        assert model.record
-        model.record.notes.append(
-            "the new limit changes every step of this run, so it was repeated from cycle 1"
-        )
-        return model
-    plans = tuple(replace(each, **limits) for each in record.plans) or (plan,) * len(saved.networks)
+        why = "the new limit changes every step of this run" if changed else "nothing was saved to go on from"
+        return _begin(job, state.overlap, [f"{why}, so it was repeated from cycle 1"])
+
     with Team(options.threads or usable_cores()) as team:
-        try:
-            setup = Setup(saved, plans, statistics_of(saved, job.data), record.notes)
-            run = Run(setup, job.data, job.validation, team)
-            saved_run.restore(run, state, record.curves)
-        except (LookupError, TypeError, ValueError) as error:
-            raise ModelError(f"the saved run is damaged, so only --from can use it: {error}") from error
-        return _drive(run, replace(job, began=job.began - record.seconds), team, start)
+        with _reading_saved_run(), one_blas_thread:
+            if auto:
+                trainer = trainer_for(job.data, options, job.validation, job.start, team)
+            else:
+                setup = Setup(saved, plan, statistics_of(saved, job.data, plan.seed))
+                trainer = Plain(setup, job.data, job.validation, team)
+            trainer.restore(state, record.curves, saved.networks)
+        return _drive(
+            trainer, replace(job, began=job.began - record.seconds), team, record.notes, state.overlap
+        )
+
+
+def _begin(job: Job, overlap: bool, remarks: Sequence[str] = ()) -> Trained:
+    with Team(job.options.threads or usable_cores()) as team:
+        with one_blas_thread:  # the same digits for any number of cores
+            trainer = trainer_for(job.data, job.options, job.validation, job.start, team)
+        return _drive(trainer, job, team, [*job.data.notes, *trainer.notes, *remarks], overlap)
+
+
+def _start_of(saved: Trained, state: RunState) -> Trained | None:
+    """The adapted model that --from gave. Only its weights differ from the saved one's."""
+    if (weights := state.arrays.get("start")) is None:
+        return None
+    networks = tuple(network.copy(weights.dtype.name) for network in saved.networks)
+    ends = np.cumsum([len(network.packed()) for network in networks])
+    for network, packed in zip(networks, np.split(weights, ends[:-1]), strict=True):
+        network.unpack(packed)
+    return replace(
+        saved, networks=networks, record=None, state=None, intervals=None, background=None, device=None
+    )
+
+
+@contextmanager
+def _reading_saved_run() -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, ValueError) as error:
+        raise ModelError(f"the saved run is damaged, so only --from can use it: {error}") from error
 
 
 @contextmanager
@@ -106,33 +136,40 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def _drive(run: Run, job: Job, team: Team, start: Array | None) -> Model:
-    """`start` is the weights that --from gave."""
+def _drive(trainer: Trainer, job: Job, team: Team, notes: list[str], overlap: bool) -> Trained:
+    """With an overlap, the start knows the validation rows, and so they give no estimate."""
     next_checkpoint = time.perf_counter() + CHECKPOINT_SECONDS
+    # A named method's rehearsal would say nothing of a start that another method or the book trained.
+    rehearse = job.rehearse and (job.start is None or job.options.method == "auto")
     with (
         _deferred_interrupt() as stop,
-        Outlook(run, job.options, team, stop, job.rehearse and start is None) as outlook,
+        Evaluation(job.data, job.options, trainer.plan, team, stop, rehearse=rehearse) as evaluation,
     ):
 
-        def with_record(model: Model, stopped: str | None = None) -> Model:
-            model = recorded(model, run, stopped, job.given, job.began, team.size, stop)
-            if model.state and start is not None:
-                model.state.arrays["start"] = start
-            return model
+        def conclude(*, finished: bool) -> Trained:
+            fitted = trainer.result(finished=finished)
+            if job.start:
+                fitted = fitted._replace(model=replace(fitted.model, ranges=job.start.ranges))
+            model = recorded(fitted, job.data, job.given, notes, team.size, stop)
+            if finished:
+                model = evaluation.added_to(model, None if overlap and not job.validation else fitted.held)
+            state = replace(trainer.save(job.data.fingerprint, finished=finished), overlap=overlap)
+            if job.start:
+                state.arrays["start"] = np.concatenate([network.packed() for network in job.start.networks])
+            assert model.record
+            return replace(
+                model, state=state, record=replace(model.record, seconds=time.perf_counter() - job.began)
+            )
 
-        for progress in run.steps():
-            if job.watch:
-                job.watch(progress)
-            if stop.is_set():
-                break
-            if job.checkpoint and time.perf_counter() > next_checkpoint:
-                job.checkpoint(with_record(run.result()))
-                next_checkpoint = time.perf_counter() + CHECKPOINT_SECONDS
-        else:
-            with suppress(CancelledError):
-                model, held = finish(run)
-                seen = job.start and job.start.state and job.start.state.fingerprint == job.data.fingerprint
-                return outlook.added_to(
-                    with_record(model, run.stopped), None if seen and not job.validation else held
-                )
-        return with_record(run.result())
+        with closing(trainer.steps()) as steps:
+            for progress in steps:
+                if job.watch:
+                    job.watch(progress)
+                if stop.is_set():
+                    return conclude(finished=False)
+                if job.checkpoint and time.perf_counter() > next_checkpoint:
+                    job.checkpoint(conclude(finished=False))
+                    next_checkpoint = time.perf_counter() + CHECKPOINT_SECONDS
+        with suppress(CancelledError):
+            return conclude(finished=True)
+        return conclude(finished=False)

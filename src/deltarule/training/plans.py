@@ -9,6 +9,7 @@ from deltarule.model.network import parameter_count
 from deltarule.settings.training import BOOK_RATE, Plan, Training
 
 FEWEST_TO_VALIDATE = 300  # rows
+FEWEST_TO_JUDGE = 30  # rows; with fewer, held-out rows say little
 MOST_HELD_OUT = 20_000  # rows
 
 

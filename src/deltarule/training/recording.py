@@ -2,74 +2,74 @@
 
 import math
 import threading
-import time
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from deltarule.data.dataset import Dataset
+from deltarule.data.schema import Block
 from deltarule.model.background import learn_background
-from deltarule.model.model import Model
-from deltarule.model.ranges import learn_ranges
-from deltarule.model.record import Record, RunState
-from deltarule.training import saved_run
-from deltarule.training.run import Run
+from deltarule.model.record import Record
+from deltarule.model.trained import Trained
+from deltarule.training.ranges import learn_ranges
+from deltarule.training.trainer import Fitted
 
 MEASURED_NUMBERS = 2**20  # at a time
 
 
 def recorded(
-    model: Model,
-    run: Run,
-    stopped: str | None,
+    fitted: Fitted,
+    data: Dataset,
     options: dict[str, Any],
-    began: float,
+    notes: list[str],
     threads: int,
     stop: threading.Event,
-) -> Model:
-    """`stopped` is None for a run that is to go on."""
-    plan, data = run.plan, run.chunks.data
-    # The last cycle's running error describes the saved weights only if those are that cycle's alone.
-    other_weights = run.held_out or plan.dropout or len(model.networks) > 1 or plan.method == "lm"
-    if (average := run.error_so_far()) is None or (stopped and other_weights):
-        average = _measured_error(model, data, threads, stop)
-    # A new limit would change every step of such a run, so there is nothing to go on from.
-    over = stopped and (
-        plan.scheduled or plan.noise or (stopped == "tolerance" and run.learners[0].full_batch)
-    )
-    record = Record(
-        data=data.label,
-        options=options,
-        plan=plan,
-        plans=run.setup.plans if len(run.groups) > 1 else (),
-        patterns=data.rows,
-        cycles=run.place.cycle,
-        stopped=stopped or "interrupted",
-        total_error=min(average * average * data.rows, np.finfo(float).max.item()),
-        average_error=average,
-        seconds=time.perf_counter() - began,
-        curves=run.history.curves(),
-        best_cycle=run.learners[0].numbers["best_cycle"] or None,
-        notes=list(run.setup.notes),
+) -> Trained:
+    """With a record that has no time or estimates yet."""
+    model, curves = fitted.model, fitted.curves
+    if (average := fitted.error) is None:
+        average = measured_error(model, _blocks(model, data, stop), threads)
+    if (
+        fitted.candidates and curves.training and curves.training[-1]
+    ):  # auto's was measured on only a few rows
+        curves = replace(
+            curves, training=[error / curves.training[-1] * average for error in curves.training]
+        )
+    record = Record.of(
+        data.label, data.rows, fitted.plan, fitted.cycles, fitted.stopped or "interrupted", average
     )
     return replace(
         model,
-        record=record,
-        state=RunState(fingerprint=data.fingerprint, numbers={}, arrays={}) if over else saved_run.save(run),
-        ranges=learn_ranges(data),
+        record=replace(
+            record,
+            options=options,
+            curves=curves,
+            best_cycle=fitted.best_cycle,
+            notes=notes,
+            candidates=fitted.candidates,
+        ),
+        ranges=learn_ranges(data, model.ranges),
         class_counts=() if data.class_counts is None else tuple(data.class_counts.tolist()),
         background=learn_background(model, model.sources(data.sample)),
     )
 
 
-def _measured_error(model: Model, data: Dataset, threads: int, stop: threading.Event) -> float:
-    """The average error over every row or, after Ctrl-C, over those reached."""
-    unit, total, rows = max(model.scaling.scale), 0.0, 0
-    length = max(1, MEASURED_NUMBERS // max(len(model.owners), model.head.width))
-    while rows < data.rows and not (rows and stop.is_set()):
-        block = data.take([(rows, rows + length)])
+def measured_error(model: Trained, blocks: Iterable[Block], threads: int | None) -> float:
+    """The average error over these rows."""
+    unit, total, rows = float(max(model.spreads)), 0.0, 0
+    for block in blocks:
         assert block.targets is not None
         misses = model.answer(model.sources(block), threads) - model.head.expected(block.targets)
         total, rows = total + float(np.nansum(np.square(misses / unit))), rows + len(misses)
     return unit * math.sqrt(total / rows)
+
+
+def _blocks(model: Trained, data: Dataset, stop: threading.Event) -> Iterator[Block]:
+    """Every row or, after Ctrl-C, those reached."""
+    length = max(1, MEASURED_NUMBERS // max(len(model.owners), model.head.width))
+    for start in range(0, data.rows, length):
+        yield data.take([(start, start + length)])
+        if stop.is_set():
+            return

@@ -9,7 +9,7 @@ from typing import Any
 
 from deltarule.data.dataset import Dataset, read_training
 from deltarule.errors import UsageError
-from deltarule.model.model import Model
+from deltarule.model.trained import Trained
 from deltarule.settings.device import Fitting
 from deltarule.settings.option import flag, from_keywords
 from deltarule.settings.reading import Reading, Roles
@@ -54,16 +54,17 @@ def resuming(keywords: dict[str, Any], saved: dict[str, Any]) -> dict[str, Any]:
 
 @contextmanager
 def open_rows(
-    data: Any, y: Any, keywords: dict[str, Any], known: Model | None = None
+    data: Any, y: Any, keywords: dict[str, Any], known: Trained | None = None, *, extend: bool = False
 ) -> Iterator[tuple[Dataset, Dataset | None]]:
     """The training rows, and validation rows if they come from elsewhere.
 
-    A known model brings its own columns, unless it came from the book's file, which has none.
+    A known model brings its own columns, unless it came from the book's file, which has none. With
+    `extend`, they gain any new categories.
     """
     reading, roles, training, _ = grouped(keywords)
     layout: dict[str, Any]
     if known and known.record:
-        layout = {"schema": known.schema}
+        layout = {"schema": known.schema, "extend": extend}
     else:
         if known or training.method == "lm":
             roles = replace(roles, task=roles.task or "regress")

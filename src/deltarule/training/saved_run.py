@@ -1,43 +1,23 @@
 """A run as the model file keeps it. The names here are keys of that file, and must not change."""
 
-from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any
+from dataclasses import asdict
+from typing import Any
 
 import msgspec
 
 from deltarule.model.record import Curves, RunState
 from deltarule.training.progress import History
-
-if TYPE_CHECKING:
-    from deltarule.training.run import Run
-
-Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
-Amount = Annotated[float, msgspec.Meta(ge=0)]
+from deltarule.training.run import Amount, Count, Place, Run
 
 
-@dataclass(kw_only=True)
-class Place:
-    """How far a run has got."""
-
-    cycle: Count = 0  # whole cycles made
-    chunk: Count = 0
-    position: Count = 0  # in that chunk
-    total: Amount = 0.0  # squared differences, so far in this cycle
-    rows: list[Count]  # that each member has learnt in this cycle
-    error: Amount | None = None  # the last whole cycle's average
-    validation_error: Amount | None = None
-    unvalidated: bool = False  # the last cycle has yet to be scored on the validation rows
-    finished: list[Count] = field(default_factory=list)  # members that have stopped early
-
-
-def save(run: "Run") -> RunState:
+def save(run: Run, fingerprint: str = "") -> RunState:
     numbers = asdict(run.place) | {"members": [dict(learner.numbers) for learner in run.learners]}
     arrays = {f"{each.member} {name}": array for each in run.learners for name, array in each.state().items()}
-    return RunState(fingerprint=run.chunks.data.fingerprint, numbers=numbers, arrays=arrays)
+    return RunState(fingerprint=fingerprint, numbers=numbers, arrays=arrays)
 
 
-def restore(run: "Run", state: RunState, curves: Curves) -> None:
-    """Go on from `save`, with a run that was set up with the model from `result`."""
+def restore(run: Run, state: RunState, curves: Curves) -> None:
+    """Go on from `save`, with a run that was set up with the networks from `result`."""
     run.place, run.history = msgspec.convert(state.numbers, Place), History(curves)
     if run.place.chunk > run.chunks.count or len(run.place.rows) != len(run.learners):
         raise ValueError("its place is outside the data")

@@ -14,7 +14,7 @@ from distributed.utils import silence_logging_cmgr
 from joblib import Parallel
 from joblib._dask import DaskDistributedBackend
 
-import deltarule
+from deltarule import version
 from deltarule.errors import Error
 from deltarule.tuning.folds import Folds
 from deltarule.tuning.pool import ONE_AT_A_TIME, Pool
@@ -84,7 +84,7 @@ def _explaining(trouble: str) -> Iterator[None]:
 
 
 def _version() -> str:
-    return deltarule.__version__
+    return version.__version__
 
 
 def _same(folds: Folds) -> Folds:

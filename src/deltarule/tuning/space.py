@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from deltarule.settings.training import Training
-from deltarule.training.setup import Setup
+from deltarule.settings.training import Plan, Training
 
 # The lowest and highest step of each option; 0 is the default. Steps count doublings, except that
 # those of depth, dropout and momentum are added.
@@ -33,13 +32,15 @@ STEPS: dict[str, dict[str, tuple[float, float]]] = {
 }
 # Where the default is no decay, a step up starts from here. Adam's is on a scale of its own.
 SLIGHT_DECAY = {"adam": 0.02, "backprop": 1e-5, "rprop": 1e-5}
+LM_MEMBERS = 3  # in place of the ensemble that auto would make of them
 
 
 class Space:
-    def __init__(self, default: Setup, given: Training, *, sampled: bool) -> None:
-        self._plan, self._hidden = default.plan, default.model.layers[1:-1]
+    def __init__(self, default: Plan, given: Training, *, sampled: bool) -> None:
+        self._plan, self._hidden = default, default.hidden
         fixed = set(given.given())
-        if fixed & {"hidden", "layers"} or self._plan.stack:  # sizes would make unlike members alike
+        unlike = default.method == "adam" and default.folds and not fixed & {"activation", "members"}
+        if fixed & {"hidden", "layers"} or unlike:  # sizes would make auto's members alike
             fixed |= {"width", "depth"}
         if sampled:  # the best of these depends on the number of rows
             fixed |= {"batch", "cycles"}
@@ -48,8 +49,8 @@ class Space:
         self._pinned: dict[str, Any] = {}
         if given.method == "auto" and self._plan.method == "lm":
             self._pinned = {"method": "lm"}
-            if given.members is None and (members := len(default.model.networks)) > 1:
-                self._pinned["members"] = members
+            if given.members is None:
+                self._pinned["members"] = LM_MEMBERS
 
     def options(self, steps: Mapping[str, float]) -> dict[str, Any]:
         """Keywords of `train`, rounded as a person would type them."""

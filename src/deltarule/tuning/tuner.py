@@ -10,17 +10,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from tqdm import tqdm
 
 from deltarule import api
+from deltarule.api.model import Model
 from deltarule.data.dataset import Dataset
 from deltarule.data.excerpt import Excerpt
 from deltarule.engine.simd.threads import Team, usable_cores
 from deltarule.errors import DivergenceError, Error, Interrupted, UsageError, needs_extra
+from deltarule.formats.atomic import FilePath
 from deltarule.formats.overwriting import check_model_path
-from deltarule.model.model import Model
-from deltarule.settings.training import Training
+from deltarule.settings.training import Plan, Training
 from deltarule.settings.tuning import Tuning
 from deltarule.settings.wording import counted
 from deltarule.training import fit
-from deltarule.training.auto.choice import choose
+from deltarule.training.methods import is_mostly_lm, trainer_for
 from deltarule.training.rows import grouped, open_rows, recorded
 from deltarule.tuning.folds import Folds
 from deltarule.tuning.space import Space
@@ -53,7 +54,7 @@ def tune(
     trials: int = Tuning.trials,
     folds: int = Tuning.folds,
     scheduler: str | None = None,
-    model: api.FilePath | None = None,
+    model: FilePath | None = None,
     progress: Callable[[Trial], None] | bool = False,
     **options: Any,
 ) -> Tuned:
@@ -103,8 +104,11 @@ def _search(
 
     rows = _sample(data, training.seed)
     folds = Folds(rows, tuning.folds, training, _sample(held, training.seed) if held else None)
-    with Team(1) as team:
-        space = Space(choose(rows, folds.given, None, team), training, sampled=rows.rows < data.rows)
+    space = Space(
+        _default_plan(rows, replace(folds.given, threads=training.threads)),
+        training,
+        sampled=rows.rows < data.rows,
+    )
     count, stop = tuning.trials if space.steps else 1, None
     layout = "{percentage:3.0f}% |{bar}| {desc}, {remaining} left"
     shown: dict[str, Any] = {"bar_format": layout, "leave": False, "dynamic_ncols": True, "smoothing": 0}
@@ -134,6 +138,21 @@ def _search(
     return stop
 
 
+def _default_plan(rows: Dataset, options: Training) -> Plan:
+    """To search around. Only training shows whether auto's model is mostly lm's."""
+    with Team(options.threads or usable_cores()) as team:
+        trainer = trainer_for(rows, options, None, None, team)
+        if options.method != "auto" or not trainer.plan.folds:
+            return trainer.plan
+        try:
+            for _ in trainer.steps():
+                pass
+        except DivergenceError:  # the trials will say so
+            return trainer.plan
+        fitted = trainer.result(finished=True)
+    return fitted.plan if is_mostly_lm(fitted.candidates) else trainer.plan
+
+
 def _sample(data: Dataset, seed: int) -> Excerpt:
     width = len(data.schema.inputs) + len(data.schema.targets)
     return Excerpt.drawn_from(data, min(MOST_ROWS, max(FEWEST_ROWS, MOST_CELLS // width)), seed)
@@ -153,7 +172,7 @@ def _train_best(
     rows: Dataset,
     held: Dataset | None,
     options: dict[str, Any],
-    model: api.FilePath | None,
+    model: FilePath | None,
     show: bool,
     done: list[Trial],
 ) -> Model:

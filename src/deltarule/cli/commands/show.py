@@ -18,7 +18,7 @@ from deltarule.settings.wording import counted, not_kept
 
 if TYPE_CHECKING:
     from deltarule.data.schema import Floats
-    from deltarule.model.model import Model
+    from deltarule.model.trained import Trained
 
 MOST_RANGES = 100
 
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> console.Outcome:
     return console.Outcome(facts, itertools.chain(lines, _weights(model) if args.weights else ()))
 
 
-def _ranges(model: "Model") -> list[str]:
+def _ranges(model: "Trained") -> list[str]:
     from deltarule.model.spelling import brief
 
     if not model.ranges:
@@ -71,7 +71,7 @@ def _ranges(model: "Model") -> list[str]:
     return ["", "Ranges in training", *console.table([headings, *rows[:MOST_RANGES]]), *rest] if rows else []
 
 
-def _weights(model: "Model") -> Iterator[str]:
+def _weights(model: "Trained") -> Iterator[str]:
     from deltarule.cli.working import unit_names
 
     for member, (network, share) in enumerate(zip(model.networks, model.shares, strict=True), 1):
@@ -89,7 +89,7 @@ def _weights(model: "Model") -> Iterator[str]:
             yield from console.table([["", *names[index]], *rows, *([["bias", *biases]] * network.bias)])
 
 
-def _traced(model: "Model", args: argparse.Namespace) -> tuple[dict[str, object], list[str]]:
+def _traced(model: "Trained", args: argparse.Namespace) -> tuple[dict[str, object], list[str]]:
     from deltarule.cli.working import working
     from deltarule.inspection.trace import plan_for, trace
 
@@ -107,7 +107,7 @@ def _traced(model: "Model", args: argparse.Namespace) -> tuple[dict[str, object]
     return facts, [title, *working(model, step, inputs, targets)]
 
 
-def _pattern(model: "Model", data: str, row: int, reading: Reading) -> tuple["Floats", "Floats"]:
+def _pattern(model: "Trained", data: str, row: int, reading: Reading) -> tuple["Floats", "Floats"]:
     from deltarule.data.matching import read_like
 
     passed = 0

@@ -17,7 +17,7 @@ from deltarule.settings.tuning import Tuning
 from deltarule.settings.wording import counted
 
 if TYPE_CHECKING:
-    from deltarule.model.model import Model
+    from deltarule.api.model import Model
     from deltarule.tuning import Trial
 
 BEST_SHOWN = 10

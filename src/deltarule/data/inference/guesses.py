@@ -15,9 +15,10 @@ from deltarule.data.columns import Finder, Positions
 from deltarule.data.gather import Gathered
 from deltarule.data.inference.inputs import are_codes, conclude_input
 from deltarule.data.inference.targets import number_classes, text_classes
+from deltarule.data.kind import Kind
 from deltarule.data.kinds import reader_of, recognise
 from deltarule.data.kinds.category import Category
-from deltarule.data.kinds.kind import FEW, Kind, Misfit
+from deltarule.data.kinds.reader import FEW, Misfit, Reader
 from deltarule.data.schema import Column, Floats, Schema
 from deltarule.data.survey import Profile
 from deltarule.errors import DataError, UsageError
@@ -41,7 +42,9 @@ class Inference:
         self._codes: set[int] = set()  # those whose numbers were found to be labels
         self.notes: list[str] = []
 
-    def readers(self, table: Table, y: Table | None, positions: Positions) -> tuple[list[Kind], list[Kind]]:
+    def readers(
+        self, table: Table, y: Table | None, positions: Positions
+    ) -> tuple[list[Reader], list[Reader]]:
         """Of the inputs, and of the targets."""
         self._table, self._y, self._positions, self.notes = table, y, positions, []
         own_targets = set(positions.targets)
@@ -130,21 +133,21 @@ class Inference:
         )
 
     def _verdicts(self, data: Gathered, *, numbers_needed: bool) -> list[Column | str]:
-        def verdict(reader: Kind, profile: Profile) -> Column | str:
+        def verdict(reader: Reader, profile: Profile) -> Column | str:
             j = reader.position
             if isinstance(reader, Category) and j not in self._labels and j not in self._codes:
                 column = recognise(reader.column, reader.counts(profile), reader.table)
-                if column.kind != "category":  # its first rows were not like the rest
+                if column.kind is not Kind.CATEGORY:  # its first rows were not like the rest
                     return column
             needed = self._roles.all_columns or j in self._positions.time
-            needed = needed or (numbers_needed and reader.column.kind == "number")
+            needed = needed or (numbers_needed and reader.column.kind.is_quantity)
             return conclude_input(reader, profile, declared=j in self._labels, needed=needed)
 
         return list(starmap(verdict, data.inputs.profiles()))
 
     def _guess(self, column: Column, table: Table, position: int) -> Column:
         if column.position in self._labels:
-            return replace(column, kind="category")
+            return replace(column, kind=Kind.CATEGORY)
         return self._known.get(column.position) or recognise(
             column, Counter(table.first_texts(position)), table
         )
@@ -152,16 +155,16 @@ class Inference:
     def _guess_target(self, column: Column, table: Table, position: int, *, alone: bool) -> Column:
         declared, cells = table.declared(position), set(table.first_texts(position))
         column = self._guess(column, table, position)
-        if column.kind == "date" and self._task != "classify":
+        if column.kind.is_time and self._task != "classify":
             what = f"the target, {shown(column.name)}, holds dates or times"
             raise DataError(f"{table.label}: {what}; choose another --target")
-        if not alone and column.kind != "number":
+        if not alone and not column.kind.is_quantity:
             raise DataError(
                 f"{table.label}: the target {shown(column.name)} is not a number; "
                 "a text target must be the only target, and means classification"
             )
         if self._task == "regress" or not alone:
-            return column if column.kind == "number" else replace(column, kind="number")
+            return column if column.kind.is_quantity else replace(column, kind=Kind.NUMBER)
         if self._task == "classify":
             labels = declared not in ("float", "integer", "coded category")
         else:  # few whole numbers that are typed as text, or have a unit, are labels; and so are truths
@@ -172,11 +175,11 @@ class Inference:
             )
             truths = {cell.strip().lower() for cell in cells} & {"true", "false"}
             labels = bool(declared == "category" or few or truths)
-        return Column(column.name, column.position, kind="category") if labels else column
+        return Column(column.name, column.position, kind=Kind.CATEGORY) if labels else column
 
-    def _revise(self, reader: Kind, column: Column) -> None:
+    def _revise(self, reader: Reader, column: Column) -> None:
         self._known[column.position] = replace(column, constant=False, value=None)
-        if column.kind == "category":
+        if column.kind is Kind.CATEGORY:
             self._codes.add(column.position)
 
     def _conclude_number_target(self, data: Gathered) -> None:
@@ -195,7 +198,7 @@ class Inference:
             and max(profile.highest, -profile.lowest) >= 2**53
         )
         if long or are_codes(reader, profile, shortest=2):
-            self._revise(reader, replace(reader.column, kind="category"))
+            self._revise(reader, replace(reader.column, kind=Kind.CATEGORY))
             raise ReadAgain
         column = number_classes(reader, profile, outputs, partial(_numeric_sample, data), declared=declared)
         if column.labels:

@@ -6,9 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from deltarule.data.kind import Kind
 from deltarule.data.kinds.category import Category
+from deltarule.data.kinds.category_effects import FEWEST_ROWS
 from deltarule.data.kinds.date import parse_date
-from deltarule.data.kinds.kind import FEW, Kind
+from deltarule.data.kinds.reader import FEW, Reader
 from deltarule.data.kinds.text import has_words
 from deltarule.data.schema import Column
 from deltarule.data.survey import Profile
@@ -29,23 +31,23 @@ def words_of(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
 
 
-def conclude_input(reader: Kind, profile: Profile, *, declared: bool, needed: bool) -> Column | str:
+def conclude_input(reader: Reader, profile: Profile, *, declared: bool, needed: bool) -> Column | str:
     """`declared` says that it is known to hold categories, and `needed` that it is not to be left out."""
     if isinstance(reader, Category):
         return _from_labels(reader, profile, declared=declared, needed=needed)
     column = reader.conclude(profile)
-    if isinstance(column, str) or column.kind != "number" or column.unit:
+    if isinstance(column, str) or not column.kind.is_quantity or column.unit:
         return column
     if not (profile.lowest.is_integer() and profile.highest.is_integer()):
         return column
     if reader.table.names and _are_days(profile):
-        return replace(column, kind="date")
+        return replace(column, kind=Kind.DATE)
     if not needed and (why := _identifies_rows(reader, profile)):
         return why
-    return replace(column, kind="category") if are_codes(reader, profile) else column
+    return replace(column, kind=Kind.CATEGORY) if are_codes(reader, profile) else column
 
 
-def are_codes(reader: Kind, profile: Profile, shortest: int = 3) -> bool:
+def are_codes(reader: Reader, profile: Profile, shortest: int = 3) -> bool:
     """Whether whole numbers that recur are labels: too long to be numbers, padded like 007, or postcodes."""
     table, position = reader.table, reader.position
     written = [text.strip() for text in table.first_texts(position)]
@@ -69,7 +71,7 @@ def _are_days(profile: Profile) -> bool:
     return all(parse_date(spelt(value), "ymd") for value in np.unique(profile.first(10_000)).tolist())
 
 
-def _identifies_rows(reader: Kind, profile: Profile) -> str | None:
+def _identifies_rows(reader: Reader, profile: Profile) -> str | None:
     span, name = profile.highest - profile.lowest + 1, words_of(reader.column.name)
     if span < profile.rows or profile.blanks or profile.rows < 3:
         return None
@@ -97,16 +99,22 @@ def _from_labels(reader: Category, profile: Profile, *, declared: bool, needed: 
     present = counts.total()
     lone = Counter(counts.values())[1]  # rows whose label no other row has
     if not declared and (reader.overflowed or lone > max(FEW, 0.4 * present)) and has_words(counts):
-        return replace(column, kind="text")
+        return replace(column, kind=Kind.TEXT)
     if reader.overflowed:
         return f"over {limits.CATEGORIES:,} different values, or {limits.CATEGORY_LETTERS:,} letters of them"
     if not present:
         return "empty"
     if len(counts) == 1 and present == profile.rows and not needed:
         return "constant"
-    if declared or needed:
-        return labelled
-    name = words_of(column.name)
-    if lone == present > 2 and reader.table.names and (_IDENTIFIER.fullmatch(name) or _INDEX.fullmatch(name)):
-        return "an identifier"
-    return "nearly every value is different" if present >= FEW and len(counts) > 0.9 * present else labelled
+    if not (declared or needed):
+        name = words_of(column.name)
+        if (
+            lone == present > 2
+            and reader.table.names
+            and (_IDENTIFIER.fullmatch(name) or _INDEX.fullmatch(name))
+        ):
+            return "an identifier"
+        if present >= FEW and len(counts) > 0.9 * present:
+            return "nearly every value is different"
+    labelled = reader.without_rare(labelled, counts)
+    return labelled if labelled.labels else f"no value is in {FEWEST_ROWS} rows or more"

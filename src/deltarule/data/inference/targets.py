@@ -8,8 +8,9 @@ from itertools import pairwise
 import numpy as np
 
 from deltarule.data.inference.inputs import words_of
+from deltarule.data.kind import Kind
 from deltarule.data.kinds.category import WHOLE, Category
-from deltarule.data.kinds.kind import Kind
+from deltarule.data.kinds.reader import Reader
 from deltarule.data.schema import Column, Floats, Label
 from deltarule.data.survey import Profile
 from deltarule.errors import DataError
@@ -51,7 +52,7 @@ def text_classes(reader: Category, profile: Profile, task: str | None, *, exact:
 
 
 def number_classes(
-    reader: Kind,
+    reader: Reader,
     profile: Profile,
     outputs: int | None,
     sample: Callable[[], tuple[Floats, Floats]],
@@ -67,10 +68,10 @@ def number_classes(
     whole = all(map(float.is_integer, counts)) and reader.table.declared(reader.position) != "float"
     labels = sorted(map(int, counts)) if whole else sorted(counts)
     _check(reader, labels)
-    return Column(reader.column.name, reader.column.position, tuple(labels), kind="category")
+    return Column(reader.column.name, reader.column.position, tuple(labels), kind=Kind.CATEGORY)
 
 
-def _check(reader: Kind, labels: Sequence[Label], *, overflowed: bool = False) -> None:
+def _check(reader: Reader, labels: Sequence[Label], *, overflowed: bool = False) -> None:
     where = f"{reader.table.label}: the target, {shown(reader.column.name)},"
     if len(labels) > limits.CLASSES or overflowed:
         raise DataError(f"{where} has over {limits.CLASSES:,} classes, which is the limit")

@@ -1,13 +1,14 @@
-"""The kinds of column. A new kind is a file here, listed below and in `Column.kind`."""
+"""The kinds of column. A new kind is a file here, listed below and in `Kind`."""
 
 from collections import Counter
 from itertools import islice
 
+from deltarule.data.kind import Kind
 from deltarule.data.kinds.category import Category
 from deltarule.data.kinds.category_effects import Lookup
 from deltarule.data.kinds.date import Calendar, Date
-from deltarule.data.kinds.kind import Kind
 from deltarule.data.kinds.number import Number
+from deltarule.data.kinds.reader import Reader
 from deltarule.data.kinds.text import Text
 from deltarule.data.kinds.text_scores import TextScore
 from deltarule.data.schema import Column
@@ -15,7 +16,12 @@ from deltarule.io.cells import is_missing, tidy
 from deltarule.io.table import Table
 
 # A column is of the first kind that recognises it.
-KINDS: dict[str, type[Kind]] = {"date": Date, "number": Number, "category": Category, "text": Text}
+READERS: dict[Kind, type[Reader]] = {
+    Kind.DATE: Date,
+    Kind.NUMBER: Number,
+    Kind.CATEGORY: Category,
+    Kind.TEXT: Text,
+}
 AnyDerived = Calendar | Lookup | TextScore  # that a model file may hold
 
 _MOST_JUDGED = 5000  # different cells
@@ -23,7 +29,7 @@ _MOST_JUDGED = 5000  # different cells
 
 def recognise(column: Column, cells: Counter[str], table: Table) -> Column:
     """The column with the kind that these cells of it suggest, and the way that it is written."""
-    column = Column(column.name, column.position, kind="number")
+    column = Column(column.name, column.position)
     try:
         sum(map(float, cells))
     except ValueError:
@@ -31,13 +37,9 @@ def recognise(column: Column, cells: Counter[str], table: Table) -> Column:
         for cell, count in islice(cells.items(), _MOST_JUDGED):
             if not is_missing(cell, table.missing):
                 written[tidy(cell)] += count
-        return next(found for kind in KINDS.values() if (found := kind.recognise(column, written, table)))
+        return next(found for each in READERS.values() if (found := each.recognise(column, written, table)))
     return column
 
 
-def reader_of(column: Column, table: Table, position: int, *, learning: bool = False) -> Kind:
-    return kind_of(column)(column, table, position, learning=learning)
-
-
-def kind_of(column: Column) -> type[Kind]:
-    return KINDS[column.kind or ("category" if column.labels else "number")]
+def reader_of(column: Column, table: Table, position: int, *, learning: bool = False) -> Reader:
+    return READERS[column.kind](column, table, position, learning=learning)

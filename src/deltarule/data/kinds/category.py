@@ -9,8 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from deltarule.data.kinds.category_effects import learn_effects
-from deltarule.data.kinds.kind import Kind
+from deltarule.data.kind import Kind
+from deltarule.data.kinds.category_effects import FEW, FEWEST_ROWS, encode_categories
+from deltarule.data.kinds.reader import Reader
 from deltarule.data.schema import OTHER, Column, Floats
 from deltarule.data.survey import Profile
 from deltarule.io import limits
@@ -20,10 +21,10 @@ from deltarule.io.table import Lines, Table, Texts
 WHOLE = re.compile(r"-?(0|[1-9]\d{0,14})(\.0+)?")  # as a number is written, and not as a code is
 
 
-class Category(Kind):
+class Category(Reader):
     """While learning, a cell's number is its place among the spellings met so far."""
 
-    derive = staticmethod(learn_effects)
+    derive = staticmethod(encode_categories)
 
     def __init__(self, column: Column, table: Table, position: int, *, learning: bool = False) -> None:
         super().__init__(column, table, position, learning=learning)
@@ -37,7 +38,7 @@ class Category(Kind):
 
     @staticmethod
     def recognise(column: Column, cells: Counter[str], table: Table) -> Column | None:
-        return replace(column, kind="category")
+        return replace(column, kind=Kind.CATEGORY)
 
     def read(self, numbers: Floats, texts: Texts, lines: Lines) -> Floats:
         if self.learning:
@@ -54,12 +55,12 @@ class Category(Kind):
         return codes
 
     def code(self, text: str) -> float:
-        codes, old = self.column.codes, self.column.kind is None
+        codes, lenient = self.column.codes, self.column.lenient
         if (code := codes.get(text)) is not None or (code := codes.get(text := tidy(text))) is not None:
             return code
         if not text:
             return math.nan
-        number = IMPLIED.get(text.lower(), self.table.number(text.replace("%", "") if old else text))
+        number = IMPLIED.get(text.lower(), self.table.number(text.replace("%", "") if lenient else text))
         if (alike := self._by_likeness.get(folded(text))) is not None:
             return alike
         if number in self.table.missing_numbers or is_missing(text, self.table.missing):
@@ -67,7 +68,7 @@ class Category(Kind):
         if number is not None and math.isnan(number):
             return OTHER if self.as_text else math.nan
         # 2134 may be what a spreadsheet left of 02134, but 007 is not 7, nor 1.10 the same as 1.1.
-        plain = old or text.isalpha() or WHOLE.fullmatch(text) or text == repr(number)
+        plain = lenient or text.isalpha() or WHOLE.fullmatch(text) or text == repr(number)
         return self._by_likeness.get(number, OTHER) if plain else OTHER
 
     def codes_of_numbers(self, numbers: Floats) -> Floats:
@@ -101,6 +102,17 @@ class Category(Kind):
             (text, index[label]) for text, label in label_of.items() if label in index and text != label
         )
         return replace(self.column, labels=tuple(index), spellings=tuple(sorted(spellings))), counts
+
+    def without_rare(self, column: Column, counts: Counter[str]) -> Column:
+        """Of many labels, one with very few rows may name a person. Its rows count as of an unseen label."""
+        labels = column.labels or ()
+        if len(labels) <= FEW:
+            return column
+        kept = [code for code, label in enumerate(labels) if counts[str(label)] >= FEWEST_ROWS]
+        codes = {old: new for new, old in enumerate(kept)}
+        self._merged = [pair for pair in self._merged if counts[pair[1]] >= FEWEST_ROWS]
+        spellings = tuple((text, codes[code]) for text, code in column.spellings if code in codes)
+        return replace(column, labels=tuple(labels[code] for code in kept), spellings=spellings)
 
     def recoding(self, column: Column) -> Callable[[Floats], Floats]:
         codes = np.array([*map(Category(column, self.table, self.position).code, self.met), math.nan])
@@ -159,13 +171,36 @@ class Category(Kind):
         """Each label's code by its folded text and by its number, where no other label has the same."""
         labels = self.column.labels or ()
         texts = [tidy(str(label)) for label in labels]
-        if self.column.kind and _case_matters(texts):
+        if not self.column.lenient and _case_matters(texts):
             texts = []
         found: dict[Hashable, float] = {}
         numbers = (parse_number(label) if isinstance(label, str) else float(label) for label in labels)
         for code, key in (*enumerate(map(folded, texts)), *enumerate(numbers)):
             found[key] = OTHER if key in found else code
         return {key: code for key, code in found.items() if key is not None and code != OTHER}
+
+
+class Extending(Category):
+    """Reads a model's column of labels, and learns those that it lacks. They go after its own."""
+
+    def __init__(self, column: Column, table: Table, position: int) -> None:
+        super().__init__(column, table, position, learning=True)
+        self.met = {str(label): code for code, label in enumerate(column.labels or ())}
+        self._known = len(self.met)
+
+    def extended(self, profile: Profile) -> Column:
+        new = Counter[str]()
+        for text, count in self.counts(profile).items():
+            if self.met[text] >= self._known:
+                new[tidy(text)] += count
+        for other, label in _usual_spellings(new).items():
+            new[label] += new.pop(other)
+        fewest = FEWEST_ROWS if self._known + len(new) > FEW else 1
+        added = sorted(label for label, count in new.items() if count >= fewest)
+        return replace(self.column, labels=(*(self.column.labels or ()), *added))
+
+    def _meet(self, text: str) -> float:
+        return super()._meet(text) if (code := self.code(text)) == OTHER else code
 
 
 def _is_regular(text: str) -> bool:

@@ -8,19 +8,18 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from functools import lru_cache
-from typing import TYPE_CHECKING, Literal, NamedTuple, cast, get_args
+from typing import Literal, NamedTuple, cast, get_args
 
 import numpy as np
 
-from deltarule.data.kinds.kind import Derived, Kind, Misfit
+from deltarule.data.kind import Kind
+from deltarule.data.kinds.derived import Derived, Evidence
+from deltarule.data.kinds.reader import Misfit, Reader
 from deltarule.data.schema import DAY, Block, Column, Floats, Order, Schema
 from deltarule.data.survey import Profile
 from deltarule.errors import DataError
 from deltarule.io.cells import IMPLIED, is_missing, tidy
 from deltarule.io.table import Lines, Table, Texts
-
-if TYPE_CHECKING:
-    from deltarule.data.out_of_fold import OutOfFold
 
 Part = Literal["month", "day", "weekday", "day of year", "hour"]
 TWO_YEARS = 729 * DAY
@@ -128,7 +127,7 @@ class Calendar(Derived, frozen=True):
         return np.where(np.isnan(days), np.nan, counted + 1.0)
 
 
-class Date(Kind):
+class Date(Reader):
     def __init__(self, column: Column, table: Table, position: int, *, learning: bool = False) -> None:
         super().__init__(column, table, position, learning=learning)
         order = column.order if column.clock else cast(Order, table.reading.date_order) or column.order
@@ -153,16 +152,15 @@ class Date(Kind):
         clock = all(moment.clock for moment in moments if moment)
         if clock and any(re.match(r"-?\d+(:\d\d| days?)", word) for word in strays):
             return None  # durations, of which some are longer than a day
-        return replace(column, kind="date", clock=clock, order=order if order == DOTTED_CLOCK else None)
+        return replace(column, kind=Kind.DATE, clock=clock, order=order if order == DOTTED_CLOCK else None)
 
     @staticmethod
-    def derive(sources: list[int], evidence: "OutOfFold") -> Iterator[list[Calendar]]:
-        data = evidence.data
+    def derive(sources: list[int], evidence: Evidence) -> Iterator[list[Calendar]]:
         for j in sources:
             # A month that was met once or never says nothing of its return.
-            brief = data.input_extent.highest[j] - data.input_extent.lowest[j] < TWO_YEARS
-            for name in () if data.schema.inputs[j].clock else get_args(Part):
-                values = (part := Calendar(j, name)).of(data.sample, data.schema)
+            brief = evidence.input_extent.highest[j] - evidence.input_extent.lowest[j] < TWO_YEARS
+            for name in () if evidence.schema.inputs[j].clock else get_args(Part):
+                values = (part := Calendar(j, name)).of(evidence.sample, evidence.schema)
                 if np.fmin.reduce(values) < np.fmax.reduce(values) and not (name == "month" and brief):
                     yield [part]
 

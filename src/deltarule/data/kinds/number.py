@@ -7,7 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from deltarule.data.kinds.kind import FEW, Kind
+from deltarule.data.kinds.category_effects import encode_identifiers
+from deltarule.data.kinds.reader import FEW, Reader
 from deltarule.data.schema import DURATION, MINUTES, Column, Floats
 from deltarule.io.cells import IMPLIED, parse_number, tidy
 from deltarule.io.table import Lines, Table, Texts
@@ -67,8 +68,9 @@ def _are_labels(numbers: set[float], numbered: int, words: int, worded: int) -> 
     return (words > FEW / 2 and worded > numbered / 10) or worded > 10 * numbered  # such as tickets
 
 
-class Number(Kind):
+class Number(Reader):
     as_text = False
+    derive = staticmethod(encode_identifiers)
 
     def __init__(self, column: Column, table: Table, position: int, *, learning: bool = False) -> None:
         super().__init__(column, table, position, learning=learning)
@@ -123,7 +125,7 @@ class Number(Kind):
 
     def warnings(self) -> list[str]:
         name = self.column.name
-        if self.column.kind is None and self.column.percent != self._percent_signs:
+        if self.column.lenient and self.column.percent != self._percent_signs:
             which = "the training data had" if self.column.percent else "this data has"
             return [f"{name}: 12% is read as 12, and only {which} percent signs"]
         return [f"{name}: 12% is read as 0.12, but {self._bare:g} has no percent sign"] * bool(self._bare > 2)
@@ -134,7 +136,7 @@ class Number(Kind):
             return IMPLIED.get(text.lower(), math.nan)
         if "%" in text:
             self._percent_signs = True
-            return self.table.number(text if self.column.kind else text.replace("%", ""))
+            return self.table.number(text.replace("%", "") if self.column.lenient else text)
         if unit in (DURATION, MINUTES):
             return parse_duration(text, unit)
         found = split_unit(text, self.table.decimal or ".") if unit else None

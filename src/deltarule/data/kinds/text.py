@@ -3,20 +3,17 @@
 import math
 from collections.abc import Collection, Iterator
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from deltarule.data.kinds.kind import Kind
+from deltarule.data.kinds.derived import Evidence
+from deltarule.data.kinds.reader import Reader
 from deltarule.data.kinds.text_scores import TextScore, learn_scores
 from deltarule.data.schema import Column, Floats
 from deltarule.data.survey import Profile
 from deltarule.io.cells import is_missing
 from deltarule.io.table import Lines, Texts
-
-if TYPE_CHECKING:
-    from deltarule.data.out_of_fold import OutOfFold
 
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
@@ -34,11 +31,11 @@ def has_words(different: Collection[str]) -> bool:
     return 2 * len({*phrases, *names}) > len(texts) and len(set(map(len, texts))) > 2
 
 
-class Text(Kind):
+class Text(Reader):
     """It is never recognised from a few cells, but concluded from categories that hardly recur."""
 
     @staticmethod
-    def derive(sources: list[int], evidence: "OutOfFold") -> Iterator[list[TextScore]]:
+    def derive(sources: list[int], evidence: Evidence) -> Iterator[list[TextScore]]:
         return (versions for j in sources for versions in learn_scores(j, evidence))
 
     def read(self, numbers: Floats, texts: Texts, lines: Lines) -> Floats:

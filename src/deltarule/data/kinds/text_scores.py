@@ -1,17 +1,13 @@
 """What free text gives: a score for each output, from its character n-grams."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from deltarule.data.kinds.kind import Derived
+from deltarule.data.kinds.derived import Derived, Evidence
 from deltarule.data.schema import Block, Floats, Schema
 from deltarule.data.store import spans_at
-
-if TYPE_CHECKING:
-    from deltarule.data.out_of_fold import OutOfFold
 
 HASH_BITS = 16
 LONGEST_TEXT = 2000  # bytes; the rest of a text is not looked at
@@ -31,13 +27,13 @@ class TextScore(Derived, frozen=True):
         return np.bincount(rows, terms, len(block.inputs)).astype(float)
 
     def fits(self, schema: Schema) -> bool:
-        is_text = super().fits(schema) and schema.inputs[self.source].kind == "text"
+        is_text = super().fits(schema) and schema.inputs[self.source].kind.needs_text
         return is_text and len(self.weights) == 4 << HASH_BITS
 
 
 def texts_of(block: Block, schema: Schema, source: int) -> NDArray[np.object_]:
     assert block.texts is not None
-    return block.texts[:, sum(column.kind == "text" for column in schema.inputs[:source])]
+    return block.texts[:, sum(column.kind.needs_text for column in schema.inputs[:source])]
 
 
 def hashed_grams(texts: NDArray[np.object_]) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
@@ -62,21 +58,20 @@ def hashed_grams(texts: NDArray[np.object_]) -> tuple[NDArray[np.intp], NDArray[
     return rows, keys & (1 << HASH_BITS) - 1, np.bincount(rows)[rows] ** -0.5
 
 
-def learn_scores(source: int, evidence: "OutOfFold") -> Iterator[list[TextScore]]:
+def learn_scores(source: int, evidence: Evidence) -> Iterator[list[TextScore]]:
     """Every version of each TextScore, by ridge regression on a sample. Rare n-grams count for more."""
-    data, outputs = evidence.data, evidence.outputs
-    length = np.nan_to_num(data.sample.inputs[:, source]).clip(1, LONGEST_TEXT).mean()
-    count = min(data.rows, int(TEXT_BYTES / length / len(outputs.names) ** 0.5))
-    numbers = np.sort(np.random.default_rng(0).choice(data.rows, count, replace=False))
-    block = data.take(spans_at(numbers))
-    rows, buckets, values = hashed_grams(texts_of(block, data.schema, source))
+    length = np.nan_to_num(evidence.sample.inputs[:, source]).clip(1, LONGEST_TEXT).mean()
+    count = min(evidence.rows, int(TEXT_BYTES / length / len(evidence.output_names) ** 0.5))
+    numbers = np.sort(np.random.default_rng(0).choice(evidence.rows, count, replace=False))
+    block = evidence.take(spans_at(numbers))
+    rows, buckets, values = hashed_grams(texts_of(block, evidence.schema, source))
     rarity = np.log((count + 1) / (np.bincount(buckets, minlength=1 << HASH_BITS) + 1)) + 1
     rarity /= np.sqrt(np.mean(rarity[buckets] ** 2))
     matrix = _Sparse(rows, buckets, values * rarity[buckets], count)
     weights = evidence.learns[:, evidence.folds_of(block, numbers)] * 1.0
     if block.weights is not None:
         weights *= block.weights / block.weights.mean()
-    for name, targets in zip(outputs.names, outputs(block).T, strict=True):
+    for name, targets in zip(evidence.output_names, evidence.outputs(block).T, strict=True):
         fits = (matrix.ridge(targets, version) * rarity for version in weights)
         yield [TextScore(source, name, fit.astype("<f4").tobytes()) for fit in fits]
 

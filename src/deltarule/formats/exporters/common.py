@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from importlib.resources import files
 
-from deltarule.data.schema import Label
 from deltarule.engine.layout import Array
 from deltarule.io.cells import missing_markers
-from deltarule.model.model import Model
 from deltarule.model.network import Network
+from deltarule.model.trained import Trained
 
 PER_LINE = {"f": 6, "i": 16, "u": 16}  # numbers, by their kind
 
@@ -40,26 +39,21 @@ def indented(lines: Iterable[str]) -> str:
     return "\n".join(f"    {line}" for line in lines)
 
 
-def output_labels(model: Model) -> list[Label]:
-    """Each target's name or, where it has labels, those in their own type."""
-    return [label for column in model.schema.targets for label in column.labels or [column.name]]
-
-
-def blank_spellings(model: Model) -> list[str]:
+def blank_spellings(model: Trained) -> list[str]:
     """The usual ways to write a missing value, for an export that can only compare whole texts."""
     given = model.schema.missing
     blanks = missing_markers(given)
     return sorted({*blanks, *map(str.upper, blanks), *map(str.title, blanks), *given, "NaN", "NaT"})
 
 
-def description(model: Model) -> str:
+def description(model: Trained) -> str:
     """A sentence that holds none of the user's text."""
-    kinds = Counter(map(_in_words, model.networks))
+    kinds, end = Counter(map(_in_words, model.networks)), ", plus a linear trend." if model.trend else "."
     if len(model.networks) == 1:
-        return f"A network with {next(iter(kinds))}."
+        return f"A network with {next(iter(kinds))}{end}"
     if len(kinds) == 1:
-        return f"The mean of {len(model.networks)} networks with {next(iter(kinds))}."
-    return f"A weighted mean of {len(model.networks)} networks of {len(kinds)} kinds."
+        return f"The mean of {len(model.networks)} networks with {next(iter(kinds))}{end}"
+    return f"A weighted mean of {len(model.networks)} networks of {len(kinds)} kinds{end}"
 
 
 def _in_words(network: Network) -> str:
@@ -67,7 +61,7 @@ def _in_words(network: Network) -> str:
     return f"layers {','.join(map(str, network.sizes))}, {hidden}{network.output} outputs"
 
 
-def answers_in_words(model: Model) -> str:
+def answers_in_words(model: Trained) -> str:
     return "the targets, in their own units" if model.head.numeric else "each class's probability"
 
 

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from deltarule import __version__
 from deltarule.data.kinds.category_effects import Lookup
 from deltarule.data.kinds.date import Calendar
 from deltarule.data.schema import DAY, OTHER, Column
-from deltarule.formats.exporters.common import Names, blank_spellings, description, output_labels
+from deltarule.formats.exporters.common import Names, blank_spellings, description
 from deltarule.io.cells import missing_numbers, parse_number
-from deltarule.model.device.functions import REACH, functions_of
+from deltarule.model.arithmetic.functions import REACH, functions_of
 from deltarule.model.device.program import refuse_text
-from deltarule.model.model import Model
 from deltarule.model.network import Network
+from deltarule.model.trained import Trained
+from deltarule.version import __version__
 
 # Old versions on purpose: runtimes that are years old read them.
 IR_VERSION = 7
@@ -54,6 +54,9 @@ class _Graph:
         """The first where the value is not NaN."""
         return self.node("Where", self.node("Equal", value, value), then, otherwise)
 
+    def clamp(self, value: str, low: Any, high: Any) -> str:
+        return self.node("Min", self.node("Max", value, low), high)
+
     def column(self, matrix: str, index: int) -> str:
         return self.node("Gather", matrix, np.array([index], np.int64), axis=1)
 
@@ -62,11 +65,11 @@ class _Graph:
         return self.constants[-1].name
 
 
-def columns_graph(model: Model) -> ModelProto:
+def columns_graph(model: Trained) -> ModelProto:
     """An input for each column, under its name."""
     graph, columns = _Graph(), model.schema.inputs
     inputs = [
-        _rows(graph.names.claim(c.name), "object" if c.labels or c.kind == "text" else "float64")
+        _rows(graph.names.claim(c.name), "object" if c.labels or c.kind.needs_text else "float64")
         for c in columns
     ]
     raw = [_read(graph, value.name, column, model) for value, column in zip(inputs, columns, strict=True)]
@@ -76,7 +79,7 @@ def columns_graph(model: Model) -> ModelProto:
     return _finished(graph, model, inputs, outputs)
 
 
-def matrix_graph(model: Model, kind: str = "float32") -> ModelProto:
+def matrix_graph(model: Trained, kind: str = "float32") -> ModelProto:
     """As scikit-learn's converters have it: from X to variable, or to label and probabilities."""
     graph, columns = _Graph(), model.schema.inputs
     inputs = [_rows(graph.names.claim("X"), kind, len(columns))]
@@ -87,17 +90,19 @@ def matrix_graph(model: Model, kind: str = "float32") -> ModelProto:
     for j in np.flatnonzero(coded).tolist():
         here, code = np.arange(len(columns)) == j, graph.column(given, j)
         if (numbers := _as_numbers(columns[j], kind)) is not None:
-            hits = graph.cast(graph.node("Equal", code, numbers), "float64")
-            code = graph.node(
-                "Sub", graph.node("MatMul", hits, np.arange(1.0, len(numbers) + 1)[:, None]), 1.0
-            )
-            code = graph.known(graph.column(raw, j), code, math.nan)
+            code = graph.known(graph.column(raw, j), _place(graph, code, numbers), math.nan)
         raw = graph.node("Where", here, code, raw)
     answers = _answers(graph, model, raw)
     output = graph.cast(answers, kind, "variable" if model.head.numeric else "probabilities")
     return _finished(
         graph, model, inputs, [*_label(graph, model, answers), _rows(output, kind, model.head.width)]
     )
+
+
+def _place(graph: _Graph, x: str, numbers: Any) -> str:
+    """The index of each value among these different numbers, or OTHER."""
+    hits = graph.cast(graph.node("Equal", x, numbers), "float64")
+    return graph.node("Add", graph.node("MatMul", hits, np.arange(len(numbers))[:, None] - OTHER), OTHER)
 
 
 def _as_numbers(column: Column, kind: str) -> Any:
@@ -110,7 +115,7 @@ def _as_numbers(column: Column, kind: str) -> Any:
 
 
 def _finished(
-    graph: _Graph, model: Model, inputs: list[ValueInfoProto], outputs: list[ValueInfoProto]
+    graph: _Graph, model: Trained, inputs: list[ValueInfoProto], outputs: list[ValueInfoProto]
 ) -> ModelProto:
     domains = {node.domain for node in graph.nodes}
     proto = helper.make_model(
@@ -122,7 +127,7 @@ def _finished(
         doc_string=description(model),
     )
     categories = {column.name: column.labels for column in model.schema.inputs if column.labels}
-    facts = {"inputs": model.inputs, "outputs": output_labels(model), "categories": categories}
+    facts = {"inputs": model.inputs, "outputs": model.schema.output_labels, "categories": categories}
     helper.set_model_props(proto, {key: json.dumps(value) for key, value in facts.items()})
     return proto
 
@@ -133,18 +138,18 @@ def _rows(name: str, kind: Any, *width: int) -> ValueInfoProto:
     )
 
 
-def _label(graph: _Graph, model: Model, answers: str) -> list[ValueInfoProto]:
+def _label(graph: _Graph, model: Trained, answers: str) -> list[ValueInfoProto]:
     if model.head.numeric:
         return []
-    names = output_labels(model)
+    names = model.schema.output_labels
     labels = np.array(names, object if isinstance(names[0], str) else None)
     likeliest = graph.node("ArgMax", graph.cast(answers, "float32"), axis=1, keepdims=0)
     return [_rows(graph.node("Gather", labels, likeliest, output="label"), labels.dtype)]
 
 
-def _read(graph: _Graph, value: str, column: Column, model: Model) -> str:
+def _read(graph: _Graph, value: str, column: Column, model: Trained) -> str:
     """Doubles [rows, 1], as the reader would give them."""
-    if column.labels or column.kind == "text":
+    if column.labels or column.kind.needs_text:
         codes = dict.fromkeys(blank_spellings(model), math.nan) | column.codes
         table: dict[str, Any] = {
             "keys_strings": list(codes),
@@ -158,19 +163,36 @@ def _read(graph: _Graph, value: str, column: Column, model: Model) -> str:
     return graph.node("Unsqueeze", value, np.array([1], np.int64))
 
 
-def _answers(graph: _Graph, model: Model, raw: str) -> str:
+def _answers(graph: _Graph, model: Trained, raw: str) -> str:
     """Doubles [rows, outputs] from the raw inputs."""
     refuse_text(model, "ONNX")
     if model.derived:
         derived = (_derive(graph, graph.column(raw, each.source), each) for each in model.derived)
         raw = graph.node("Concat", raw, *derived, axis=1)
     features, scaling = _features(graph, model, raw), model.scaling
+    shares: list[Any] = list(map(float, model.shares))
+    if model.fallback:
+        flags = graph.node("Gather", features, np.array(model.fallback.flags, np.int64), axis=1)
+        unseen = graph.node(
+            "Greater", graph.node("ReduceMax", graph.cast(flags, "float32"), axes=[1]), np.float32(0)
+        )
+        shares = [
+            graph.node("Where", unseen, float(other), own)
+            for other, own in zip(model.fallback.shares, shares, strict=True)
+        ]
     members = [
-        graph.node("Mul", graph.cast(_forward(graph, network, features), "float64"), float(share))
-        for share, network in zip(model.shares, model.networks, strict=True)
+        graph.node("Mul", graph.cast(_forward(graph, network, features), "float64"), share)
+        for share, network in zip(shares, model.networks, strict=True)
     ]
     scaled = graph.node("Mul", graph.node("Sum", *members), np.array(scaling.scale, float))
     answers = graph.node("Add", scaled, np.array(scaling.centre, float))
+    if scaling.limits:
+        answers = graph.clamp(answers, *scaling.ends())
+    if model.trend:
+        x = graph.node("Gather", raw, np.array(model.trend.sources, np.int64), axis=1)
+        centre, low, high = model.trend.limits
+        offsets = graph.known(x, graph.node("Sub", graph.clamp(x, low, high), centre), 0.0)
+        answers = graph.node("Add", answers, graph.node("MatMul", offsets, model.trend.slopes))
     least = np.where(np.isin(range(model.head.width), scaling.nonnegative), 0, -np.inf)
     return graph.node("Max", answers, least) if scaling.nonnegative else answers
 
@@ -178,11 +200,16 @@ def _answers(graph: _Graph, model: Model, raw: str) -> str:
 def _derive(graph: _Graph, x: str, derived: Any) -> str:
     if isinstance(derived, Lookup):
         count = len(derived.values) - 2
+        if derived.keys:
+            keys = np.where(
+                np.diff(derived.keys, prepend=-np.inf) > 0, derived.keys, np.nan
+            )  # a float may merge two
+            x = graph.known(x, _place(graph, x, keys), x)
         listed = graph.node("And", graph.node("Greater", x, OTHER), graph.node("Less", x, float(count)))
         place = graph.known(x, graph.node("Where", listed, x, count + 1.0), float(count))
         return graph.node("Gather", np.array(derived.values, float), graph.cast(place, "int64"))
     if isinstance(derived, Calendar):
-        seconds = graph.node("Min", graph.node("Max", graph.known(x, x, 0.0), -1e13), 1e13)
+        seconds = graph.clamp(graph.known(x, x, 0.0), -1e13, 1e13)
         return graph.known(x, _calendar(graph, seconds, derived.name), x)
     return x  # a text's score, which no feature reads
 
@@ -217,7 +244,7 @@ def _calendar(graph: _Graph, seconds: str, part: str) -> str:
     return graph.node("Sub", graph.node("Add", days, 1.0), start_of(first))
 
 
-def _features(graph: _Graph, model: Model, sources: str) -> str:
+def _features(graph: _Graph, model: Trained, sources: str) -> str:
     field, precision = model.features.array, model.networks[0].precision
     x = graph.node("Gather", sources, field("source").astype(np.int64), axis=1)
     z = graph.node("Sub", x, field("centre"))
@@ -225,7 +252,7 @@ def _features(graph: _Graph, model: Model, sources: str) -> str:
         matches = graph.cast(graph.node("Equal", x, field("centre")), "float64")
         z = graph.node("Where", field("match") > 0, matches, z)
     z = graph.known(x, graph.node("Mul", z, field("scale")), field("fill"))
-    z = graph.cast(graph.node("Min", graph.node("Max", z, field("low")), field("high")), precision)
+    z = graph.cast(graph.clamp(z, field("low"), field("high")), precision)
     if not field("softness").any():
         return z
     squares = graph.node("Mul", graph.node("Mul", z, field("softness").astype(precision)), z)
@@ -241,7 +268,7 @@ def _forward(graph: _Graph, network: Network, x: str) -> str:
         else:
             sums = graph.node("Sub", graph.node("MatMul", x, weights), -biases)
         if function == "exp":
-            x = graph.node("Exp", graph.node("Min", graph.node("Max", sums, -reach), reach))
+            x = graph.node("Exp", graph.clamp(sums, -reach, reach))
         elif function != "silu":
             x = graph.node(OPERATORS[function], sums)
         elif usual:

@@ -6,10 +6,10 @@ from deltarule.model.description import columns, estimates, networks, training
 from deltarule.settings.command import train_command
 
 if TYPE_CHECKING:
-    from deltarule.model.model import Model
+    from deltarule.model.trained import Trained
 
 
-def describe(model: "Model") -> list[tuple[str, str]]:
+def describe(model: "Trained") -> list[tuple[str, str]]:
     """(heading, text) rows. The text holds users' names as they are, so escape it for where it goes."""
     rows = [("Task", model.head.purpose), *columns.rows(model.schema), *networks.rows(model)]
     if model.record is None:
@@ -19,6 +19,6 @@ def describe(model: "Model") -> list[tuple[str, str]]:
     return [*rows, *training.rows(model.record), *estimates.rows(model.record), *device_rows(model)]
 
 
-def command_line(model: "Model") -> str:
+def command_line(model: "Trained") -> str:
     """The command that trains this model again. Empty for a book's weights file, which does not say."""
     return train_command(model.record.data, model.record.options) if model.record else ""

@@ -5,33 +5,41 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from deltarule.settings.wording import counted
+from deltarule.settings.wording import counted, listed
 
 if TYPE_CHECKING:
-    from deltarule.model.model import Model
     from deltarule.model.network import Network
+    from deltarule.model.trained import Trained
 
-TOKEN = 1e-5  # a network with no larger share is there only for its shape, or to carry a trend
 
-
-def rows(model: "Model") -> Iterator[tuple[str, str]]:
-    members = [
-        (network, share) for network, share in zip(model.networks, model.shares, strict=True) if share > TOKEN
-    ]
-    shapes, count = defaultdict(list), len(members)
-    for network, share in members:
+def rows(model: "Trained") -> Iterator[tuple[str, str]]:
+    shapes, count = defaultdict(list), len(model.networks)
+    for network, share in zip(model.networks, model.shares, strict=True):
         shapes[shape(network)].append(share)
-    features, inputs = len(model.features), len(model.inputs)
-    encoded = [f"{counted(inputs, 'input')} encoded as {features:,}"] if features != inputs else []
+    features, names = len(model.features), model.inputs
+    encoded = [f"{counted(len(names), 'input')} encoded as {features:,}"] if features != len(names) else []
     if len(shapes) == 1:
-        yield "Layers", shape(members[0][0], *encoded)
+        yield "Layers", shape(model.networks[0], *encoded)
         if count > 1:
-            equal = all(math.isclose(share, 1 / count, rel_tol=TOKEN) for _, share in members)
+            equal = all(math.isclose(share, 1 / count, rel_tol=1e-5) for share in model.shares)
             yield "Members", f"{count} such networks, their answers {'averaged' if equal else 'weighted'}"
-        return
-    for text, shares in shapes.items():
-        yield "Layers", f"{text}: {counted(len(shares), 'member')}, {sum(shares):.0%} of the answer"
-    yield "Members", ", with ".join([f"{count} networks, their answers added in those shares", *encoded])
+    else:
+        for text, shares in shapes.items():
+            use = (
+                "for unseen categories"
+                if model.fallback and not any(shares)
+                else f"{sum(shares):.0%} of the answer"
+            )
+            yield "Layers", f"{text}: {counted(len(shares), 'member')}, {use}"
+        yield "Members", ", with ".join([f"{count} networks, their answers added in those shares", *encoded])
+    if model.trend:
+        straight = listed([names[j] for j in dict.fromkeys(model.trend.sources)])
+        yield "Trend", f"a straight line in {straight}, to which the networks add"
+    if model.identifiers:
+        yield (
+            "Identifiers",
+            f"{listed([names[j] for j in sorted(model.identifiers)])}: whole numbers that are also used as categories",
+        )
 
 
 def shape(network: "Network", *first: str) -> str:

@@ -1,4 +1,4 @@
-"""A summary of scores in words, each beside what guessing would give. Format 1's estimates have few keys."""
+"""A summary of scores in words, each beside what guessing would give. Any score may be absent."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 Scores = dict[str, Any]
 
 UNEVEN = 0.4  # the rarest class's rows over the commonest's, below which accuracy flatters
-SLIGHT = 0.02  # a share of guessing's loss; to save less is to do no better
+CRITICAL = 1.96  # standard errors
 
 
 def figures(scores: Scores, digits: int = 6) -> dict[str, str]:
@@ -17,7 +17,7 @@ def figures(scores: Scores, digits: int = 6) -> dict[str, str]:
         "r2": ("R2", "{:z.4f}", ""),
         "accuracy": ("Accuracy", "{:.2%}", "always guessing the commonest class"),
         "log_loss": ("Log loss", "{:.4g}", "guessing"),
-        "auc": ("AUC", "{:.4f} (guessing: 0.5)", ""),
+        "auc": ("AUC", "{:.4f}", "guessing"),
         "average_precision": ("Average precision", "{:.4f}", "guessing"),
     }
     texts = {}
@@ -25,8 +25,16 @@ def figures(scores: Scores, digits: int = 6) -> dict[str, str]:
         if key in scores:
             (name, form, guess), baseline = forms[key], scores.get(f"baseline_{key}")
             beside = "" if baseline is None else f" ({guess}: {form.format(baseline)})"
-            texts[name] = form.format(scores[key]) + beside
+            beside = f" ({guess}: 0.5)" if key == "auc" else beside
+            texts[name] = form.format(scores[key]) + _plus_or_minus(scores, key) + beside
     return texts
+
+
+def _plus_or_minus(scores: Scores, key: str) -> str:
+    if (error := scores.get(f"{key}_standard_error")) is None:
+        return ""
+    rounded = float(f"{error:.2g}")
+    return f" ± {100 * rounded:g}%" if key == "accuracy" else f" ± {rounded:g}"
 
 
 def is_uneven(scores: Scores) -> bool:
@@ -59,13 +67,19 @@ def _found(precision: float | None, recall: float) -> str:
 
 
 def is_no_better(scores: Scores) -> bool:
-    """Than guessing."""
+    """Whether the scores fail to beat the baseline's by more than chance would, one time in forty."""
+    rows = scores["rows"]
     if "r2" in scores:
-        return bool(scores["r2"] < SLIGHT and scores.get("baseline_rmse", 1) > 0)
+        # An F test. Its bound is about one standard error, which also allows for long tails and groups.
+        r2, error = scores["r2"], scores.get("r2_standard_error", 0.0)
+        significant = rows * r2 > CRITICAL**2 * (1 - r2) and r2 > error
+        return not significant and scores.get("baseline_rmse", 1) > 0
     if "auc" not in scores or "classes" not in scores:
         return bool(scores["accuracy"] <= scores.get("baseline_accuracy", 0) < 1)
     # Probabilities that are too high or too low cost log loss, but may still put the rows in order.
     share, classes = scores["baseline_average_precision"], len(scores["classes"])
-    chance = (12 * scores["rows"] * share * (1 - share) * (classes - 1)) ** -0.5  # the AUC's standard error
-    in_order = scores["auc"] > 0.5 + 2 * chance
-    return not in_order and bool(scores["log_loss"] > (1 - SLIGHT) * scores["baseline_log_loss"])
+    by_chance = (12 * rows * share * (1 - share) * (classes - 1)) ** -0.5  # the AUC's standard error
+    in_order = scores["auc"] > 0.5 + CRITICAL * max(by_chance, scores.get("auc_standard_error", 0.0))
+    gain = scores["baseline_log_loss"] - scores["log_loss"]
+    likelier = 2 * rows * gain > CRITICAL**2 and gain > scores.get("log_loss_standard_error", 0.0)
+    return not (in_order or likelier)

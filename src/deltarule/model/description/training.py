@@ -1,5 +1,6 @@
 """How the training went."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,12 @@ def rows(record: "Record") -> Iterator[tuple[str, str]]:
 
 
 def _method(record: "Record") -> str:
+    if len(record.candidates) > 1:
+        shares = Counter[str]()
+        for candidate in record.candidates:
+            shares[candidate.method] += candidate.share  # type: ignore[assignment]
+        chosen = ", ".join(f"{method} {share:.0%}" for method, share in shares.most_common() if share)
+        return f"auto, which weighed {len(record.candidates)} candidates on held-out rows: {chosen}"
     plan, book = record.plan, record.plan.method == "backprop"
     settings = {
         "rate": plan.rate,
@@ -40,10 +47,9 @@ def _method(record: "Record") -> str:
 def _why_stopped(record: "Record") -> str:
     plan = record.plan
     short = f", short of the tolerance of {plan.tolerance:g}" if plan.tolerance else ""
+    searched = plan.folds and "method" not in record.options
     settled = (
-        "the error on validation rows had stopped falling"
-        if plan.patience
-        else "no step lowers the error further"
+        "the error on validation rows had stopped falling" if searched else "no step lowers the error further"
     )
     why = {
         "tolerance": f"at the tolerance of {plan.tolerance:g}",
@@ -51,8 +57,8 @@ def _why_stopped(record: "Record") -> str:
         "converged": f"converged: {settled}{short}",
         "interrupted": f"interrupted before the limit of {counted(plan.cycles, 'cycle')}",
     }.get(record.stopped, record.stopped)
-    if record.best_cycle and plan.folds > 1:
-        why += "; each member kept its best cycle on validation rows"
+    if record.best_cycle and searched:
+        why += "; each kind of member kept its best cycle on validation rows"
     elif record.best_cycle:
         why += f"; kept cycle {record.best_cycle:,}, the best on validation rows"
     return why

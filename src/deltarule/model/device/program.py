@@ -3,23 +3,22 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.data.kinds.category_effects import Lookup
-from deltarule.data.kinds.date import Calendar
+from deltarule.data.kinds.date import Calendar, Part
 from deltarule.errors import ModelError
 from deltarule.io.cells import missing_numbers
-from deltarule.model.device.arithmetic import LARGEST
-from deltarule.model.device.functions import FUNCTIONS, functions_of
-from deltarule.model.features import Feature, Scaling
-from deltarule.model.model import Model
+from deltarule.model.arithmetic.device import LARGEST
+from deltarule.model.arithmetic.functions import FUNCTIONS, functions_of
+from deltarule.model.features import Feature, Features, Scaling
+from deltarule.model.trained import Trained
 from deltarule.settings.wording import listed
 
 BLOCKS = (8, 4, 1)  # of units whose sums are made together; the template has these sizes too
-PARTS = ("month", "day", "weekday", "day of year", "hour")  # of a date
 
 Table = NDArray[Any]
 
@@ -36,7 +35,7 @@ class Program:
     outputs: int
 
 
-def program_of(model: Model) -> Program:
+def program_of(model: Trained) -> Program:
     """In the model's own precision."""
     refuse_text(model, "C")
     device, networks = model.device, model.networks
@@ -44,11 +43,12 @@ def program_of(model: Model) -> Program:
     outer, real = map(np.dtype, ("f4", "f4") if device else ("f8", networks[0].precision))
     places, work = _places(model)
     derived = _derived(model)
-    values = [value for each in derived.values() if isinstance(each, Lookup) for value in each.values]
+    lookups = [each for each in derived.values() if isinstance(each, Lookup)]
+    values = [value for each in lookups for value in (*each.keys, *each.values)]
     index = np.dtype("u2" if max(work, len(model.owners), len(values)) < 2**16 else "u4")
     markers = _markers(model, outer)
     sources = {source: len(model.inputs) + k for k, source in enumerate(derived)}
-    features = device.features(model) if device else model.features
+    features = features_of(model)
     soft = any(f.softness for f in features)
 
     def table(rows: Any, **fields: Any) -> Table:
@@ -73,13 +73,23 @@ def program_of(model: Model) -> Program:
         ),
         "layers": table(
             _layer_rows(model, places),
-            factor=outer,
+            **dict.fromkeys(("factor", *["fallback"] * bool(model.fallback)), outer),
             **dict.fromkeys(("source", "inputs", "target", "units"), index),
             function=np.dtype("u1"),
             last=np.dtype("u1"),
         ),
         **(_integers(model) if precision == "int8" else {"weights": _weights(model).astype(real)}),
-        "scaling": table(_scaling_rows(model), centre=outer, scale=outer, stops=np.dtype("u1")),
+        "scaling": table(
+            _scaling_rows(model, outer),
+            **dict.fromkeys(("centre", "scale", *("low", "high") * bool(model.scaling.limits)), outer),
+            stops=np.dtype("u1"),
+        ),
+        "trend": table(
+            _trend_rows(model, outer),
+            **dict.fromkeys(("offset", "low", "high", "slope"), outer),
+            input=index,
+            output=index,
+        ),
         "ranges": table(_range_rows(model, outer), low=outer, high=outer, input=index),
     }
     tables = {name: each for name, each in tables.items() if len(each)}
@@ -90,9 +100,12 @@ def program_of(model: Model) -> Program:
         "reals": precision != "int8",
         "known": bool(model.ranges),
         "soft": soft,
+        "keys": any(each.keys for each in lookups),
+        "limits": bool(model.scaling.limits),
+        "fallback": model.fallback is not None,
         "match": any(f.match for f in features),
         "calendar": any(isinstance(each, Calendar) for each in derived.values()),
-        "dates": any(column.kind == "date" for column in model.schema.inputs),
+        "dates": any(column.kind.is_time for column in model.schema.inputs),
         "powers": bool(functions - {"identity", "relu"}),
         "divides": soft or bool(functions - {"identity", "relu", "exp"}),
         "math": soft or bool(functions - {"identity", "relu"}),  # whose routines share others
@@ -105,24 +118,26 @@ def program_of(model: Model) -> Program:
     return Program(precision, outer, real, index, tables, frozenset(pieces), work, model.head.width)
 
 
-def refuse_text(model: Model, format: str) -> None:
-    columns = [model.schema.inputs[j] for j in used_inputs(model)]
-    if names := [column.name for column in columns if column.kind == "text"]:
+def features_of(model: Trained) -> Features:
+    """The networks' own, then the fallback's flags, which 8-bit units must not round away."""
+    own = model.device.features(model) if model.device else model.features
+    return Features([*own, *(model.features[k] for k in (model.fallback.flags if model.fallback else ()))])
+
+
+def refuse_text(model: Trained, format: str) -> None:
+    columns = [model.schema.inputs[j] for j in model.used_inputs]
+    if names := [column.name for column in columns if column.kind.needs_text]:
         raise ModelError(
             f"{format} cannot hold the free text of {listed(names)}: train with --ignore"
             f" {shlex.quote(','.join(names))}, or export to Python"
         )
 
 
-def used_inputs(model: Model) -> list[int]:
-    return sorted({int(model.owners[feature.source]) for feature in model.features})
-
-
 def _limits(feature: Feature) -> tuple[float, float, float, float]:
     return min(max(feature.fill, feature.low), feature.high), feature.low, feature.high, feature.softness
 
 
-def _derived(model: Model) -> dict[int, Any]:
+def _derived(model: Trained) -> dict[int, Any]:
     """Those that a feature reads, by their place among the sources."""
     used = {feature.source for feature in model.features}
     return {k: each for k, each in enumerate(model.derived, len(model.inputs)) if k in used}
@@ -132,40 +147,42 @@ def _derived_rows(derived: list[Calendar | Lookup]) -> Iterator[tuple[int, ...]]
     first = 0
     for each in derived:
         if isinstance(each, Calendar):
-            yield each.source, PARTS.index(each.name), 0, 0
+            yield each.source, get_args(Part).index(each.name), 0, 0
         else:
-            yield each.source, 0, first, len(each.values) - 2
+            first += len(each.keys)  # which lie just before the values
+            yield each.source, bool(each.keys), first, len(each.values) - 2
             first += len(each.values)
 
 
-def _markers(model: Model, outer: np.dtype[Any]) -> Table:
+def _markers(model: Trained, outer: np.dtype[Any]) -> Table:
     numbers = np.array(missing_numbers(model.schema.missing))
     return np.unique(numbers[np.abs(numbers) <= np.finfo(outer).max].astype(outer))
 
 
-def _places(model: Model) -> tuple[list[list[int]], int]:
+def _places(model: Trained) -> tuple[list[list[int]], int]:
     """Where each layer's units start in the one array, and its length.
 
     Layers take its two ends in turn, past the features if a later network still needs those.
     """
-    kept = len(model.features) if len(model.networks) > 1 else 0
+    kept = len(features_of(model)) if model.networks[1:] or model.fallback else 0
     every = [(0 if kept else n.sizes[0], *n.sizes[1:]) for n in model.networks]
     work = kept + max(sum(sizes[k : k + 2]) for sizes in every for k in range(len(sizes)))
     places = [[0] + [work - size if k % 2 else kept for k, size in enumerate(s[1:], 1)] for s in every]
     return places, work
 
 
-def _layer_rows(model: Model, places: list[list[int]]) -> Iterator[tuple[Any, ...]]:
+def _layer_rows(model: Trained, places: list[list[int]]) -> Iterator[tuple[Any, ...]]:
     integers = model.device.networks if model.device else ()
     for member, (network, starts) in enumerate(zip(model.networks, places, strict=True)):
         for k, function in enumerate(functions_of(network)):
             last = k == len(network.sizes) - 2
             factor = model.shares[member] if last else integers[member][k].gain if integers else 1.0
             ends = starts[k], network.sizes[k], starts[k + 1], network.sizes[k + 1]
-            yield factor, *ends, list(FUNCTIONS).index(function), last
+            other = [model.fallback.shares[member]] if model.fallback else []
+            yield factor, *other, *ends, list(FUNCTIONS).index(function), last
 
 
-def _weights(model: Model) -> Table:
+def _weights(model: Trained) -> Table:
     """For each block of units: their biases, then each input's weights."""
     matrices = (matrix for network in model.networks for matrix in network.matrices)
     blocks = (b for m in matrices for b in np.hsplit(m, np.cumsum(_blocks(m.shape[1]))[:-1]))
@@ -179,7 +196,7 @@ def _blocks(units: int) -> list[int]:
     return sizes
 
 
-def _integers(model: Model) -> dict[str, Table]:
+def _integers(model: Trained) -> dict[str, Table]:
     """A ReLU needs only its shift, and any other unit only its step."""
     assert model.device
     layers = [
@@ -195,17 +212,29 @@ def _integers(model: Model) -> dict[str, Table]:
     }
 
 
-def _scaling_rows(model: Model) -> Iterator[tuple[float, float, bool]]:
-    if (scaling := model.scaling) != Scaling.unchanged(model.head.width):
+def _scaling_rows(model: Trained, outer: np.dtype[Any]) -> Iterator[tuple[Any, ...]]:
+    if (scaling := model.scaling) != Scaling.unchanged(model.head.width) or model.trend:
         for k, pair in enumerate(zip(scaling.centre, scaling.scale, strict=True)):
-            yield *pair, k in scaling.nonnegative
+            limits = _finite(scaling.limits[k], outer) if scaling.limits else ()
+            yield *pair, *limits, k in scaling.nonnegative
 
 
-def _range_rows(model: Model, outer: np.dtype[Any]) -> Iterator[tuple[Any, Any, int]]:
+def _trend_rows(model: Trained, outer: np.dtype[Any]) -> Iterator[tuple[Any, ...]]:
+    for term in model.trend:
+        for k, slope in enumerate(term.slopes):
+            if slope:
+                yield -term.centre, *_finite((term.low, term.high), outer), slope, term.source, k
+
+
+def _finite(ends: tuple[float, float], outer: np.dtype[Any]) -> Table:
+    return np.clip(ends, -LARGEST, LARGEST) if outer == "f4" else np.array(ends)
+
+
+def _range_rows(model: Trained, outer: np.dtype[Any]) -> Iterator[tuple[Any, Any, int]]:
     """Rounded inwards, which leaves every number of that type on the side where it was."""
     for j, usual in enumerate(model.ranges):
         if usual:
-            ends = np.array([usual.low, usual.high])
-            low, high = near = (ends.clip(-LARGEST, LARGEST) if outer == "f4" else ends).astype(outer)
+            ends = usual.low, usual.high
+            low, high = near = _finite(ends, outer).astype(outer)
             inner = np.nextafter(near, np.array([np.inf, -np.inf], outer))
             yield inner[0] if low < ends[0] else low, inner[1] if high > ends[1] else high, j

@@ -5,11 +5,11 @@ from typing import Any
 
 from deltarule.model.device.footprint import footprints, largest
 from deltarule.model.device.program import program_of
-from deltarule.model.model import Model
+from deltarule.model.trained import Trained
 from deltarule.settings.device import CHIPS
 
 
-def needs(model: Model) -> dict[str, Any]:
+def needs(model: Trained) -> dict[str, Any]:
     """Of the C header. The figures for no one chip are those of the budget's, or else enough for any."""
     program = program_of(model)
     each = footprints(program)
@@ -32,13 +32,13 @@ def needs_in_words(facts: dict[str, Any]) -> list[str]:
     ]
 
 
-def device_facts(model: Model) -> dict[str, Any]:
+def device_facts(model: Trained) -> dict[str, Any]:
     if not (device := model.device):
         return {}
     return needs(model) | {"budget": device.budget, "full_estimate": device.full_estimate}
 
 
-def device_rows(model: Model) -> Iterator[tuple[str, str]]:
+def device_rows(model: Trained) -> Iterator[tuple[str, str]]:
     """They follow the estimates."""
     if not (device := model.device):
         return

@@ -29,7 +29,7 @@ class Head(ABC):
     @cached_property
     def names(self) -> list[str]:
         """Of the outputs."""
-        return self.schema.outputs
+        return list(self.schema.outputs)
 
     @property
     def width(self) -> int:

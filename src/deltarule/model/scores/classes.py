@@ -1,14 +1,26 @@
 """The scores of probabilities of classes."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from deltarule.data.schema import Floats
+from deltarule.data.schema import Floats, Schema
 from deltarule.model.scores.ranking import Curve, Ranking
 
-if TYPE_CHECKING:
-    from deltarule.model.heads import Classes
+
+class Decider(Protocol):
+    """What the scores need to know of a classifier."""
+
+    @property
+    def schema(self) -> Schema: ...
+    @property
+    def width(self) -> int: ...
+    @property
+    def rarer(self) -> int | None: ...
+    @property
+    def threshold(self) -> float | None: ...
+    def answered(self, answers: Floats) -> NDArray[np.intp]: ...
 
 
 def log_loss(chances: Floats) -> Floats:
@@ -17,7 +29,7 @@ def log_loss(chances: Floats) -> Floats:
 
 
 class ClassScores:
-    def __init__(self, head: "Classes") -> None:
+    def __init__(self, head: Decider) -> None:
         self._head, self.ranking = head, Ranking(head.width)
         # [actual, predicted]; the last row is for classes that the model does not know (OTHER is -1)
         self._confusion = np.zeros((head.width + 1, head.width))

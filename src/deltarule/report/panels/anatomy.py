@@ -11,8 +11,8 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from numpy.typing import NDArray
 
 from deltarule.data.schema import Floats
-from deltarule.model.model import Model
 from deltarule.model.network import Network
+from deltarule.model.trained import Trained
 from deltarule.report.canvas import image, new_axes
 from deltarule.report.evidence import Evidence
 from deltarule.report.figures import BLUE, GREY, INK, ORANGE, Chart, Diagram
@@ -23,7 +23,7 @@ MOST_LAYERS = 10
 MOST_LINES = 60  # between two layers that are not drawn whole
 
 
-def learning_curves(model: Model) -> Iterator[Chart]:
+def learning_curves(model: Trained) -> Iterator[Chart]:
     if not (model.record and (curves := model.record.curves).cycles):
         return
     axes, key = new_axes(6), []
@@ -52,7 +52,7 @@ def learning_curves(model: Model) -> Iterator[Chart]:
     )
 
 
-def diagram(model: Model, found: Evidence | None) -> Diagram:
+def diagram(model: Trained, found: Evidence | None) -> Diagram:
     member = int(np.argmax(model.shares))
     network, sizes = model.networks[member], model.networks[member].sizes
     layers = list(range(len(sizes)))

@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 
 from deltarule.data.schema import DAY, Block, Column, Floats
 from deltarule.inspection.importance import BUDGET, trial_count
-from deltarule.model.model import Model
+from deltarule.model.trained import Trained
 from deltarule.report.canvas import image, new_axes, percent, write_ticks
 from deltarule.report.evidence import Evidence
 from deltarule.report.figures import (
@@ -50,7 +50,7 @@ class Effect(NamedTuple):
         return np.asarray(np.ptp(self.means, axis=0))
 
 
-def importance(model: Model, found: Evidence, span: int, measure: str) -> Bars:
+def importance(model: Trained, found: Evidence, span: int, measure: str) -> Bars:
     shown = found.main_inputs(MOST_BARS)
     rises, most = found.importance[shown], max(0.0, found.importance.max())
     note = f"The {measure} when one column is shuffled"
@@ -64,14 +64,14 @@ def importance(model: Model, found: Evidence, span: int, measure: str) -> Bars:
     return Bars(title="Importance", note=note, span=span, bars=lengths)
 
 
-def of_main_inputs(model: Model, found: Evidence) -> Iterator[Effect]:
+def of_main_inputs(model: Trained, found: Evidence) -> Iterator[Effect]:
     inputs = found.sample.inputs
     cost = sum(len(network.flat) for network in model.networks)
     rows = found.sources[: np.clip(BUDGET // (4 * MAIN_INPUTS * STEPS * cost), *ROWS)]
     for j in found.main_inputs(MAIN_INPUTS):
         column, seen = model.schema.inputs[j], inputs[~np.isnan(inputs[:, j]), j]
         values, counts = np.unique(seen, return_counts=True)
-        if len(values) < 2 or column.constant or column.kind == "text":
+        if len(values) < 2 or column.constant or column.kind.needs_text:
             continue
         if column.labels:
             values = values[np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]]
@@ -79,10 +79,13 @@ def of_main_inputs(model: Model, found: Evidence) -> Iterator[Effect]:
             low, high = np.quantile(seen, [0.01, 0.99], method="nearest")
             low, high = (low, high) if low < high else values[[0, -1]]
             whole = 2 < len(values) <= STEPS and not (values % 1).any()  # nothing lies between such values
-            values = values if whole else np.linspace(low, high, STEPS)
+            if j in model.identifiers:
+                values = np.unique(np.quantile(seen, np.linspace(0, 1, STEPS), method="nearest"))
+            elif not whole:
+                values = np.linspace(low, high, STEPS)
         changed = np.tile(rows, (len(values), 1, 1))
         changed[:, :, j] = values[:, None]
-        if column.kind == "date" and np.ptp(values) > STEPS * WEEK / 4:  # each row keeps its weekday and hour
+        if column.kind.is_time and np.ptp(values) > STEPS * WEEK / 4:  # each row keeps its weekday and hour
             changed[:, :, j] += np.nan_to_num((rows[:, j] - values[:, None] + WEEK / 2) % WEEK - WEEK / 2)
         changed = changed.reshape(-1, rows.shape[1])
         for at, derived in enumerate(model.derived, len(model.inputs)):

@@ -10,8 +10,8 @@ from deltarule.data.schema import Column, Floats
 from deltarule.inspection.explanation import Explainer, weightiest
 from deltarule.model.background import learn_background
 from deltarule.model.description.estimates import column_of
-from deltarule.model.model import Model
 from deltarule.model.spelling import quoted
+from deltarule.model.trained import Trained
 from deltarule.report.canvas import image, new_axes, write_ticks
 from deltarule.report.evidence import Evidence
 from deltarule.report.figures import (
@@ -33,7 +33,7 @@ class Verdict(NamedTuple):
     cells: dict[str, str]  # by heading
 
 
-def over_time(model: Model, found: Evidence, losses: Floats, name: str, *, root: bool) -> Iterator[Chart]:
+def over_time(model: Trained, found: Evidence, losses: Floats, name: str, *, root: bool) -> Iterator[Chart]:
     """The mean of the rows' losses, or its root, by date or in the file's order if that is one of time."""
     if (clock := _clock(model, found)) is None:
         return
@@ -55,12 +55,12 @@ def over_time(model: Model, found: Evidence, losses: Floats, name: str, *, root:
     yield Chart(title="Error over time", note=note, span=6, image=image(axes), x=column.name, y=name, key=key)
 
 
-def _clock(model: Model, found: Evidence) -> tuple[Column, Floats, float] | None:
+def _clock(model: Trained, found: Evidence) -> tuple[Column, Floats, float] | None:
     """What tells the time, each row's, and where training ended."""
     record, inputs = model.record, model.schema.inputs
     name = record and column_of(record, "estimate_later")
     named = [j for j, column in enumerate(inputs) if column.name == name and not column.labels]
-    dated = [j for j, column in enumerate(inputs) if column.kind == "date" and not column.constant]
+    dated = [j for j, column in enumerate(inputs) if column.kind.is_time and not column.constant]
     for j in named or dated:
         seen = model.ranges[j] if model.ranges else None
         return inputs[j], found.sources[:, j], seen.highest if seen else np.nan
@@ -79,14 +79,14 @@ def worst(badness: Floats) -> list[int]:
 
 
 def worst_rows(
-    model: Model, found: Evidence, verdicts: list[Verdict], note: str, answer: str
+    model: Trained, found: Evidence, verdicts: list[Verdict], note: str, answer: str
 ) -> Iterator[Listing]:
     """`answer` says what the reasons add up to."""
     sample, main = found.sample, sorted(found.main_inputs(6))
     places = [f"{sample.places[verdict.row]:,}" for verdict in verdicts]
 
     def cell(row: int, j: int) -> str:
-        if model.schema.inputs[j].kind == "text":
+        if model.schema.inputs[j].kind.needs_text:
             return quoted(texts_of(sample.block, model.schema, j)[row])
         return speller(model.schema.inputs[j], sample.inputs[:, j])(sample.inputs[row, j])
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from deltarule.data.schema import Block, Column, Floats
 from deltarule.model.features import Feature
-from deltarule.model.model import Model
+from deltarule.model.trained import Trained
 from deltarule.report.canvas import image
 from deltarule.report.evidence import Evidence
 from deltarule.report.figures import Chart
@@ -42,10 +42,10 @@ class Surface(NamedTuple):
         )
 
 
-def surface_of(model: Model, found: Evidence | None) -> Surface | None:
+def surface_of(model: Trained, found: Evidence | None) -> Surface | None:
     inputs = model.schema.inputs
     pair = [j for j, column in enumerate(inputs) if not column.constant]
-    if len(pair) != 2 or any(column.kind in ("date", "text") for column in inputs):
+    if len(pair) != 2 or any(column.kind.is_encoded for column in inputs):
         return None
     rows = found.sample.inputs if found else np.empty((0, len(model.inputs)))
     (left, right), (bottom, top) = (_ends(model, j, rows[:, j]) for j in pair)
@@ -64,7 +64,7 @@ def surface_of(model: Model, found: Evidence | None) -> Surface | None:
     )
 
 
-def _ends(model: Model, j: int, values: Floats) -> tuple[float, float]:
+def _ends(model: Trained, j: int, values: Floats) -> tuple[float, float]:
     """A little more than the rows cover or, without rows, than the input's scaling was made for."""
     if labels := model.schema.inputs[j].labels:
         return -0.5, len(labels) - 0.5

@@ -8,9 +8,9 @@ from matplotlib.colors import to_rgba_array
 
 from deltarule.data.schema import Floats
 from deltarule.model.description.scores import Scores, is_uneven, rarest
-from deltarule.model.model import Model
 from deltarule.model.scores import log_loss
 from deltarule.model.spelling import brief
+from deltarule.model.trained import Trained
 from deltarule.report.canvas import new_axes
 from deltarule.report.evidence import Evidence
 from deltarule.report.figures import (
@@ -32,7 +32,7 @@ MOST_CURVES = 4  # classes in one chart of an input's effect
 
 @dataclass(frozen=True)
 class ClassView:
-    model: Model
+    model: Trained
     nouns = "class", "classes"
     importance = "rise in log loss"
 

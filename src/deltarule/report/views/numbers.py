@@ -8,8 +8,8 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 
 from deltarule.data.schema import Floats
 from deltarule.model.description.scores import Scores
-from deltarule.model.model import Model
 from deltarule.model.scores.numbers import spread
+from deltarule.model.trained import Trained
 from deltarule.report.canvas import new_axes
 from deltarule.report.evidence import Evidence
 from deltarule.report.figures import (
@@ -31,7 +31,7 @@ SHADES = LinearSegmentedColormap.from_list("shades", [BLUE, "#f7f7f7", ORANGE])
 
 @dataclass(frozen=True)
 class NumberView:
-    model: Model
+    model: Trained
     nouns = "number", "numbers"
     importance = "fall in R²"
 
@@ -59,13 +59,14 @@ class NumberView:
             yield from (confusion.matrix(names, counts), confusion.mistakes(names, counts))
         if names[1:]:
             yield residuals.by_target(found)
+        if intervals:
+            ends = intervals.around(self.model, found.sources, found.answers, USUAL_LEVEL)
         for k, name in enumerate(names[:MOST_TARGETS]):
             if (known := ~np.isnan(targets[:, k])).any():
                 actual, predicted = targets[known, k], found.answers[known, k]
                 yield from residuals.scatters(name, actual, predicted)
                 if intervals:
-                    ends = intervals.targets[k].ends(found.sources[known], predicted, USUAL_LEVEL)
-                    yield from residuals.coverage(name, actual, predicted, *ends)
+                    yield from residuals.coverage(name, actual, predicted, *ends[known, :, k].T)
 
     def surfaces(self, surface: Surface) -> Iterator[Chart]:
         span = 3 if self.model.targets[1:] else 4

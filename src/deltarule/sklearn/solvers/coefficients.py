@@ -5,8 +5,8 @@ import numpy as np
 from deltarule.engine.layout import Array
 from deltarule.errors import UsageError
 from deltarule.model.heads import Counts
-from deltarule.model.model import Model
 from deltarule.model.network import Network
+from deltarule.model.trained import Trained
 
 Weights = tuple[list[Array], list[Array]]  # coefs_ and intercepts_
 
@@ -14,7 +14,7 @@ Weights = tuple[list[Array], list[Array]]  # coefs_ and intercepts_
 class Coefficients:
     """Between a model's one network, which sees scaled numbers, and weights for the numbers as given."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Trained) -> None:
         moved = [(f.centre, f.scale) if f.scale and not f.match else (0.0, 1.0) for f in model.features]
         self._centre, self._scale = np.array(moved).T
         self._offset, self._factor = np.array(model.scaling[:2])

@@ -9,13 +9,12 @@ import numpy as np
 from deltarule.engine.layout import Array
 from deltarule.engine.simd.threads import Team
 from deltarule.errors import DivergenceError
-from deltarule.model.model import Model
+from deltarule.model.trained import Trained
 from deltarule.sklearn.parameters import Parameters
 from deltarule.sklearn.rows import Rows
 from deltarule.sklearn.solvers.convergence import Convergence
 from deltarule.sklearn.solvers.outcome import Diverged, Outcome, record_of, terms, warn
 from deltarule.sklearn.solvers.validation import Judge
-from deltarule.training.run import Run
 from deltarule.training.setup import Setup
 
 
@@ -60,8 +59,9 @@ class Descent:
         if (parameters.batch_size or 0) > rows.rows:
             warn("Got `batch_size` larger than the sample size. It is going to be clipped", UserWarning)
         if plan.batch >= rows.rows:  # the order of one batch is nothing to its sum
-            setup = replace(setup, plans=(replace(plan, shuffle=False),) * len(setup.plans))
-        self._run = run = Run(setup, rows, None, team)
+            setup = replace(setup, plan=replace(plan, shuffle=False))
+        self._setup, self._rows = setup, rows
+        self._run = run = setup.run(setup.chunks(rows), team)
         run.orders = _Shuffles(rows.rows, rng) if run.plan.shuffle else None
         learning = tuple(learner.network for learner in run.learners)
         self._judge = held and Judge(replace(setup.model, networks=learning), held, team.size)
@@ -108,7 +108,7 @@ class Descent:
         except DivergenceError:
             if not self._judge:
                 raise Diverged from None
-            convergence.end_cycle(self._parameters, run.chunks.data.rows, math.nan, math.nan)
+            convergence.end_cycle(self._parameters, run.chunks.rows, math.nan, math.nan)
             warn("Training diverged, and the best weights before that are kept: lower learning_rate_init.")
             return "diverged"
         except KeyboardInterrupt:
@@ -129,12 +129,12 @@ class Descent:
         sums = [sum(each) for each in zip(*(learner.losses for learner in learners), strict=True)]
         for learner in learners:
             learner.losses.clear()
-        count = len(learners) * self._run.chunks.data.rows * terms(self._run.setup.model)
+        count = len(learners) * self._run.chunks.rows * terms(self._setup.model)
         return [total / count for total in (sums if cycles > 1 else [sum(sums)])]
 
     def _end_cycle(self, convergence: Convergence, loss: float, cycle: int) -> bool:
         score = self._judge() if self._judge else None
-        stop = convergence.end_cycle(self._parameters, self._run.chunks.data.rows, loss, score)
+        stop = convergence.end_cycle(self._parameters, self._run.chunks.rows, loss, score)
         self._keep_if_best(convergence, cycle)
         if self._parameters.verbose:
             print(f"Iteration {cycle}, loss = {loss:.8f}")
@@ -148,11 +148,13 @@ class Descent:
         for learner in self._run.learners if self._judge else ():
             learner.keep_if_best(1 - convergence.best_score, cycle)
 
-    def _recorded(self, stopped: str) -> Model:
+    def _recorded(self, stopped: str) -> Trained:
         run, curves = self._run, self._run.history.curves()
         best, error = run.learners[0].numbers["best_cycle"], run.error_so_far() or 0.0
         if self._judge and len(errors := self._judge.errors) == run.place.cycle:
             curves = replace(curves, validation=[errors[cycle - 1] for cycle in curves.cycles])
             error = float(np.interp(best, curves.cycles, curves.training)) if best else error
-        record = record_of(run.chunks, run.plan, self._began, run.place.cycle, stopped, error)
-        return replace(run.result(), record=replace(record, curves=curves, best_cycle=best or None))
+        record = record_of(self._rows, run.plan, self._began, run.place.cycle, stopped, error)
+        return replace(
+            self._setup.result(run), record=replace(record, curves=curves, best_cycle=best or None)
+        )

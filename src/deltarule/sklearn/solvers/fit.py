@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from deltarule.engine.simd.threads import Team, usable_cores
 from deltarule.errors import UsageError
-from deltarule.model.model import Model
+from deltarule.model.trained import Trained
 from deltarule.settings.training import Plan
 from deltarule.sklearn.parameters import Parameters
 from deltarule.sklearn.rows import Rows
@@ -25,7 +25,7 @@ def fit(
     rows: Rows,
     link: str,
     parameters: Parameters,
-    start: Model | None,
+    start: Trained | None,
     course: Course,
     by_hand: Weights | None,
     *,

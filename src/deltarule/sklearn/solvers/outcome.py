@@ -2,20 +2,21 @@
 
 import time
 import warnings
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from sklearn.exceptions import ConvergenceWarning
 
+from deltarule.data.dataset import Dataset
 from deltarule.errors import DivergenceError
 from deltarule.model.heads import Numbers
-from deltarule.model.model import Model
-from deltarule.model.record import Curves, Record
+from deltarule.model.record import Record
+from deltarule.model.trained import Trained
 from deltarule.settings.training import Plan
-from deltarule.training.chunks import Chunks
 
 
 class Outcome(NamedTuple):
-    model: Model
+    model: Trained
     attributes: dict[str, Any]
 
 
@@ -29,26 +30,15 @@ class Diverged(DivergenceError, ValueError):
         )
 
 
-def terms(model: Model) -> int:
+def terms(model: Trained) -> int:
     """scikit-learn reports the mean of the targets' squared errors, though it descends their sum."""
     return model.layers[-1] if model.networks[0].output == Numbers.link else 1
 
 
-def record_of(chunks: Chunks, plan: Plan, began: float, cycles: int, stopped: str, error: float) -> Record:
-    rows = chunks.data
-    return Record(
-        data=rows.label,
-        options={"method": plan.method},
-        plan=plan,
-        patterns=rows.rows,
-        cycles=cycles,
-        stopped=stopped,
-        total_error=error * error * rows.rows,
-        average_error=error,
-        seconds=time.perf_counter() - began,
-        curves=Curves(),
-        best_cycle=None,
-        notes=rows.notes,
+def record_of(rows: Dataset, plan: Plan, began: float, cycles: int, stopped: str, error: float) -> Record:
+    record = Record.of(rows.label, rows.rows, plan, cycles, stopped, error)
+    return replace(
+        record, options={"method": plan.method}, seconds=time.perf_counter() - began, notes=rows.notes
     )
 
 

@@ -11,7 +11,6 @@ from deltarule.sklearn.parameters import Parameters
 from deltarule.sklearn.rows import Rows
 from deltarule.sklearn.solvers.outcome import Diverged, Outcome, record_of, terms, warn
 from deltarule.sklearn.solvers.start import in_precision
-from deltarule.training.chunks import Chunks
 from deltarule.training.learners.lbfgs import Lbfgs
 from deltarule.training.setup import Setup
 
@@ -22,7 +21,7 @@ def quasi_newton(setup: Setup, rows: Rows, parameters: Parameters, team: Team) -
     for member, network in enumerate(model.networks):
         cycles = calls = 0
         for precision in ("float32", "float64"):
-            chunks = Chunks(rows, replace(setup, model=in_precision(model, precision)))
+            chunks = replace(setup, model=in_precision(model, precision)).chunks(rows)
             learner = Lbfgs(network.copy(precision), setup.plan, member, chunks, team)
             limits = {"maxiter": parameters.max_iter - cycles, "maxfun": parameters.max_fun - calls}
             result, network = learner.minimise(gtol=parameters.tol, **limits), learner.network
@@ -42,8 +41,6 @@ def quasi_newton(setup: Setup, rows: Rows, parameters: Parameters, team: Team) -
     if parameters.verbose:
         print(f"Iteration {cycles}, loss = {loss:.8f}: {message}")
     error = chunks.unit * math.sqrt(squares / len(results) / rows.rows)
-    record = record_of(
-        chunks, setup.plan, began, cycles, "cycle limit" if status == 1 else "converged", error
-    )
+    record = record_of(rows, setup.plan, began, cycles, "cycle limit" if status == 1 else "converged", error)
     model = replace(model, networks=tuple(each.copy("float64") for each in networks), record=record)
     return Outcome(model, {"n_iter_": cycles, "loss_": loss, "t_": 0})

@@ -9,8 +9,8 @@ import numpy as np
 from deltarule.errors import UsageError
 from deltarule.model.features import Feature, Features, Scaling
 from deltarule.model.heads import Counts, Numbers
-from deltarule.model.model import Model
 from deltarule.model.network import Network, parameter_count
+from deltarule.model.trained import Trained
 from deltarule.settings.training import MOST_PARAMETERS, Plan
 from deltarule.sklearn.increments import open_to_more
 from deltarule.sklearn.parameters import Parameters
@@ -28,20 +28,20 @@ def untrained(rows: Rows, plan: Plan, parameters: Parameters, rng: np.random.Ran
     if (count := members * parameter_count(sizes)) > MOST_PARAMETERS:
         raise UsageError(f"hidden_layer_sizes make {count:,} weights; the limit is {MOST_PARAMETERS:,}")
     networks = tuple(_glorot(Network(sizes, plan.activation, plan.link), rng) for _ in range(members))
-    model = Model(rows.schema, features, scaling, networks, derived=statistics.derived)
-    return Setup(model, (plan,) * members, statistics, resident=rows.dense)
+    model = Trained(rows.schema, features, scaling, networks, derived=statistics.derived)
+    return Setup(model, plan, statistics, resident=rows.dense)
 
 
-def going_on(start: Model, rows: Rows, plan: Plan, parameters: Parameters) -> Setup:
+def going_on(start: Trained, rows: Rows, plan: Plan, parameters: Parameters) -> Setup:
     first = start.networks[0]
     before = first.sizes[1:-1], first.activation, first.output, len(start.networks)
     if (plan.hidden, plan.activation, plan.link, parameters.members or 1) != before:
         raise UsageError("hidden_layer_sizes, activation, loss and members must stay as in the first call")
     model = in_precision(start, "float32")
-    return Setup(model, (plan,) * len(model.networks), Statistics(model.derived), resident=rows.dense)
+    return Setup(model, plan, Statistics(model.derived), resident=rows.dense)
 
 
-def in_precision(model: Model, precision: str) -> Model:
+def in_precision(model: Trained, precision: str) -> Trained:
     if model.networks[0].precision == precision:
         return model
     return replace(model, networks=tuple(network.copy(precision) for network in model.networks))
@@ -50,7 +50,7 @@ def in_precision(model: Model, precision: str) -> Model:
 def _preparation(rows: Rows, plan: Plan, unscaled: bool) -> tuple[Features, Scaling, Statistics]:
     """None, unless scikit-learn would need a scaler, an imputer or an encoder in front."""
     sample, columns = rows.sample.inputs, rows.schema.inputs
-    numbers = all(column.kind == "number" for column in columns) and not rows.input_extent.has_missing.any()
+    numbers = all(column.kind.is_quantity for column in columns) and not rows.input_extent.has_missing.any()
     as_given = Scaling.unchanged(len(rows.schema.outputs))
     if numbers and (unscaled or np.einsum("ij,ij->j", sample, sample).max() <= LARGE**2 * len(sample)):
         means = np.einsum("ij->j", sample) / len(sample)

@@ -7,7 +7,7 @@ from sklearn.model_selection import train_test_split
 
 from deltarule.errors import UsageError
 from deltarule.model.heads import Classes, Flags
-from deltarule.model.model import Model
+from deltarule.model.trained import Trained
 from deltarule.sklearn.rows import Rows, dense_pieces
 
 
@@ -27,7 +27,7 @@ def split(rows: Rows, link: str, share: float, rng: np.random.RandomState) -> tu
 class Judge:
     """Accuracy or R², as `score` gives them, without its checks of the same rows in every cycle."""
 
-    def __init__(self, model: Model, rows: Rows, threads: int) -> None:
+    def __init__(self, model: Trained, rows: Rows, threads: int) -> None:
         """The model's weights may change between calls."""
         self._model, self._threads, self._sources = model, threads, model.sources(rows.block)
         self._expected = model.head.expected(rows.targets)

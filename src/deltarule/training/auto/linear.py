@@ -1,108 +1,62 @@
-"""Linear members, fitted in closed form, and the trends that go on past the training range."""
-
-from typing import NamedTuple
+"""A linear member: ridge regression, with a snapshot for each penalty."""
 
 import numpy as np
 
 from deltarule.engine.layout import Array
-from deltarule.model.features import Feature
-from deltarule.model.heads import Flags, Numbers
-from deltarule.model.model import Model
+from deltarule.model.features import Features
 from deltarule.model.network import Network
-from deltarule.training.estimates.held_out import Rows
+from deltarule.training.auto.members import Member, Snapshot
+from deltarule.training.auto.proving import Proving
 
-MOST_FEATURES = 1200  # the work grows with their cube
-PENALTIES = np.geomspace(1e-10, 30, 24)
-JUDGES = 3000  # the most rows that choose the penalty
-STEADY = np.array([0.003])  # for trends: like columns must not get large slopes that cancel
-LOGIT_GAIN = 5.0  # least squares gives class scores between about 0 and 1
-BINS = 10
-CLEAR = 25.0  # a trend's squared t statistic
-FARTHEST = 3.0  # deviations from the mean; an end past this is a stray value, where the slope is unknown
-STRAIGHT = 0.05  # of a trend's variance: what its bends may add
+# Beside the mean squared error. The first leaves little but the mean, and the last is least squares.
+PENALTIES = np.array([1e3, 30, 10, 3, 1, 0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-11])
+MOST_CELLS, FEWEST_ROWS = 2**21, 2000  # a linear model gains little from more rows
+RAREST = 0.01  # added to each class's fraction of the rows, so that a rare one's scores stay moderate
 
 
-class Trend(NamedTuple):
-    features: list[Feature]  # how far an input lies past each end of its range
-    slopes: Array  # [those features, outputs]
+class Ridge(Member):
+    """The penalty pulls the weights towards those of the start."""
 
+    def __init__(self, number: int, features: Features, rows: Proving, start: Network) -> None:
+        super().__init__(number, features, rows)
+        self._start = start
 
-def linear_members(
-    model: Model, rows: Rows, inputs: Array, reads: int
-) -> tuple[list[list[tuple[int, Network]]], Trend | None]:
-    """Ridge regressions without each fold: on the networks' plain features, and on straight numbers.
-
-    `inputs` are the rows' features. The straight ones follow those that the networks read.
-    """
-    first, features = model.networks[0], model.features
-    flags = features.array("match").astype(bool) | (features.array("scale") == 0)
-    soft, straight = features.array("softness") > 0, np.arange(len(features)) >= reads
-    if first.output == Flags.link or not first.bias or np.sum(flags | soft) > MOST_FEATURES:
-        return [], None
-    assert rows.block.targets is not None
-    targets = model.scaling.to_network(model.head.expected(rows.block.targets))
-    link, gain = (Numbers.link, 1.0) if model.head.numeric else (first.output, LOGIT_GAIN)
-
-    def fitted(chosen: Array, folds: Array, penalties: Array = PENALTIES) -> list[Network]:
-        networks = [Network((len(features), model.head.width), first.activation, link) for _ in folds]
-        fits = _ridge(inputs[:, chosen].astype(float), targets, rows.weights, folds, penalties)
+    def advance(self, rows: int) -> None:
+        sample, start = self.rows.sample, self._start
+        most = max(FEWEST_ROWS, MOST_CELLS // len(self.features))
+        chosen = np.random.default_rng(self.number).permutation(sample.learnt_by(self.number))[:most]
+        x, weights = self.features.encode(sample.sources[chosen], "float64"), sample.weights[chosen]
+        y = self._wanted_change(x, self.rows.head.expected(sample.targets[chosen]), weights)
+        fits, missing = np.zeros((len(PENALTIES), *start.matrices[0].shape)), np.isnan(y)
+        for pattern in {
+            column.tobytes(): column for column in missing.T
+        }.values():  # of the rows that lack it
+            outputs = np.flatnonzero((missing == pattern[:, None]).all(axis=0))
+            fits[..., outputs] = _ridge(x, np.nan_to_num(y[:, outputs]), weights * ~pattern)
+        networks = [start.copy("float64") for _ in fits]
         for network, fit in zip(networks, fits, strict=True):
-            network.matrices[0][np.append(True, chosen)] = gain * fit
-        return networks
+            network.matrices[0][:] += fit
+        self.snapshots, self.done = self.snapshots_of([0] * len(networks), networks), True
 
-    groups = [list(enumerate(fitted(flags | numbers, rows.folds))) for numbers in (soft, straight)]
-    if not model.head.numeric:
-        return groups, None
-    (line,) = fitted(flags | straight, np.zeros((1, len(inputs)), bool), STEADY)
-    return groups, _trend(model, inputs, targets, line.matrices[0], reads)
+    def current(self) -> Snapshot:
+        return self.snapshots_of([0], [self._start])[0]
+
+    def _wanted_change(self, x: Array, expected: Array, weights: Array) -> Array:
+        """In the start's sums. For classes, this makes the fit about the first Newton step of logistic regression."""
+        residuals = expected - self._start.copy("float64").outputs(x)
+        return (
+            residuals
+            if self.rows.head.numeric
+            else residuals / (np.average(expected, axis=0, weights=weights) + RAREST)
+        )
 
 
-def _ridge(x: Array, y: Array, weights: Array, folds: Array, penalties: Array) -> Array:
-    """[folds, 1 + features, outputs]. Leaving out one row at a time chooses the penalty."""
-    if np.isnan(y).any():  # each target from the rows that have it
-        each = [(np.nan_to_num(column)[:, None], weights * (column == column)) for column in y.T]
-        return np.dstack([_ridge(x, *pair, folds, penalties) for pair in each])
+def _ridge(x: Array, y: Array, weights: Array) -> Array:
+    """[penalties, 1 + features, outputs], the biases first."""
     weights = weights / (weights.sum() or 1.0)
-    centre = weights @ x
-    x, roots = np.column_stack([np.ones(len(x)), x - centre]), np.sqrt(weights)[:, None]
-    x, y = x * roots, y * roots
-    gram, pulls = x.T @ x, x.T @ y
-    spectrum, axes = np.linalg.eigh(gram[1:, 1:])
-    shrunk = 1 / (np.maximum(spectrum, 0) + penalties[:, None])
-    some = slice(None, None, 1 + len(x) // JUDGES)
-    turned = x[some, 1:] @ axes
-    leverage, along = weights[some] + shrunk @ np.square(turned.T), axes.T @ pulls[1:]
-    misses = ((y - roots * pulls[0])[some] - turned @ (factors[:, None] * along) for factors in shrunk)
-    errors = [
-        np.square(miss / (1 + 1e-9 - own[:, None])).sum() for miss, own in zip(misses, leverage, strict=True)
-    ]
-    penalty = penalties[np.argmin(errors)]
-    ridge, fits = np.diag([1e-12, *[penalty] * len(centre)]), []
-    for held in folds:
-        fit = np.linalg.solve(gram - x[held].T @ x[held] + ridge, pulls - x[held].T @ y[held])
-        fit[0] -= centre @ fit[1:]
-        fits.append(fit)
-    return np.array(fits)
-
-
-def _trend(model: Model, inputs: Array, targets: Array, line: Array, reads: int) -> Trend | None:
-    """Where the line's misses show no bend along an input, its slope holds past the range."""
-    misses = np.nan_to_num(targets - line[0] - inputs @ line[1:])
-    noise, rows = misses.var(axis=0), len(misses)
-    features, slopes = [], []
-    for index in range(reads, len(model.features)):
-        feature, slope = model.features[index], line[1 + index]
-        effect = slope**2 * inputs[:, index].var()
-        if feature.source >= len(model.inputs) or not (clear := effect * rows > CLEAR * noise).any():
-            continue
-        bins = np.array_split(misses[np.argsort(inputs[:, index], kind="stable")], BINS)
-        bends = np.var([some.mean(axis=0) for some in bins], axis=0) - 2 * noise * BINS / rows
-        if (follows := clear & (bends < STRAIGHT * effect)).any():
-            bounded = next(f for f in model.features if f.source == feature.source and f.softness)
-            ends = (bounded.centre + limit / bounded.scale for limit in (bounded.low, bounded.high))
-            below, above = (Feature(feature.source, end, feature.scale) for end in ends)
-            for hinge in (below._replace(high=0.0), above._replace(low=0.0)):
-                if abs(hinge.centre - feature.centre) * feature.scale < FARTHEST:
-                    features.append(hinge)
-                    slopes.append(slope * follows)
-    return Trend(features, np.array(slopes)) if features else None
+    x_mean, y_mean, roots = weights @ x, weights @ y, np.sqrt(weights)[:, None]
+    x = (x - x_mean) * roots
+    spectrum, axes = np.linalg.eigh(x.T @ x)
+    along = axes.T @ (x.T @ ((y - y_mean) * roots))
+    slopes = axes @ (along / (np.maximum(spectrum, 0) + PENALTIES[:, None])[..., None])
+    return np.concatenate([(y_mean - x_mean @ slopes)[:, None], slopes], axis=1)

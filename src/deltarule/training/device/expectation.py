@@ -7,12 +7,12 @@ rows whose targets are drawn as the teacher believes that they would fall.
 import math
 from typing import Any
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from deltarule.data.schema import Floats
-from deltarule.model.intervals import Intervals
-from deltarule.model.model import Model
+from deltarule.model.intervals import Intervals, Residuals
+from deltarule.model.trained import Trained
 
 Scores = dict[str, Any]
 
@@ -22,7 +22,7 @@ LOSSES = ("mae", "log_loss")
 OF_EACH_CLASS = ("recall", "precision")  # too few rows stand behind them to be carried over
 
 
-def expected(estimate: Scores, teacher: Model, student: Model, sources: Floats) -> Scores:
+def expected(estimate: Scores, teacher: Trained, student: Trained, sources: Floats) -> Scores:
     """One of the teacher's estimates, as it should be for the student."""
     if not estimate:
         return {}
@@ -35,7 +35,7 @@ def expected(estimate: Scores, teacher: Model, student: Model, sources: Floats) 
     return shifted(estimate, *summaries)
 
 
-def _drawn(answers: Floats, teacher: Model, estimate: Scores) -> Floats:
+def _drawn(answers: Floats, teacher: Trained, estimate: Scores) -> Floats:
     rng = np.random.default_rng(0)
     if not teacher.head.numeric:
         return (
@@ -67,14 +67,24 @@ def shifted(estimate: Scores, teacher: Scores, student: Scores) -> Scores:
     return scores
 
 
-def widened(intervals: Intervals | None, names: list[str], full: Scores, own: Scores) -> Intervals | None:
+def widened(teacher: Trained, student: Trained, full: Scores, own: Scores) -> Intervals | None:
     """The teacher's intervals, each by the ratio of the two estimates."""
-    if not intervals or not own:
+    if not (intervals := teacher.intervals) or not own:
         return None
-    targets = (
-        msgspec.structs.replace(residuals, unit=residuals.unit * (after / before if before else 1))
-        for residuals, after, before in zip(
-            intervals.targets, _rmse(own, names), _rmse(full, names), strict=True
+    pairs = zip(_rmse(own, teacher.targets), _rmse(full, teacher.targets), strict=True)
+    ratios = [after / before if before else 1 for after, before in pairs]
+
+    def wider(targets: tuple[Residuals, ...]) -> tuple[Residuals, ...]:
+        return tuple(
+            replace(each, unit=each.unit * ratio) for each, ratio in zip(targets, ratios, strict=True)
         )
-    )
-    return Intervals(tuple(targets), intervals.rows)
+
+    uncertainty = intervals.uncertainty
+    if uncertainty:  # which is in the networks' units
+        factors = np.divide(teacher.scaling.scale, student.scaling.scale)
+        supports = (
+            replace(each, effects=tuple((factors * each.effects).tolist())) for each in uncertainty.supports
+        )
+        uncertainty = replace(uncertainty, supports=tuple(supports))
+    shifts = tuple(replace(shift, targets=wider(shift.targets)) for shift in intervals.shifts)
+    return Intervals(wider(intervals.targets), intervals.rows, shifts, uncertainty)

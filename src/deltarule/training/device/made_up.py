@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.data.schema import Floats
-from deltarule.model.model import Model
+from deltarule.model.trained import Trained
 
 NEIGHBOURS = 12
 AMONG = 3000  # rows at a time are searched for them
@@ -13,18 +13,20 @@ REACH = -0.25, 0.75  # along the line to a neighbour
 SWAPPED = 0.15  # of the inputs, which come from another neighbour
 
 
-def made_up(model: Model, sources: Floats, weights: Floats | None, count: int, seed: int) -> Floats:
+def made_up(model: Trained, sources: Floats, weights: Floats | None, count: int, seed: int) -> Floats:
     """Each is a training row moved towards one of its neighbours, with a few inputs from another.
 
-    Categories, dates and text are never blended, and what is derived from them goes with them.
+    Categories, identifiers, dates and text are never blended, and what is derived from them goes with them.
     """
-    rng, inputs = np.random.default_rng(seed), len(model.inputs)
+    rng, inputs, identifiers = np.random.default_rng(seed), len(model.inputs), model.identifiers
     near = _neighbours(model, sources, rng)
     own = rng.choice(len(sources), count, p=None if weights is None else weights / weights.sum())
     partner, donor = near[own, rng.integers(near.shape[1], size=(2, count))]
     ordered = np.sort(sources[:, :inputs], axis=0)
     blended = np.sum(ordered[1:] > ordered[:-1], axis=0) >= FEW_VALUES
-    blended &= [not column.labels and column.kind in ("number", None) for column in model.schema.inputs]
+    blended &= [
+        column.kind.is_quantity and j not in identifiers for j, column in enumerate(model.schema.inputs)
+    ]
     lowest, highest = np.fmin.reduce(sources), np.fmax.reduce(sources)
 
     rows, along = sources[own], rng.uniform(*REACH, (count, 1))
@@ -34,7 +36,7 @@ def made_up(model: Model, sources: Floats, weights: Floats | None, count: int, s
     return np.where((rng.random((count, inputs)) < SWAPPED)[:, model.owners], sources[donor], rows)
 
 
-def _neighbours(model: Model, sources: Floats, rng: np.random.Generator) -> NDArray[np.intp]:
+def _neighbours(model: Trained, sources: Floats, rng: np.random.Generator) -> NDArray[np.intp]:
     """[rows, neighbours], by the distance between the rows' ranks in each column."""
     places = np.column_stack([_places(model, j, column) for j, column in enumerate(sources.T)])
     groups = np.array_split(rng.permutation(len(sources)), -(-len(sources) // AMONG))
@@ -47,7 +49,7 @@ def _neighbours(model: Model, sources: Floats, rng: np.random.Generator) -> NDAr
     return near
 
 
-def _places(model: Model, source: int, values: Floats) -> NDArray[np.float32]:
+def _places(model: Trained, source: int, values: Floats) -> NDArray[np.float32]:
     """[rows, 1 or 2]. Categories have no order, so they are strewn round a circle."""
     if source < len(model.inputs) and model.schema.inputs[source].labels:
         angles = 2.4 * np.nan_to_num(values, nan=-2)

@@ -9,14 +9,15 @@ from deltarule.data.excerpt import Excerpt
 from deltarule.data.schema import Block, Floats
 from deltarule.engine.simd.threads import Team
 from deltarule.model.features import Feature
-from deltarule.model.model import Model
 from deltarule.model.network import parameter_count
+from deltarule.model.trained import Trained
 from deltarule.settings.training import Plan
 from deltarule.training.device.students import Students
 from deltarule.training.encoding.statistics import Statistics
+from deltarule.training.plain import Plain
 from deltarule.training.progress import Watcher
-from deltarule.training.run import Run
 from deltarule.training.setup import Setup
+from deltarule.training.trainer import Fitted
 
 WORK = 6e10  # of the last run: rows shown, times the weights and a row's own cost
 ROW_COST = 5000
@@ -35,13 +36,13 @@ class Lessons:
     def __init__(self, data: Dataset, rows: Block, seed: int, watch: Watcher | None) -> None:
         held = min(JUDGES, len(rows.inputs) // 5)
         self._data, self._seed, self._watch = data, seed, watch
-        self.judges, self._rows = rows.pick(slice(held)), rows.pick(slice(held, None))
+        self.judges, self.rows = rows.pick(slice(held)), rows.pick(slice(held, None))
 
-    def teach(self, student: Model, share: float = 1.0, decay: float = 0.01) -> Run:
+    def teach(self, student: Trained, share: float = 1.0, decay: float = 0.01) -> Fitted:
         network = student.networks[0]
         network.randomise(np.random.default_rng(self._seed))
         shown = share * WORK / (parameter_count(network.sizes) + ROW_COST)
-        cycles = -int(-shown // len(self._rows.inputs))
+        cycles = -int(-shown // len(self.rows.inputs))
         plan = Plan(
             method="adam",
             cycles=cycles,
@@ -58,14 +59,14 @@ class Lessons:
             shuffle=True,
             seed=self._seed,
         )
-        rows = Excerpt(self._data, self._rows.pick(slice(int(shown / cycles))))
-        run = Run(Setup(student, (plan,), Statistics(())), rows, None, Team(1))
-        for progress in run.steps():
+        rows = Excerpt(self._data, self.rows.pick(slice(int(shown / cycles))))
+        trainer = Plain(Setup(student, plan, Statistics(())), rows, None, Team(1))
+        for progress in trainer.steps():
             if self._watch and share == 1:
                 self._watch(progress)
-        return run
+        return trainer.result(finished=True)
 
-    def loss(self, student: Model) -> float:
+    def loss(self, student: Trained) -> float:
         """What it adds to the teacher's."""
         taught, unit = self.judges.targets, np.array(student.scaling.scale)
         assert taught is not None
@@ -75,7 +76,7 @@ class Lessons:
         )
 
 
-def best_student(students: Students, lessons: Lessons, floor: float, team: Team) -> Run:
+def best_student(students: Students, lessons: Lessons, floor: float, team: Team) -> Fitted:
     """One choice at a time: how many features, then how many layers, then their function.
 
     The floor is the teacher's own loss, beside which the students' differences count.
@@ -85,7 +86,7 @@ def best_student(students: Students, lessons: Lessons, floor: float, team: Team)
     @cache
     def trial(count: int, depth: int, activation: str = "relu") -> float:
         student = students.largest(ranked[:count], depth, activation)
-        loss = lessons.loss(lessons.teach(student, TRIAL).result()) if student else np.inf
+        loss = lessons.loss(lessons.teach(student, TRIAL).model) if student else np.inf
         return (floor + loss) * count**THRIFT
 
     def best(choices: list[tuple[int, int]]) -> tuple[int, int]:
@@ -116,7 +117,7 @@ def _ranked(students: Students, lessons: Lessons) -> list[Feature]:
     """A pilot learns from all the features. Each in turn is the one that best explains what the earlier
     leave of its first sums, so one that only repeats them comes last, or not at all.
     """
-    pilot = lessons.teach(students.make(students.features, PILOT), 2 * TRIAL, decay=0.3).result()
+    pilot = lessons.teach(students.make(students.features, PILOT), 2 * TRIAL, decay=0.3).model
     first, second, _ = pilot.networks[0].weights
     x: Floats = pilot.features.encode(lessons.judges.inputs)
     covariance = np.atleast_2d(np.cov(x.T))

@@ -1,14 +1,14 @@
 """Learning the features and the targets' scale from the training rows."""
 
-import itertools
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
 from deltarule.data.dataset import Dataset
+from deltarule.data.kinds.category_effects import FEWEST_ROWS, Lookup, units_each
 from deltarule.data.kinds.date import Calendar
-from deltarule.data.schema import Floats
+from deltarule.data.schema import OTHER, Floats
 from deltarule.model.features import Feature, Scaling
 from deltarule.model.heads import plain_head
 from deltarule.training.encoding.statistics import Statistics
@@ -18,6 +18,7 @@ from deltarule.training.encoding.statistics import Statistics
 Style = Literal["none", "range", "standard", "robust"]
 
 SOFT_LIMIT = 3.0
+ROUNDING = 1e-6  # of the spread of nearly all the values
 LOGISTIC_MARGIN = 0.1  # a logistic output reaches 0 and 1 only with infinite weights
 
 
@@ -25,25 +26,41 @@ class Survey:
     """Each source's values, in a sample of the training rows."""
 
     def __init__(self, data: Dataset, statistics: Statistics) -> None:
-        self.schema, columns = data.schema, data.schema.inputs
+        self.schema, self.derived, columns = data.schema, statistics.derived, data.schema.inputs
         self.sources = statistics.sources(data, data.sample, np.arange(len(data.sample.inputs)))
         ordered = np.sort(np.ascontiguousarray(self.sources.T), axis=1)  # NaN sorts last
         present = np.count_nonzero(ordered == ordered, axis=1)
         self.ordered = [values[:count] for values, count in zip(ordered, present, strict=True)]
-        self.lowest, self.highest, self._has_missing = (figures.tolist() for figures in data.input_extent)
+        self.lowest, self.highest, self.has_missing = (figures.tolist() for figures in data.input_extent)
         self.lowest += [float(values[0]) for values in self.ordered[len(columns) :]]
         self.highest += [float(values[-1]) for values in self.ordered[len(columns) :]]
-        self._units = {
-            j: statistics.units.get(j, range(len(column.labels)))
-            for j, column in enumerate(columns)
-            if column.labels
+        self.lookups = {
+            j: each for j, each in enumerate(statistics.derived, len(columns)) if isinstance(each, Lookup)
         }
+        self._units: dict[int, Sequence[float]] = {
+            j: range(len(column.labels)) for j, column in enumerate(columns) if column.labels
+        }
+        self._units |= self.commonest(keyed=False)
         for j, derived in enumerate(statistics.derived, len(columns)):
             if isinstance(derived, Calendar) and derived.name in ("weekday", "month"):
                 self._units[j] = np.unique(self.ordered[j]).astype(int).tolist()
         self.numbers = [
             j for j, low in enumerate(self.lowest) if j not in self._units and low < self.highest[j]
         ]
+
+    def commonest(self, *, keyed: bool) -> dict[int, list[float]]:
+        """For each target-encoded column of identifiers, or else of labels: the categories that get an indicator."""
+        sizes = {each.source: len(each.keys) for each in self.lookups.values() if bool(each.keys) == keyed}
+        most, found = (
+            units_each(sizes.values() if keyed else (len(c.labels or ()) for c in self.schema.inputs)),
+            {},
+        )
+        for j in sorted(sizes):
+            values, counts = np.unique(self.ordered[j], return_counts=True)
+            usable = (counts >= FEWEST_ROWS) & ((values != OTHER) | (not self.schema.inputs[j].labels))
+            order = np.argsort(-counts[usable], kind="stable")[:most]
+            found[j] = sorted(values[usable][order].tolist())
+        return found
 
     def features(
         self, style: Style, gain: float = 1.0, *, flags: bool = True, constants: bool = False
@@ -60,47 +77,33 @@ class Survey:
                 main.append(Feature(source, scale=0.0, low=level, high=level))
             else:
                 main.append(self.scaled(source, "none" if as_is else style).times(gain))
-        missing = [
-            Feature(j, scale=0.0, fill=1.0) for j, gap in enumerate(self._has_missing) if gap and flags
-        ]
+        missing = [Feature(j, scale=0.0, fill=1.0) for j, gap in enumerate(self.has_missing) if gap and flags]
         return (main if constants else [feature for feature in main if feature.scale] or main) + missing
+
+    def spread(self, source: int) -> float:
+        """The interquartile range or, where the quartiles differ by no more than rounding, half the range."""
+        ordered, half_range = self.ordered[source], self.highest[source] / 2 - self.lowest[source] / 2
+        if not len(ordered):
+            return half_range
+        outer = quantile(ordered, 0.99) / 2 - quantile(ordered, 0.01) / 2
+        inner = quantile(ordered, 0.75) - quantile(ordered, 0.25)
+        return inner if inner > ROUNDING * outer else half_range
 
     def scaled(self, source: int, style: Style) -> Feature:
         low, high = self.lowest[source], self.highest[source]
         ordered = self.ordered[source] if len(self.ordered[source]) else np.array([low, high])
-        median, half_range = _quantile(ordered, 0.5), high / 2 - low / 2
+        median, half_range = quantile(ordered, 0.5), high / 2 - low / 2
         if style == "robust":
-            spread = _quantile(ordered, 0.75) - _quantile(ordered, 0.25)
-            return Feature(source, median, 1 / (spread or half_range), softness=SOFT_LIMIT**-2)
+            return Feature(source, median, 1 / self.spread(source), softness=SOFT_LIMIT**-2)
         centre, spread = (0.0, 1.0) if style == "none" else mean_and_deviation(ordered)
         if style == "range":  # about the mean, since a background of -1 in every column slows learning badly
             spread = max(high - centre, centre - low)
         scale = 1 / (spread or half_range)
         return Feature(source, centre, scale, fill=(median - centre) * scale)
 
-    def ramps(self, source: int, count: int) -> Iterator[Feature]:
-        """Piecewise-linear features between quantiles (Gorishniy et al. 2022, arXiv 2203.05556)."""
-        ordered = self.ordered[source]
-        edges = _quantiles(ordered, count) if len(ordered) else []
-        if 0 < len(edges) <= count // 2:  # one value, such as 0, fills most rows: cut the others finely too
-            others = ordered[ordered != _quantile(ordered, 0.5)]
-            if len(others) >= 10 * count:
-                edges = sorted({*edges, *_quantiles(others, count)})
-        for left, right in itertools.pairwise(edges if len(edges) > 2 else ()):
-            yield ramp(source, left, right)
 
-
-def ramp(source: int, left: float, right: float) -> Feature:
-    """From -1/2 up to left, to 1/2 from right on."""
-    return Feature(source, left / 2 + right / 2, 1 / (right - left), low=-0.5, high=0.5)
-
-
-def _quantile(ordered: Floats, share: float) -> float:
+def quantile(ordered: Floats, share: float) -> float:
     return float(ordered[round(share * (len(ordered) - 1))])
-
-
-def _quantiles(ordered: Floats, count: int) -> list[float]:
-    return sorted({_quantile(ordered, k / count) for k in range(count + 1)})
 
 
 def mean_and_deviation(values: Floats) -> tuple[float, float]:
@@ -122,16 +125,16 @@ def learn_scaling(data: Dataset, style: Style) -> Scaling:
             centre, spread = mean_and_deviation(
                 values[values == values] if (values == values).any() else np.r_[low, high]
             )
-            pairs.append((centre, spread or high - low or _tiny_beside(low)))
+            pairs.append((centre, spread or high - low or tiny_beside(low)))
         elif low >= 0 and high <= 1:
             pairs.append((0.0, 1.0))
         else:
-            scale = (high - low) / (1 - 2 * LOGISTIC_MARGIN) or _tiny_beside(low)
+            scale = (high - low) / (1 - 2 * LOGISTIC_MARGIN) or tiny_beside(low)
             pairs.append((low / 2 + high / 2 - scale / 2, scale))
     centres, scales = zip(*pairs, strict=True)
     return Scaling(centres, scales)
 
 
-def _tiny_beside(constant: float) -> float:
+def tiny_beside(constant: float) -> float:
     """The scale of a target that never varies: whatever the network says, the answer is that value."""
     return 1e-9 * (abs(constant) or 1.0)

@@ -5,39 +5,79 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from deltarule.data.schema import Block, Floats, Schema
+from deltarule.data.schema import OTHER, Block, Floats, Schema
 
 ALIKE = 0.15  # the correlation between neighbours that is worth a look
 CHANCE = 4.0  # standard errors
-FEWEST_GROUPS = 15
+FEWEST_GROUPS, FEWEST_TIMES = 15, 6
 CLUSTERED = 0.3  # the share of a column's variance that lies between groups
 MOST_COLUMNS = 200  # that are looked at
 
 
 class Sign(NamedTuple):
-    name: str  # of the column, or "" for the file's own order
+    source: int | None  # the input that shows it, if any does
     values: Floats  # each row's time or group
 
 
 def find_dates(schema: Schema, block: Block, expected: Floats) -> Sign | None:
     """A date by which the rows are sorted, or along which the targets drift."""
     shuffled = np.random.default_rng(0).permutation(len(expected))
-    for column, times in zip(schema.inputs, block.inputs.T, strict=True):
-        if column.kind == "date" and not column.clock and len(np.unique(times)) > 5:
+    for j, (column, times) in enumerate(zip(schema.inputs, block.inputs.T, strict=True)):
+        if column.kind.is_time and not column.clock and len(np.unique(times)) >= FEWEST_TIMES:
             steps = np.sign(np.diff(times[times == times]))
-            drift = _likeness(expected[shuffled[np.argsort(times[shuffled], kind="stable")]])
+            drift = _likeness(expected[shuffled[np.argsort(times[shuffled], kind="stable")]]).mean()
             if abs(steps.sum()) > 0.9 * np.abs(steps).sum() or drift > CHANCE / np.sqrt(len(times)):
-                return Sign(column.name, times)
+                return Sign(j, times)
     return None
 
 
-def find_runs(expected: Floats, misses: Floats) -> Sign | None:
-    """The file's own order, if neighbours have like misses and it is not sorted by its target."""
-    steps = np.sign(np.diff(np.nan_to_num(expected), axis=0))
-    by_target = (np.minimum((steps > 0).sum(axis=0), (steps < 0).sum(axis=0)) <= 2).all()
-    if by_target or _likeness(misses) < max(ALIKE, CHANCE / np.sqrt(len(misses))):
+def find_runs(schema: Schema, block: Block, expected: Floats, residuals: Floats) -> Sign | None:
+    """The file's own order, if neighbouring rows are alike.
+
+    That shows in their residuals, unless the file is sorted by its target. If it is sorted by class, it shows
+    in their inputs, of which one may have been sorted too.
+    """
+    if not _is_sorted(expected):
+        likeness = float(_likeness(residuals).mean())
+    elif schema.classes:
+        numbers = [j for j, column in enumerate(schema.inputs) if column.kind.is_quantity]
+        inputs = _standardised(block.inputs[:, numbers[:MOST_COLUMNS]])
+        means = expected.T @ inputs / np.maximum(expected.sum(axis=0), 1)[:, None]
+        each = np.sort(_likeness(inputs - expected @ means)) if inputs.size else np.zeros(1)
+        likeness = float(each[: max(1, len(each) - 1)].mean())
+    else:
         return None
-    return Sign("", np.arange(len(misses), dtype=float))
+    if likeness < max(ALIKE, CHANCE / np.sqrt(len(expected))):
+        return None
+    rising = (
+        j
+        for j, column in enumerate(schema.inputs[:MOST_COLUMNS])
+        if column.kind.is_ordered and _rises(block.inputs[:, j])
+    )
+    return Sign(next(rising, None), np.arange(len(expected), dtype=float))
+
+
+def _rises(values: Floats) -> bool:
+    """Whether the file is sorted by it, as by a year."""
+    return bool((np.diff(values) >= 0).all() and len(np.unique(values)) >= FEWEST_TIMES)
+
+
+def within_classes(schema: Schema, block: Block, times: Floats) -> Floats:
+    """If the classes were logged one after another, how far through its own class each row comes."""
+    assert block.targets is not None
+    order = np.argsort(times, kind="stable")
+    classes = block.targets[order, 0]
+    if not schema.classes or np.count_nonzero(np.diff(classes)) >= len(np.unique(classes)):
+        return times
+    _, firsts, indices, sizes = np.unique(classes, return_index=True, return_inverse=True, return_counts=True)
+    fractions = np.empty(len(times))
+    fractions[order] = (np.arange(len(times)) - firsts[indices] + 0.5) / sizes[indices]
+    return fractions
+
+
+def _is_sorted(expected: Floats) -> bool:
+    steps = np.sign(np.diff(np.nan_to_num(expected), axis=0))
+    return bool((np.minimum((steps > 0).sum(axis=0), (steps < 0).sum(axis=0)) <= 2).all())
 
 
 def find_groups(schema: Schema, block: Block, expected: Floats) -> Sign | None:
@@ -46,16 +86,18 @@ def find_groups(schema: Schema, block: Block, expected: Floats) -> Sign | None:
     Its values must have no order that the targets follow, or it is a measurement and no identifier.
     """
     best, found, targets = CLUSTERED, None, _standardised(expected)
-    for column, values in zip(schema.inputs[:MOST_COLUMNS], block.inputs.T, strict=False):
-        if column.kind in ("date", "text") or (values[:100] % 1 > 0).any():
+    for j, (column, values) in enumerate(zip(schema.inputs[:MOST_COLUMNS], block.inputs.T, strict=False)):
+        if column.kind.is_encoded or (values[:100] % 1 > 0).any():
             continue
+        if column.labels:  # each row of a rare label is taken for a group of its own
+            values = np.where(values == OTHER, -1.0 - np.arange(len(values)), values)
         _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
         if len(sizes) < FEWEST_GROUPS or len(sizes) > len(values) / 1.5 or sizes.max() > 0.2 * len(values):
             continue
         means = np.column_stack([np.bincount(groups, target) for target in targets.T]) / sizes[:, None]
         between = 1 - np.square(targets - means[groups]).mean() * len(values) / (len(values) - len(sizes))
         if between > best and (column.labels or _is_identifier(means, sizes, 1 - between)):
-            best, found = between, Sign(column.name, values)
+            best, found = between, Sign(j, values)
     return found
 
 
@@ -79,7 +121,7 @@ def _standardised(values: Floats) -> Floats:
     )
 
 
-def _likeness(values: Floats) -> float:
-    """The correlation of each row with the next."""
+def _likeness(values: Floats) -> Floats:
+    """For each column that varies, the correlation of each row with the next."""
     z = _standardised(values)
-    return float(np.mean(z[1:] * z[:-1]))
+    return np.mean(z[1:] * z[:-1], axis=0)

@@ -5,10 +5,11 @@ from numpy.typing import NDArray
 
 from deltarule.data.schema import Floats
 from deltarule.model.intervals import Tree, rounded
+from deltarule.training.boosting import boost, single_split_gains
 
-DEPTH, RATE, PRIOR_ROWS = 2, 0.5, 30
+DEPTH, PRIOR_ROWS = 2, 30
 TREE_ROWS = 50, 4000  # the fewest and most that trees are grown on
-COLUMNS, CUTS = 12, 24
+COLUMNS = 12
 MOST_CELLS = 2**17  # looked at to choose those columns
 FARTHEST = 8.0  # a miss counts as at most this many times its expected size
 
@@ -39,25 +40,21 @@ def learn_noise(
 
 
 def _boosted(inputs: Floats, answers: Floats, sizes: Floats, weights: Floats, count: int) -> list[Tree]:
-    """Gradient boosting by the likelihood of exponential sizes, on the columns that look most telling."""
+    """By the likelihood of exponential sizes, on the prediction and the columns that look most telling."""
     columns = [-1, *_telling(inputs, sizes, weights)]
-    cuts, bins = _binned(np.column_stack([answers, inputs[:, columns[1:]]]))
-    logs, trees = np.zeros(len(sizes)), []
-    for _ in range(count):
-        pulls = weights * (np.minimum(sizes * np.exp(-logs), FARTHEST) - 1)
-        leaf, asked = np.zeros(len(sizes), np.intp), []
-        for _ in range(DEPTH):
-            j, cut = divmod(int(_gains(bins, leaf, pulls, weights).argmax()), CUTS)
-            asked.append((columns[j], float(cuts[j, cut])))
-            leaf = 2 * leaf + (bins[j] > cut)
-        leaves = (
-            RATE * np.bincount(leaf, pulls, 2**DEPTH) / (np.bincount(leaf, weights, 2**DEPTH) + PRIOR_ROWS)
+    values = np.column_stack([answers, inputs[:, columns[1:]]])
+
+    def residuals(logs: Floats) -> Floats:
+        return np.minimum(sizes[:, None] * np.exp(-logs), FARTHEST) - 1
+
+    return [
+        Tree(
+            tuple(columns[split.column] for split in splits),
+            tuple(max(split.left, np.finfo(float).min.item()) for split in splits),
+            tuple(leaves[:, 0]),
         )
-        logs += leaves[leaf]
-        trees.append(
-            Tree(tuple(column for column, _ in asked), tuple(cut for _, cut in asked), tuple(leaves))
-        )
-    return trees
+        for splits, leaves in boost(values, residuals, weights, trees=count, depth=DEPTH, prior=PRIOR_ROWS)
+    ]
 
 
 def _telling(inputs: Floats, sizes: Floats, weights: Floats) -> list[int]:
@@ -65,26 +62,5 @@ def _telling(inputs: Floats, sizes: Floats, weights: Floats) -> list[int]:
         return list(range(inputs.shape[1]))
     rows = slice(max(TREE_ROWS[0], MOST_CELLS // inputs.shape[1]))
     capped = np.minimum(sizes[rows], FARTHEST)
-    pulls, leaf = weights[rows] * (capped - capped.mean()), np.zeros(len(capped), np.intp)
-    gains = _gains(_binned(inputs[rows])[1], leaf, pulls, weights[rows]).max(axis=1)
+    gains = single_split_gains(inputs[rows], (capped - capped.mean())[:, None], weights[rows], PRIOR_ROWS)
     return np.argsort(-gains, kind="stable")[:COLUMNS].tolist()
-
-
-def _binned(values: Floats) -> tuple[Floats, NDArray[np.intp]]:
-    """Cuts [columns, CUTS], closer in the tails, and how many lie below each value, [columns, rows]."""
-    columns = np.nan_to_num(values.T.astype(float), nan=np.finfo(float).min)  # missing is above no cut
-    shares = np.sin((np.arange(CUTS) + 1) / (CUTS + 1) * np.pi / 2) ** 2
-    cuts = np.sort(columns)[:, (shares * len(values)).astype(np.intp)]
-    return cuts, (columns > cuts.T[..., None]).sum(axis=0, dtype=np.uint8).astype(np.intp)
-
-
-def _gains(bins: NDArray[np.intp], leaf: NDArray[np.intp], pulls: Floats, weights: Floats) -> Floats:
-    """[columns, CUTS]: how much asking about each would help, in all the leaves together."""
-    shape = len(bins), leaf.max() + 1, CUTS + 1
-    cells = (bins + (np.arange(len(bins))[:, None] * shape[1] + leaf) * shape[2]).ravel()
-    pull, weight = (
-        np.bincount(cells, np.tile(each, len(bins)), int(np.prod(shape))).reshape(shape).cumsum(axis=2)
-        for each in (pulls, weights)
-    )
-    sides = (pull, weight), (pull[..., -1:] - pull, weight[..., -1:] - weight)
-    return np.sum([p**2 / (w + PRIOR_ROWS) for p, w in sides], axis=(0, 2))[:, :CUTS]

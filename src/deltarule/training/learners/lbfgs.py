@@ -20,7 +20,7 @@ class Lbfgs(Learner):
     """Minimises the mean loss plus the plan's L2 penalty. SciPy decides when to pass over the rows."""
 
     def __init__(self, network: Network, plan: Plan, member: int, chunks: Chunks, team: Team) -> None:
-        super().__init__(network, plan, member, min(SLICE_ROWS, chunks.data.rows))
+        super().__init__(network, plan, member, min(SLICE_ROWS, chunks.rows))
         self._chunks, self._team = chunks, team
         self._l2 = np.concatenate(
             [np.repeat([0.0, plan.l2], [len(m[0]), m[1:].size]) for m in network.matrices]
@@ -35,7 +35,7 @@ class Lbfgs(Learner):
     def _loss(self, weights: Array) -> float:
         """At these packed weights. The same pass gives the gradient, which SciPy asks for next."""
         self.network.unpack(weights)
-        downhill, rows = self.arrays["first"], self._chunks.data.rows
+        downhill, rows = self.arrays["first"], self._chunks.rows
         downhill[:], self.losses, self.squares = 0.0, [], 0.0
         for chunk in self._chunks:
             self.squares += self.learn(Step(chunk, 0, chunk.rows, 1, 0, 1, -1.0), self._team)[0][0]

@@ -1,6 +1,6 @@
 """One network while it learns, and the methods that the engine's update rules give."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from deltarule.engine.learning import Task, score
 from deltarule.engine.simd.threads import Team
 from deltarule.model.network import Network
 from deltarule.settings.training import Plan
-from deltarule.training.chunks import Chunk, Chunks
+from deltarule.training.chunks import Chunk
 from deltarule.training.learners.sharing import Sharing
 
 
@@ -26,7 +26,6 @@ class Step(NamedTuple):
     of: int
     enough: float  # a mean squared difference at which to stop
     orders: Array | None = None  # [cycles, rows], in place of the member's own rows and its shuffle
-    alone: bool = True  # the run has no other members
 
 
 class Learner:
@@ -35,7 +34,7 @@ class Learner:
     full_batch = False  # the weights change only in `end_cycle`
     slice_rows: int | None = None  # what a full-batch method takes at a time
 
-    def __init__(self, network: Network, plan: Plan, member: int, batch: int) -> None:
+    def __init__(self, network: Network, plan: Plan, member: int, batch: int, *, alone: bool = True) -> None:
         self.network, self.plan, self.member = network, plan, member
         self.rule = self._rule(batch)
         self.pace = 1.0  # a factor on the rates, which the loop may change between cycles
@@ -47,7 +46,7 @@ class Learner:
         self.numbers: dict[str, Any] = {"steps": 0, "best_loss": None, "best_cycle": 0}
         self.arrays = {name: self._blank() for name in self._memories()}
         moments = rules.Moments(*(self.arrays.get(name, network.flat[:0]) for name in rules.Moments._fields))
-        self._sharing = Sharing(self._net, self._work, moments, self.rule.batch)
+        self._sharing = Sharing(self._net, self._work, moments, self.rule, alone)
 
     @property
     def converged(self) -> bool:
@@ -61,8 +60,7 @@ class Learner:
         return rules.Rule(**named)._replace(kind=kind, batch=batch, squared=plan.loss == "squared")
 
     def _memories(self) -> tuple[str, ...]:
-        names = ("first", "second") if self.plan.method == "adam" else ("first",)
-        return (*names, "mean") if self.plan.averaging else names
+        return ("first", "second") if self.plan.method == "adam" else ("first",)
 
     def _blank(self) -> Array:
         return layout.aligned_zeros(len(self.network.flat), self.network.precision)
@@ -80,41 +78,27 @@ class Learner:
             rule = rule._replace(rate=rule.rate * self.pace, hidden_rate=rule.hidden_rate * self.pace)
         steps, enough = self.numbers["steps"], step.enough * orders.shape[1]
         task = Task(orders, step.start, stop, step.number, step.of, steps, self._seed, enough)
-        squares, losses = self._sharing.learn(
-            rule, step.chunk.patterns, task, step.cycles, team, step.alone
-        ).T
+        squares, losses = self._sharing.learn(rule, step.chunk.patterns, task, step.cycles, team).T
         self.numbers["steps"] += len(squares) * -(-(stop - step.start) // batch)
         if rule.track_loss:
             self.losses += losses.tolist()
         return squares, stop - step.start
 
-    def end_cycle(self, rows: int, chunks: Chunks) -> Iterator[None]:
+    def end_cycle(self, rows: int, chunks: Iterable[Chunk]) -> Iterator[None]:
         """Where a full-batch method changes the weights. Left at a pause, it can be called again."""
         yield from ()
 
     def score(self, chunk: Chunk, rows: Array) -> Array:
-        """The engine's four sums for these rows, then their number."""
-        sums = np.array([0.0, 0.0, 0.0, 0.0, len(rows)])
-        net = self._net._replace(weights=self._candidate)
-        score(net, self._work, self.rule, chunk.patterns, rows, STRIP, sums)
+        """The engine's three sums for these rows, then their number."""
+        sums = np.array([0.0, 0.0, 0.0, len(rows)])
+        score(self._net, self._work, self.rule, chunk.patterns, rows, STRIP, sums)
         return sums
-
-    @property
-    def _candidate(self) -> Array:
-        """The weights that are validated, and kept if they are the best."""
-        return self.arrays.get("mean", self.network.flat)
-
-    def follow(self, cycle: int) -> None:
-        """Move the running mean towards this cycle's weights. It forgets the earliest cycles fastest."""
-        mean, stride = self.arrays["mean"], self.plan.stride
-        share = min(1.0, max(3 / (2 + cycle / stride), stride / (self.plan.averaging * self.plan.cycles)))
-        mean += share * (self.network.flat - mean)
 
     def keep_if_best(self, loss: float, cycle: int) -> None:
         loss = max(float(loss), 0.0)
         if self.numbers["best_loss"] is None or loss < self.numbers["best_loss"]:
             self.numbers.update(best_loss=loss, best_cycle=cycle)
-            self.arrays["best"] = self._candidate.copy()
+            self.arrays["best"] = self.network.flat.copy()
 
     def result(self) -> Network:
         network = self.network.copy()
@@ -141,8 +125,8 @@ class Rprop(Learner):
     full_batch = True
     slice_rows = 240
 
-    def __init__(self, network: Network, plan: Plan, member: int, batch: int) -> None:
-        super().__init__(network, plan, member, batch)
+    def __init__(self, network: Network, plan: Plan, member: int, batch: int, *, alone: bool = True) -> None:
+        super().__init__(network, plan, member, batch, alone=alone)
         self.arrays["sizes"][:] = plan.rate
 
     def _rule(self, batch: int) -> rules.Rule:
@@ -151,7 +135,7 @@ class Rprop(Learner):
     def _memories(self) -> tuple[str, ...]:
         return "first", "directions", "sizes"
 
-    def end_cycle(self, rows: int, chunks: Chunks) -> Iterator[None]:
+    def end_cycle(self, rows: int, chunks: Iterable[Chunk]) -> Iterator[None]:
         downhill = self.arrays["first"]
         if self.plan.decay:
             for slope, weights in zip(self.network.matrices_of(downhill), self.network.weights, strict=True):

@@ -1,6 +1,6 @@
 """Levenberg–Marquardt: Gauss–Newton steps, damped until they lower the error. All in float64."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from itertools import islice
 from typing import NamedTuple, TypeVar
@@ -9,10 +9,11 @@ import numpy as np
 
 from deltarule.engine.layout import Array
 from deltarule.engine.simd.threads import Team, one_blas_thread
+from deltarule.engine.triangular import substitute
 from deltarule.model.heads import HEADS
 from deltarule.model.network import Network, Passes
 from deltarule.settings.training import Plan
-from deltarule.training.chunks import Chunk, Chunks
+from deltarule.training.chunks import Chunk
 from deltarule.training.learners.learner import Learner, Step
 
 MOST_PARAMETERS = 2000  # a step's time grows with the cube of these, and its memory with the square
@@ -22,6 +23,7 @@ CORRECTIONS = 2  # to each step, for the bend of the valley
 REVIEW_EVERY = 10  # steps
 STALLED = 0.995  # of the error at the last review
 STARTS = 4
+KEPT_ROWS = 4096  # up to so many, the slices are cut only once
 WORTH_A_THREAD = 10_000_000  # multiplications in a slice's JᵀJ
 
 Result = TypeVar("Result")
@@ -81,6 +83,12 @@ class _Jacobian:
         return self._transposed[:, :rows]
 
 
+def _solved(factor: Array, vector: Array) -> Array:
+    solution = vector.copy()
+    substitute(factor, solution)
+    return solution
+
+
 class Marquardt(Learner):
     """Minimises the mean squared error plus decay times the squared weights.
 
@@ -92,12 +100,13 @@ class Marquardt(Learner):
     full_batch = True
     slice_rows = 1024
 
-    def __init__(self, network: Network, plan: Plan, member: int, batch: int) -> None:
-        super().__init__(network, plan, member, batch)
+    def __init__(self, network: Network, plan: Plan, member: int, batch: int, *, alone: bool = True) -> None:
+        super().__init__(network, plan, member, batch, alone=alone)
         self.numbers.update(self._fresh(), starts=1, loss=0.0)
         self._trial = network.copy()
         self._jacobians: list[_Jacobian] = []
         self._team = Team(1)
+        self._kept: tuple[Chunk | None, list[_Slice]] = None, []
         count = len(network.packed())
         self._curvature, self._downhill = np.zeros((count, count)), np.zeros(count)
 
@@ -108,6 +117,10 @@ class Marquardt(Learner):
     @property
     def converged(self) -> bool:
         return self.numbers["starts"] > STARTS
+
+    def descend_once(self, *, trained: bool) -> None:
+        """Never start again from new weights. With trained ones, estimate the decay from the first step on."""
+        self.numbers.update(starts=STARTS, steps=REVIEW_EVERY - 1 if trained else 0)
 
     def _memories(self) -> tuple[str, ...]:
         return ()
@@ -127,6 +140,10 @@ class Marquardt(Learner):
     ) -> Iterator[tuple[_Slice, Result]]:
         """The task's result for each slice, in order, so that any number of threads gives the same sums."""
         slices = self._slices(chunk, rows)
+        if len(chunk.split(self.member)[0]) == len(rows) <= KEPT_ROWS:
+            if self._kept[0] is not chunk:
+                self._kept = chunk, list(slices)
+            slices = iter(self._kept[1])
         while group := list(islice(slices, self._team.size)):
             while len(self._jacobians) < len(group):
                 self._jacobians.append(_Jacobian(self.network, self._trial, self.rule.batch))
@@ -151,7 +168,9 @@ class Marquardt(Learner):
                 total += float(np.square(errors * unit).sum())
         return np.array([total]), len(rows)
 
-    def _try(self, trial: Array, chunks: Chunks, correct: bool) -> Generator[None, None, tuple[float, Array]]:
+    def _try(
+        self, trial: Array, chunks: Iterable[Chunk], correct: bool
+    ) -> Generator[None, None, tuple[float, Array]]:
         self._trial.unpack(trial)
         loss, pull, task = 0.0, np.zeros(len(trial)), partial(_Jacobian.at_trial, correct=correct)
         for chunk in chunks:
@@ -160,11 +179,11 @@ class Marquardt(Learner):
             yield
         return loss, pull
 
-    def end_cycle(self, rows: int, chunks: Chunks) -> Iterator[None]:
+    def end_cycle(self, rows: int, chunks: Iterable[Chunk]) -> Iterator[None]:
         with one_blas_thread:
             yield from self._step(rows, chunks)
 
-    def _step(self, rows: int, chunks: Chunks) -> Iterator[None]:
+    def _step(self, rows: int, chunks: Iterable[Chunk]) -> Iterator[None]:
         """Take one step. The damping changes as in Madsen, Nielsen and Tingleff 2004.
 
         The corrections reuse J, in the manner of geodesic acceleration (Transtrum and Sethna 2012).
@@ -178,7 +197,12 @@ class Marquardt(Learner):
         diagonal, growth, best, least = curvature.diagonal().copy(), 2.0, weights, cost
         while least == cost and damping < MOST_DAMPING:
             np.fill_diagonal(curvature, diagonal + decay + damping)
-            change = np.linalg.solve(curvature, downhill)
+            try:
+                factor = np.linalg.cholesky(curvature)
+            except np.linalg.LinAlgError:  # rounding has outweighed the damping
+                damping, growth = damping * growth, growth * 2
+                continue
+            change = _solved(factor, downhill)
             trial, last = weights + change, np.inf
             for left in range(CORRECTIONS, -1, -1):
                 loss, pull = yield from self._try(trial, chunks, correct=left > 0)
@@ -188,7 +212,7 @@ class Marquardt(Learner):
                     best, least, reached = trial, trial_cost, loss / rows
                 if left:
                     pull = pull / rows - decay * trial - damping * (trial - weights)
-                    trial = trial + np.linalg.solve(curvature, pull)
+                    trial = trial + _solved(factor, pull)
             if least < cost:
                 ratio = min(1.0, (cost - least) / (change @ (downhill + damping * change) + 1e-300))
                 damping = max(LEAST_DAMPING, damping * float(max(1 / 3, 1 - (2 * ratio - 1) ** 3)))

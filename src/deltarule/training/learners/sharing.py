@@ -6,17 +6,16 @@ cores differs tenfold among machines, and with their load.
 
 import math
 import time
-from functools import cached_property
 
 import numpy as np
 
 from deltarule.engine.layout import Array, Net, Patterns, Workspace
 from deltarule.engine.learning import Task, learn
-from deltarule.engine.patterns import learns_singly
+from deltarule.engine.patterns import is_the_books
 from deltarule.engine.rules import Moments, Rule
 from deltarule.engine.simd import barrier
 from deltarule.engine.simd.threads import Team
-from deltarule.engine.turning import Turned, turned_for, turning
+from deltarule.engine.turning import turned_for, turning
 from deltarule.engine.workers import Worker, borrowing, workers_for
 
 WORTH_SHARING = 100_000  # multiplications in a batch's forward pass, for each thread that shares it
@@ -26,24 +25,20 @@ TRIAL_EVERY = 24  # calls, the slower way is timed again; the slower it was, the
 
 
 class Sharing:
-    def __init__(self, net: Net, work: Workspace, moments: Moments, batch: int) -> None:
+    def __init__(self, net: Net, work: Workspace, moments: Moments, rule: Rule, alone: bool) -> None:
+        """`alone` says that no other network is learning beside this one."""
+        batch, self._singly = rule.batch, is_the_books(rule)
         self._net, self._work, self._moments, self._batch = net, work, moments, batch
+        self._turned = turned_for(net, self._singly)
         self._most = max(1, batch * len(net.weights) // WORTH_SHARING if batch >= FEWEST_ROWS else 0)
         self._workers: dict[int, list[Worker]] = {}
         self._seconds: dict[int, float] = {}  # for a row, lately, by the number of threads
         self._until_trial = min(1 + self._most // 4, TRIAL_EVERY)  # one thread seldom wins on a large batch
-        self._in_portions = False
+        self._in_portions = alone and self._most > 1  # members of an ensemble seldom get a second thread
         self._retry = 1  # new threads start slowly, so sharing that loses is at first tried again soon
 
-    @cached_property
-    def _turned(self) -> Turned:
-        return turned_for(self._net)
-
-    def learn(
-        self, rule: Rule, data: Patterns, task: Task, cycles: int, team: Team | None, alone: bool
-    ) -> Array:
+    def learn(self, rule: Rule, data: Patterns, task: Task, cycles: int, team: Team | None) -> Array:
         """The kernel's totals for each cycle made, which is at least one."""
-        self._in_portions = alone and self._most > 1  # members of an ensemble seldom get a second thread
         threads, length = self._choose(min(team.size, self._most)) if team else 1, task.stop - task.start
         if threads > 1 and task.enough >= 0:  # a worker sees only its share of the error
             cycles = 1
@@ -84,8 +79,7 @@ class Sharing:
             self._workers[threads] = workers_for(
                 net, moments, self._work, self._batch, threads, in_portions=self._in_portions
             )
-        workers, singly = self._workers[threads], learns_singly(rule)
-        turned = self._turned if singly else Turned(workers[0].rows[:0], net.weights, net.weights)
+        workers, turned = self._workers[threads], self._turned
 
         def work(me: Worker) -> tuple[Array, int]:
             totals = np.zeros((cycles, 2))
@@ -95,7 +89,7 @@ class Sharing:
             with barrier.releasing_on_failure(me.barrier), borrowing(me.columns, net, moments):
                 return work(me)
 
-        if singly:
+        if self._singly:
             with turning(turned, net, moments.first):
                 return work(workers[0])
         if not team or threads == 1:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from deltarule import __version__
 from deltarule.formats.exporters.c import text
 from deltarule.formats.exporters.common import (
     Names,
@@ -19,11 +18,12 @@ from deltarule.formats.exporters.common import (
     number_lines,
     template,
 )
-from deltarule.model.device.functions import FUNCTIONS
-from deltarule.model.device.integers import top_of
-from deltarule.model.device.program import BLOCKS, Program, Table, program_of, used_inputs
+from deltarule.model.arithmetic.functions import FUNCTIONS
+from deltarule.model.arithmetic.integers import top_of
+from deltarule.model.device.program import BLOCKS, Program, Table, program_of
 from deltarule.model.device.summary import needs, needs_in_words
-from deltarule.model.model import Model
+from deltarule.model.trained import Trained
+from deltarule.version import __version__
 
 CODE = ("numbers", "inputs", "network", "labels")  # the templates that follow the tables
 TYPES = {"f4": "float", "f8": "double", "i1": "int8_t", "i4": "int32_t"}
@@ -32,23 +32,25 @@ ABOUT = {
     "markers": "The numbers that meant missing in training.",
     "coded": "Which inputs are categories, to which those do not apply.",
     "derived": "Numbers worked out from an input: a part of a date, or one of the values below.",
-    "values": "A number for each category.",
+    "values": "A number for each category, after the categories themselves where they are numbers.",
     "features": "How each of the network's own inputs follows from a raw or derived one.",
     "layers": "Where each layer's inputs and units lie. A last layer's factor is its network's share.",
     "weights": "In the order in which they are used.",
     "biases": "For each unit.",
     "shifts": "From each ReLU's sum to its output.",
     "steps": "What 1 stands for in each other unit's sum.",
-    "scaling": "An answer is its centre plus its scale times the output. Some stop at 0.",
+    "scaling": "An answer is its centre plus its scale times the output, within any limits. Some stop at 0.",
+    "trend": "Straight lines in the inputs, which are added to that.",
     "ranges": "The inputs' limits.",
 }
 
 
-def render(model: Model, name: str) -> str:
+def render(model: Trained, name: str) -> str:
     program, prefix = program_of(model), text.identifier(name)
     if not prefix[:1].isalpha():
         prefix = f"net_{prefix}".rstrip("_")
     real = _type(program.real)
+    flags = [model.feature_names[k] for k in model.fallback.flags] if model.fallback else []
     values: dict[str, Any] = {
         "outer": _type(program.outer),
         "real": real,
@@ -59,12 +61,14 @@ def render(model: Model, name: str) -> str:
         "f": "f" * (real == "float"),
         "top": top_of(model.networks),
         "work": program.work,
+        "first_flag": len(model.features),
+        "end_of_flags": len(program.tables["features"]),
         "functions": ", ".join(f"{prefix}_{function}".upper() for function in FUNCTIONS),
         "blocks": indented(_blocks(program, real, prefix.upper())),
         "labels": indented(f"    {text.string(label)}," for label in model.head.names),
         "spellings": indented(f"    {row}," for row in _spellings(model)),
         "constants": "\n\n".join(_constants(model, prefix.upper())),
-        "tables": "\n\n".join(_tables(program, prefix, model.feature_names)),
+        "tables": "\n\n".join(_tables(program, prefix, model.feature_names + flags)),
     }
 
     def fill(part: str, **more: object) -> str:
@@ -124,8 +128,8 @@ def _numbers(numbers: Table) -> list[str]:
     return number_lines(numbers, "f" * (numbers.dtype == "f4"))
 
 
-def _constants(model: Model, prefix: str) -> Iterator[str]:
-    names, used = Names(), set(used_inputs(model))
+def _constants(model: Trained, prefix: str) -> Iterator[str]:
+    names, used = Names(), set(model.used_inputs)
 
     def group(heading: str, stem: str, labels: Iterable[object], idle: Iterable[int] = ()) -> str:
         lines, remarks = [text.comment(heading)], dict.fromkeys(idle, " /* not used */")
@@ -142,7 +146,7 @@ def _constants(model: Model, prefix: str) -> Iterator[str]:
             yield group(f"Values of inputs[{index}]: {column.name}", stem, column.labels)
 
 
-def _spellings(model: Model) -> Iterator[str]:
+def _spellings(model: Trained) -> Iterator[str]:
     """The words for a missing value come last, under the input -1, since a category may be spelt as one."""
     coded = [(index, column) for index, column in enumerate(model.schema.inputs) if column.labels]
     for index, column in coded:

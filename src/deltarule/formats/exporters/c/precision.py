@@ -10,9 +10,9 @@ import numpy as np
 from deltarule.data.sampling import sample_of
 from deltarule.data.schema import Block, Floats
 from deltarule.errors import Error, UsageError
-from deltarule.model.device.arithmetic import coarse_columns, lowered
+from deltarule.model.device.lowering import coarse_columns, lowered
 from deltarule.model.device.program import refuse_text
-from deltarule.model.model import Model
+from deltarule.model.trained import Trained
 from deltarule.settings.option import from_keywords
 from deltarule.settings.reading import Reading
 from deltarule.settings.wording import counted
@@ -21,7 +21,7 @@ MADE_UP_ROWS = 4000
 SCORES = {"accuracy": "accuracy {:.2%}, against {:.2%}", "rmse": "RMSE {:.4g}, against {:.4g}"}
 
 
-def at_precision(model: Model, precision: str | None, data: Any) -> tuple[Model, dict[str, Any]]:
+def at_precision(model: Trained, precision: str | None, data: Any) -> tuple[Trained, dict[str, Any]]:
     """Also `notes` and, if the precision is a lower one, its `cost`."""
     refuse_text(model, "C")
     own = model.device.precision if model.device else "double"
@@ -51,7 +51,7 @@ def at_precision(model: Model, precision: str | None, data: Any) -> tuple[Model,
     return lower, {"cost": cost, "notes": [note, *coarse_columns(lower)]}
 
 
-def _rows(model: Model, data: Any) -> tuple[Block | Floats | None, str]:
+def _rows(model: Trained, data: Any) -> tuple[Block | Floats | None, str]:
     """Those given, or the training file's if it is still there, or else the sources of made-up ones."""
     if data is not None:
         sample = sample_of(model.schema, data, Reading())
@@ -65,7 +65,7 @@ def _rows(model: Model, data: Any) -> tuple[Block | Floats | None, str]:
     return _made_up(model), "like those of training"
 
 
-def _made_up(model: Model) -> Floats | None:
+def _made_up(model: Trained) -> Floats | None:
     """The model's typical rows, with a third of the inputs swapped about, and a few at their extremes."""
     if not model.background:
         return None
@@ -79,7 +79,7 @@ def _made_up(model: Model) -> Floats | None:
     return rows
 
 
-def _scores(model: Model, answers: Floats, targets: Floats) -> dict[str, float]:
+def _scores(model: Trained, answers: Floats, targets: Floats) -> dict[str, float]:
     scores = model.head.scores()
     scores.add(answers, targets)
     return {name: value for name, value in scores.summary().items() if isinstance(value, float)}

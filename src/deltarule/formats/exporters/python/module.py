@@ -4,7 +4,8 @@ from base64 import b64encode
 from collections.abc import Iterator
 from string import Template
 
-from deltarule import __version__
+import numpy as np
+
 from deltarule.data import schema
 from deltarule.data.kinds import AnyDerived, category, date, number, text_scores
 from deltarule.data.kinds.category_effects import Lookup
@@ -15,13 +16,14 @@ from deltarule.formats.exporters.common import (
     description,
     indented,
     number_lines,
-    output_labels,
     template,
 )
 from deltarule.formats.exporters.python.borrowing import borrowed
 from deltarule.io import cells
-from deltarule.model.device.functions import REACH, functions_of
-from deltarule.model.model import Model
+from deltarule.model.arithmetic.functions import REACH, functions_of
+from deltarule.model.features import Scaling
+from deltarule.model.trained import Trained
+from deltarule.version import __version__
 
 # The reader's names that each piece of the template uses.
 BORROWED = {
@@ -33,8 +35,8 @@ BORROWED = {
 }
 
 
-def render(model: Model) -> str:
-    columns, missing, scaling = model.schema.inputs, model.schema.missing, model.scaling
+def render(model: Trained) -> str:
+    columns, missing = model.schema.inputs, model.schema.missing
     pieces = {"always", *map(_kind, columns), *(type(each).__name__.lower() for each in model.derived)}
     pieces |= {"several"} if model.head.width > 1 else set()
     names = (name for piece in pieces for name in BORROWED.get(piece, ()))
@@ -43,9 +45,9 @@ def render(model: Model) -> str:
         description=description(model),
         answers=answers_in_words(model),
         inputs=indented(f"{name!r}," for name in model.inputs),
-        outputs=indented(f"{label!r}," for label in output_labels(model)),
+        outputs=indented(f"{label!r}," for label in model.schema.output_labels),
         categories=indented(f"{column.name!r}: {column.labels!r}," for column in columns if column.labels),
-        cased=columns[0].kind is not None,
+        cased=not columns[0].lenient,
         longest_text=text_scores.LONGEST_TEXT,
         grams=text_scores.GRAMS,
         reach=REACH,
@@ -56,10 +58,12 @@ def render(model: Model) -> str:
         columns=indented(f"({_reader(column)})," for column in columns),
         derived=indented(f"({_derivation(each)})," for each in model.derived),
         features=indented(f"{(int(f.source), *map(float, f[1:]))}," for f in model.features),
-        scaling=indented(
-            f"({float(centre)}, {float(scale)}, {'0.0' if k in scaling.nonnegative else '-math.inf'}),"
-            for k, (centre, scale) in enumerate(zip(scaling.centre, scaling.scale, strict=True))
+        unseen=model.fallback.flags if model.fallback else (),
+        trend=indented(
+            f"{(int(term.source), *map(float, term[1:4]), tuple(map(float, term.slopes)))},"
+            for term in model.trend
         ),
+        scaling=indented(_scaling(model.scaling)),
         networks=indented(_networks(model)),
     )
 
@@ -67,29 +71,40 @@ def render(model: Model) -> str:
 def _kind(column: Column) -> str:
     if column.labels:
         return "category"
-    return "duration" if column.unit in (DURATION, MINUTES) else "unit" if column.unit else column.kind or ""
+    return "duration" if column.unit in (DURATION, MINUTES) else "unit" if column.unit else column.kind.value
 
 
 def _reader(column: Column) -> str:
     if column.labels:
-        exact = column.kind is not None and isinstance(column.labels[0], str)
+        exact = not column.lenient and isinstance(column.labels[0], str)
         return f"_category, {dict(column.spellings)!r}, {exact}"
-    if column.kind == "date":
+    if column.kind.is_time:
         return f"_date, {(column.order,) if column.order else date.ORDERS}, {column.offsets}, {column.clock}"
-    return "_length," if column.kind == "text" else f"_number, {column.unit!r}, {column.kind is not None}"
+    return "_length," if column.kind.needs_text else f"_number, {column.unit!r}, {not column.lenient}"
 
 
 def _derivation(each: AnyDerived) -> str:
     if isinstance(each, Calendar):
         return f"_calendar, {each.source}, {each.name!r}"
+    if isinstance(each, Lookup) and each.keys:
+        places = {float(key): place for place, key in reversed(list(enumerate(each.keys)))}
+        return f"_keyed, {each.source}, ({places}, {tuple(map(float, each.values))})"
     if isinstance(each, Lookup):
         return f"_lookup, {each.source}, {tuple(map(float, each.values))}"
     return f"_text_score, {each.source}, b64decode({b64encode(each.weights)!r})"
 
 
-def _networks(model: Model) -> Iterator[str]:
-    for share, network in zip(model.shares, model.networks, strict=True):
-        yield f"({float(share)}, ("
+def _scaling(scaling: Scaling) -> Iterator[str]:
+    least = scaling.floored(np.full(len(scaling.scale), -np.inf))
+    for numbers in np.array([scaling.centre, scaling.scale, *scaling.ends(), least]).T.tolist():
+        yield f"{tuple(numbers)},".replace("inf", "math.inf")
+
+
+def _networks(model: Trained) -> Iterator[str]:
+    for share, other, network in zip(
+        model.shares, (model.fallback or model).shares, model.networks, strict=True
+    ):
+        yield f"(({float(share)}, {float(other)}), ("
         for function, matrix in zip(functions_of(network), network.matrices, strict=True):
             yield f"    ({function!r}, ("
             yield from (f"        ({' '.join(number_lines(unit))})," for unit in matrix.T)

@@ -60,7 +60,7 @@ def likely_markers(columns: Sequence[Column], sample: Floats) -> list[str]:
         for at in np.flatnonzero(frequent & (end != 0)).tolist() if len(sample) >= 20 else ():
             values, marker = np.sort(sample[:, at]), float(end[at])
             rest = values[(values != marker) & ~np.isnan(values)]
-            if columns[at].labels or columns[at].kind != "number" or np.count_nonzero(np.diff(rest)) < 5:
+            if not columns[at].kind.is_quantity or np.count_nonzero(np.diff(rest)) < 5:
                 continue
             gap, spread = min(abs(rest[0] - marker), abs(rest[-1] - marker)), rest[-1] - rest[0]
             customary = marker < 0 <= rest[0] or spelt(abs(marker)).startswith("999")

@@ -4,6 +4,7 @@ Whatever is learnt is learnt again without each fold. A training row is given th
 saw it, so that its own target cannot leak into its inputs.
 """
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from deltarule.data.dataset import Dataset
 from deltarule.data.schema import Block, Floats
 from deltarule.data.splits import Splitter
+from deltarule.data.store import Span
 
 FOLDS = 6
 MOST_OUTPUTS = 24  # that get statistics of their own: the first targets, or the commonest classes
@@ -43,27 +45,38 @@ class Outputs:
 class OutOfFold:
     def __init__(self, data: Dataset, seed: int, *, thrifty: bool) -> None:
         """With `thrifty`, even a middling number of categories counts as many."""
-        self.data, self.thrifty = data, thrifty
+        self.schema, self.rows, self.sample = data.schema, data.rows, data.sample
+        self._data, self.input_extent, self.thrifty = data, data.input_extent, thrifty
         self._splitter = Splitter(data, seed + 1)  # other folds than those of validation
         version, fold = np.arange(FOLDS + 1)[:, None], np.arange(FOLDS)
         # Which folds each version learns from. The last is the model's, and the past knows no future.
         self.learns = (version < fold) | (version == FOLDS) if self._splitter.by_time else version != fold
 
     @cached_property
-    def outputs(self) -> Outputs:
-        return Outputs(self.data)
+    def _outputs(self) -> Outputs:
+        return Outputs(self._data)
+
+    @property
+    def output_names(self) -> list[str]:
+        return self._outputs.names
+
+    @cached_property
+    def sample_outputs(self) -> Floats:
+        return self._outputs(self.sample)
+
+    def take(self, spans: Iterable[Span]) -> Block:
+        return self._data.take(spans)
+
+    def outputs(self, block: Block) -> Floats:
+        return self._outputs(block)
 
     def folds_of(self, block: Block, numbers: NDArray[np.int64]) -> NDArray[np.intp]:
         """`numbers` are the rows' places in the data."""
-        return (
-            self._all[numbers]
-            if len(self.data.sample.inputs) == self.data.rows
-            else self._dealt(block, numbers)
-        )
+        return self._all[numbers] if len(self.sample.inputs) == self.rows else self._dealt(block, numbers)
 
     @cached_property
     def _all(self) -> NDArray[np.intp]:
-        return self._dealt(self.data.sample, np.arange(self.data.rows))
+        return self._dealt(self.sample, np.arange(self.rows))
 
     def _dealt(self, block: Block, numbers: NDArray[np.int64]) -> NDArray[np.intp]:
         return (np.nan_to_num(self._splitter.tickets(block, numbers, 1 / FOLDS)) * FOLDS).astype(np.intp)

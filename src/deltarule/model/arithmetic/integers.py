@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.data.schema import Floats
-from deltarule.model.device.functions import FUNCTIONS, functions_of
+from deltarule.model.arithmetic.functions import FUNCTIONS, functions_of
 from deltarule.model.network import Network
 
 HEAVIEST = 127  # weight

@@ -1,4 +1,4 @@
-"""`train` and `load`."""
+"""`train`."""
 
 import os
 import time
@@ -11,27 +11,19 @@ from typing import Any
 
 import numpy as np
 
+from deltarule.api.loading import load
+from deltarule.api.model import Model
 from deltarule.data.schema import Block
 from deltarule.errors import Interrupted, ModelError, UsageError
-from deltarule.formats import book_weights, model_file
+from deltarule.formats import model_file
+from deltarule.formats.atomic import FilePath
 from deltarule.formats.overwriting import check_model_path
-from deltarule.model.model import Model
 from deltarule.settings.device import Fitting
 from deltarule.settings.option import from_keywords
 from deltarule.settings.training import MODEL_FILE
 from deltarule.training import fit
 from deltarule.training.progress import Watcher, progress_bar
 from deltarule.training.rows import grouped, open_rows, recorded, resuming
-
-FilePath = str | os.PathLike[str]
-
-
-def load(path: FilePath = MODEL_FILE) -> Model:
-    """Read a model file, or a weights file of the book's program."""
-    _check("path", path, isinstance(path, str | os.PathLike), "a path")
-    text = model_file.read_text(path)
-    ours = text.lstrip().startswith(b"{")
-    return model_file.parse(text, path) if ours else book_weights.parse(text, path)
 
 
 def train(
@@ -74,10 +66,14 @@ def train(
     for path in (model, checkpoint_path(model)) if model else ():
         check_model_path(path, [data, training.validation])
     start = from_ if from_ is None or isinstance(from_, Model) else load(from_)
+    if start and start.device and not (keywords.get("precision") or keywords.get("budget")):
+        keywords["precision"] = start.device.precision
 
     with (
         _marked_as_begun(None if saved else model),
-        open_rows(data, y, keywords, start or saved) as (rows, held),
+        open_rows(
+            data, y, keywords, start or saved, extend=start is not None and not keywords.get("budget")
+        ) as (rows, held),
     ):
         rows.warn()
         result = carry_out(
@@ -138,9 +134,9 @@ def carry_out(
 
             result = fit_to_chip(result, job, fitting)
     if path:
-        result.save(path)
+        model_file.write(result, path)
         checkpoint_path(path).unlink(missing_ok=True)
-    return result
+    return Model.of(result)
 
 
 def checkpoint_path(model: FilePath) -> Path:

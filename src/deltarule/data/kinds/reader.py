@@ -3,19 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-import msgspec
 import numpy as np
 
-from deltarule.data.schema import Block, Column, Floats, Schema
+from deltarule.data.kinds.derived import Derived, Evidence
+from deltarule.data.schema import Column, Floats
 from deltarule.data.survey import Profile
 from deltarule.errors import DataError
 from deltarule.io.cells import shown, spelt
 from deltarule.io.table import Batch, Lines, Table, Texts
-
-if TYPE_CHECKING:
-    from deltarule.data.out_of_fold import OutOfFold
 
 FEW = 20  # different values; this many are plausibly categories, however they are spelt
 
@@ -24,23 +20,10 @@ class Misfit(DataError):
     """A cell is not of its column's kind. In training, the cells round it may show another kind."""
 
     line: int
-    columns: list[tuple["Kind", Counter[str], "Misfit"]]  # each with a misfit in the batch, and its cells
+    columns: list[tuple["Reader", Counter[str], "Misfit"]]  # each with a misfit in the batch, and its cells
 
 
-class Derived(msgspec.Struct, frozen=True, tag_field="kind", tag=str.lower):
-    """A number that is worked out from one input column, for features to be functions of."""
-
-    source: int  # an index into the schema's inputs
-    name: str
-
-    def of(self, block: Block, schema: Schema) -> Floats:
-        raise NotImplementedError
-
-    def fits(self, schema: Schema) -> bool:
-        return 0 <= self.source < len(schema.inputs)
-
-
-class Kind:
+class Reader:
     """Reads one column of one table, as its kind and no other."""
 
     as_text = True  # whether it needs numbers as they were written
@@ -55,7 +38,7 @@ class Kind:
         return None
 
     @staticmethod
-    def derive(sources: list[int], evidence: "OutOfFold") -> Iterable[Sequence[Derived]]:
+    def derive(sources: list[int], evidence: Evidence) -> Iterable[Sequence[Derived]]:
         """For these inputs: each further number, or its versions if it is learnt from the targets."""
         return ()
 
@@ -95,7 +78,7 @@ class Kind:
         return error
 
 
-class Absent(Kind):
+class Absent(Reader):
     """A column that was constant in training, which a table may lack."""
 
     as_text = False
@@ -104,12 +87,12 @@ class Absent(Kind):
         return np.full(len(lines), self.column.value or 0.0)
 
 
-def wanted(readers: Sequence[Kind]) -> tuple[list[int], set[int]]:
+def wanted(readers: Sequence[Reader]) -> tuple[list[int], set[int]]:
     """What to ask of a table's `batches`."""
     return [each.position for each in readers], {at for at, each in enumerate(readers) if each.as_text}
 
 
-def raw_numbers(readers: Sequence[Kind], batch: Batch, start: int) -> Floats:
+def raw_numbers(readers: Sequence[Reader], batch: Batch, start: int) -> Floats:
     """From the batch's columns from `start` on. The batch is not changed, but may share the result."""
     raw = batch.numbers[:, start : start + len(readers)]
     busy = [at for at, reader in enumerate(readers) if start + at in batch.texts or reader.changes_numbers]

@@ -1,0 +1,40 @@
+"""The kinds of model that auto tries. docs/accuracy.md says what each is worth."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from deltarule.training.auto.inputs import Group
+
+PLAIN = frozenset({Group.FLAGS, Group.NUMBERS})
+SHARP = PLAIN | {Group.RAMPS, Group.STEPS}
+EVERYTHING = SHARP | {Group.IDENTIFIERS}
+STRAIGHT = frozenset({Group.FLAGS, Group.STANDARD})
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    method: Literal["adam", "lm", "ridge"]
+    reads: frozenset[Group]
+    hidden: tuple[int, ...] = ()  # for lm, only their proportions
+    small: tuple[int, ...] | None = None  # in place of those, for a small table
+    settings: Mapping[str, Any] = field(default_factory=dict)  # of its Plan
+    weights_per_row: float = 0.0  # lm's size, for each target
+    most_weights: int = 0
+    selective: bool = False  # it reads only the columns that boosted trees found a use for
+    masked: bool = False  # it also learns to do without a category, for the rows that have an unseen one
+
+
+# An option that shapes the networks leaves only the first.
+CANDIDATES = [
+    Candidate("deep", "adam", EVERYTHING, (128, 128, 64), small=(64, 64)),
+    Candidate("noisy", "adam", EVERYTHING | {Group.UNSEEN}, (64, 48), settings={"noise": 0.3}, masked=True),
+    Candidate("plain", "adam", PLAIN, (96, 96), small=(64, 64), settings={"rate": 0.015, "decay": 0.02}),
+    Candidate("selective", "adam", SHARP, (64, 48), settings={"decay": 0.3}, selective=True),
+    Candidate("smooth", "lm", STRAIGHT, (1,), weights_per_row=0.6, most_weights=200),
+    Candidate("deep smooth", "lm", STRAIGHT, (3, 2), weights_per_row=0.9, most_weights=400),
+    Candidate("linear", "ridge", STRAIGHT),
+    Candidate("robust linear", "ridge", PLAIN),
+    Candidate("additive", "ridge", EVERYTHING),
+]

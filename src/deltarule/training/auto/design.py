@@ -1,0 +1,125 @@
+"""Laying out a search for a table: its features, its folds, and the candidates that suit it."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from deltarule.data.dataset import Dataset
+from deltarule.data.schema import Floats
+from deltarule.model.heads import Flags, Numbers
+from deltarule.model.network import Network, parameter_count
+from deltarule.settings.training import Plan, Training
+from deltarule.training.auto.candidates import CANDIDATES, Candidate
+from deltarule.training.auto.layout import Entry, Layout
+from deltarule.training.auto.masks import masked_view
+from deltarule.training.auto.table import encode_table, gain_for
+from deltarule.training.plans import MOST_HELD_OUT, plan_for
+from deltarule.training.setup import check_sizes, check_uses, link_for, random_network
+
+TINY, SMALL, LARGE, AMPLE, HUGE = 600, 1500, 5000, 8000, 100_000  # rows
+WIDE = 2000  # columns
+JUDGES = 750
+REHEARSAL_FOLDS = 2, 1  # for a small table, and for any other
+MOST_RIDGE_FEATURES = 1200  # the work grows with their cube
+LM_FEWEST_ROWS, LM_FEWEST_UNITS, LM_STEPS = 66, 4, 200
+LM_GAIN = 0.5  # on the first weights; a nearly linear start gives smoother fits
+# With any of these, the user has Adam's kind of network in mind.
+ADAM_OPTIONS = {"rate", "batch", "decay", "dropout", "noise", "shuffle", "loss", "no_bias"}
+
+
+def adam_plan(data: Dataset, options: Training, **preferred: Any) -> Plan:
+    """What all of auto's Adam networks have in common."""
+    plan = plan_for("adam", data, options, **{"rate": 0.008, "square_memory": 0.95, "decay": 0.1} | preferred)
+    return replace(plan, link=link_for(plan, data, options))
+
+
+def common_settings(data: Dataset, options: Training) -> dict[str, Any]:
+    many = 4 if data.class_counts is not None and data.rows < HUGE else 3 if data.rows < LARGE else 2
+    folds = 2 if len(data.schema.inputs) > WIDE else 6 if data.rows <= SMALL else many
+    share = min(1 / 6, max(0.05, JUDGES / folds / data.rows), MOST_HELD_OUT / data.rows)
+    common: dict[str, Any] = {"validation": share, "folds": options.members or folds}
+    if data.class_counts is None and not TINY < data.rows <= AMPLE:  # these are learnt sooner
+        common["cycles"] = math.ceil(0.6 * plan_for("adam", data, options).cycles)
+    if data.class_counts is not None:
+        common |= {"decay": 0.2, "smoothing": 0.03}
+    return common
+
+
+def lay_out(data: Dataset, options: Training, only: Collection[str] | None = None) -> Layout:
+    """Given `only`, the names of some candidates, it lays out a quick search for a rehearsal."""
+    common = common_settings(data, options)
+    if only is not None:
+        common |= {"folds": REHEARSAL_FOLDS[data.rows > SMALL], "validation": max(common["validation"], 0.1)}
+    plan = adam_plan(data, options, **common)
+    shaped = bool(options.layers or options.hidden is not None or options.activation or options.members)
+    alone = shaped or (isinstance(options.validation, float) and options.validation == 0) or not plan.cycles
+    table = encode_table(data, options, plan, trend=not shaped and plan.cycles > 0, every_group=not alone)
+    mean = np.ma.masked_invalid(table.expected).mean(axis=0).filled(0)
+
+    entries, notes = list[Entry](), list[str]()
+    for candidate in CANDIDATES[: 1 if alone else None]:
+        if only is not None and not alone and candidate.name not in only:
+            continue
+        reads = table.reads(candidate)
+        small = data.rows <= SMALL or only is not None
+        own = _plan_for(candidate, len(reads), small, data, options, common) if len(reads) else None
+        if own is None:
+            continue
+        sizes, first = (len(reads), *own.hidden, len(mean)), len(entries) * plan.folds
+        notes += check_sizes([sizes] * plan.folds, data, options)
+        starts = tuple(_start(sizes, own, options, first + fold, mean) for fold in range(plan.folds))
+        check_uses(starts[0], own)
+        view = masked_view(reads, table.masks if candidate.masked else ())
+        entries.append(Entry(candidate.name, own, view, starts, first, costly=own.method == "lm"))
+    return Layout(table.encoder, plan, tuple(entries), table.masks, notes, patient=options.cycles is None)
+
+
+def _plan_for(
+    candidate: Candidate, inputs: int, small: bool, data: Dataset, options: Training, common: dict[str, Any]
+) -> Plan | None:
+    """None where the candidate does not suit the table."""
+    hidden = candidate.small if candidate.small and small else candidate.hidden
+    plan = adam_plan(data, options, **common | {"hidden": hidden} | dict(candidate.settings))
+    if candidate.method == "adam":
+        return plan
+    if candidate.method == "ridge":
+        suits = plan.link != Flags.link and not options.no_bias and inputs <= MOST_RIDGE_FEATURES
+        return Plan(method="ridge", cycles=0, link=plan.link, activation=plan.activation) if suits else None
+    outputs = len(data.schema.outputs)
+    most = int(
+        min(candidate.weights_per_row * max(data.rows * outputs, LM_FEWEST_ROWS), candidate.most_weights)
+    )
+    width = 1
+    while parameter_count((inputs, *(max(1, (width + 1) * k // hidden[0]) for k in hidden), outputs)) <= most:
+        width += 1
+    if plan.link != Numbers.link or ADAM_OPTIONS & options.given().keys() or width < LM_FEWEST_UNITS:
+        return None
+    sizes = tuple(width * k // hidden[0] for k in hidden)
+    return plan_for(
+        "lm",
+        data,
+        options,
+        hidden=sizes,
+        activation="silu",
+        cycles=LM_STEPS,
+        link=plan.link,
+        **candidate.settings,
+    )
+
+
+def _start(sizes: Sequence[int], plan: Plan, options: Training, member: int, mean: Floats) -> Network:
+    network = random_network(sizes, plan, options, member)
+    if plan.method == "lm":
+        network.weights[0][:] *= LM_GAIN
+        return network.copy("float64")
+    # It begins by predicting the mean, whatever the inputs.
+    network.flat *= gain_for(plan)
+    network.matrices[-1][:] = 0
+    if network.bias and network.output == Numbers.link:
+        network.biases[-1][:] = mean
+    elif network.bias and plan.method == "ridge":
+        network.biases[-1][:] = np.log(mean + 1e-6)
+    return network

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from deltarule.data.kind import Kind
-from deltarule.data.kinds.category_effects import FEW, FEWEST_ROWS, encode_categories
+from deltarule.data.kinds.category_effects import FEWEST_ROWS, MANY, encode_categories
 from deltarule.data.kinds.reader import Reader
 from deltarule.data.schema import OTHER, Column, Floats
 from deltarule.data.survey import Profile
@@ -106,7 +106,7 @@ class Category(Reader):
     def without_rare(self, column: Column, counts: Counter[str]) -> Column:
         """Of many labels, one with very few rows may name a person. Its rows count as of an unseen label."""
         labels = column.labels or ()
-        if len(labels) <= FEW:
+        if len(labels) <= MANY:
             return column
         kept = [code for code, label in enumerate(labels) if counts[str(label)] >= FEWEST_ROWS]
         codes = {old: new for new, old in enumerate(kept)}
@@ -195,7 +195,7 @@ class Extending(Category):
                 new[tidy(text)] += count
         for other, label in _usual_spellings(new).items():
             new[label] += new.pop(other)
-        fewest = FEWEST_ROWS if self._known + len(new) > FEW else 1
+        fewest = FEWEST_ROWS if self._known + len(new) > MANY else 1
         added = sorted(label for label, count in new.items() if count >= fewest)
         return replace(self.column, labels=(*(self.column.labels or ()), *added))
 

@@ -14,7 +14,8 @@ from deltarule.data.schema import Block, Floats, Schema
 from deltarule.data.store import spans_of
 
 FEW, SOME = 12, 100  # categories; a column with no more is never target-encoded, by auto and by other methods
-FEWEST_ROWS = 3  # of one among many categories; a model must not hold the name or the target of a rarer one
+# Among many categories, one with fewer rows may be a person, whose name and target a model must not hold.
+MANY, FEWEST_ROWS = 30, 3
 MOST_UNITS = 240  # indicators, for all the columns of many categories together
 FREQUENCY = "frequency"
 MOST_IDENTIFIERS = 8  # columns; each adds features

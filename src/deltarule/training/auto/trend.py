@@ -25,6 +25,10 @@ EDGE = 0.15  # the fraction of the rows, at each end of an input, in which the s
 HOLDS_UP = 0.7  # of the slope
 PAST_THE_END = 0.5  # deviations, for which a slope goes on where it does not hold up
 LONG_TAIL = 1.0  # times the distance between the edges; there it stops sooner
+# A line whose variance is this many times the noise's holds everywhere, and the members learn what it leaves.
+# A weaker one only takes over where they level off, past the ends of the range.
+DOMINANT = 30.0
+FARTHEST = 3.0  # deviations; an end farther out is in a long tail, where a weak line's slope is unknown
 LEAST_REACH, MOST_REACH = 0.5, 1e6  # spans of an input, for which a trend goes on past its range
 
 
@@ -101,16 +105,18 @@ def _terms(
     others = controls(Features(plain + ramps), {inputs[j] for j in chosen})
     slopes, _, residuals = problem.solve(chosen, others)
     noise = np.average(residuals**2, weights=problem.weights) + EXACT**2
-    reach = np.clip(np.var(x[:, chosen] @ slopes) / noise, LEAST_REACH, MOST_REACH)
-    terms = []
+    signal = np.var(x[:, chosen] @ slopes) / noise
+    reach, terms = np.clip(signal, LEAST_REACH, MOST_REACH), []
     for j, slope, edges in zip(chosen, slopes, ends, strict=True):
-        seen = x[sound, j]
-        farthest = np.array([seen.min(), seen.max()]) + np.array([-reach, reach]) * np.ptp(seen)
+        seen = np.array([x[sound, j].min(), x[sound, j].max()])
+        low, high = np.where(np.isinf(edges), seen + np.array([-reach, reach]) * np.ptp(seen), edges)
+        pieces = [(0.0, low, high)]
+        if signal < DOMINANT:
+            pieces = [(seen[0], low, seen[0]), (seen[1], seen[1], high)]
+            pieces = [piece for piece in pieces if piece[1] < piece[2] and abs(piece[0]) < FARTHEST]
         with np.errstate(over="ignore"):
-            low, high = np.nan_to_num(centres[j] + spreads[j] * np.where(np.isinf(edges), farthest, edges))
-            slope = slope * unit / spreads[j]
-        if np.isfinite(slope):
-            terms.append(Term(inputs[j], float(centres[j]), float(low), float(high), (float(slope),)))
+            slope, pieces = slope * unit / spreads[j], np.nan_to_num(centres[j] + spreads[j] * np.array(pieces)).tolist()
+        terms += [Term(inputs[j], *piece, slopes=(float(slope),)) for piece in pieces if np.isfinite(slope)]
     return terms
 
 

@@ -62,7 +62,9 @@ class Assembly:
         """The members that have a weight."""
         stages, weights = self._choice
         return [
-            (member, member.at(stages[k])) for k in np.flatnonzero(weights).tolist() for member in self._members[k]
+            (member, member.at(stages[k]))
+            for k in np.flatnonzero(weights).tolist()
+            for member in self._members[k]
         ]
 
     def fitted(self, team: Team, refitted: Mapping[int, Network]) -> Fitted:

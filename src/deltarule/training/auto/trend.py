@@ -115,7 +115,10 @@ def _terms(
             pieces = [(seen[0], low, seen[0]), (seen[1], seen[1], high)]
             pieces = [piece for piece in pieces if piece[1] < piece[2] and abs(piece[0]) < FARTHEST]
         with np.errstate(over="ignore"):
-            slope, pieces = slope * unit / spreads[j], np.nan_to_num(centres[j] + spreads[j] * np.array(pieces)).tolist()
+            slope, pieces = (
+                slope * unit / spreads[j],
+                np.nan_to_num(centres[j] + spreads[j] * np.array(pieces)).tolist(),
+            )
         terms += [Term(inputs[j], *piece, slopes=(float(slope),)) for piece in pieces if np.isfinite(slope)]
     return terms
 
@@ -163,5 +166,11 @@ def _edges(problem: _Problem, j: int, slope: float, residuals: Floats) -> list[f
         if shortfall <= max((1 - HOLDS_UP) * size, error):
             edges.append(sign * np.inf)
         else:  # a kink inside the range would trouble smooth members, so only a long tail is cut short
-            edges.append(sign * min((sign * x).max() + PAST_THE_END, sign * edge + LONG_TAIL * np.ptp(np.quantile(x, [EDGE, 1 - EDGE]))))
+            edges.append(
+                sign
+                * min(
+                    (sign * x).max() + PAST_THE_END,
+                    sign * edge + LONG_TAIL * np.ptp(np.quantile(x, [EDGE, 1 - EDGE])),
+                )
+            )
     return edges

@@ -39,7 +39,8 @@ def rows(record: "Record") -> Iterator[tuple[str, str]]:
         where = f"on {rows_meant(record, name)} (from {counted(int(scores['rows']), 'held-out row')})"
         targets = list(scores.get("by_target", {}).items())
         if len(targets) > 1 and "accuracy" not in scores:
-            lines = [f"{where}:", *(f"{target}: {_line(own)}" for target, own in targets[:MOST_TARGETS])]
+            count = {"rows": scores["rows"]}  # a target's own scores lack it
+            lines = [f"{where}:", *(f"{target}: {_line(count | own)}" for target, own in targets[:MOST_TARGETS])]
             lines += [f"and {len(targets) - MOST_TARGETS:,} more: --json has all"] * (
                 len(targets) > MOST_TARGETS
             )

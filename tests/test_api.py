@@ -8,7 +8,6 @@ import polars as pl
 import pytest
 
 import deltarule
-from deltarule.training import chunks
 from deltarule.training.encoding.statistics import Statistics
 from deltarule.training.rows import open_rows
 from deltarule.training.setup import Setup
@@ -104,7 +103,7 @@ def test_validation_rows_are_stratified_and_differ_among_members():
     options = {"method": "adam", "cycles": 0, "task": "classify", "members": 5, "validation": 0.2}
     model = deltarule.train(np.arange(1000.0)[:, None], y, **options)
     with open_rows(np.arange(1000.0)[:, None], y, options) as (rows, _):
-        chunk = chunks.Chunks(rows, Setup(model, (model.record.plan,) * 5, Statistics(()))).get(0)
+        chunk = Setup(model, model.record.plan, Statistics(())).chunks(rows).get(0)
     held = [chunk.split(member)[1] for member in range(5)]
     assert sorted(np.concatenate(held)) == list(range(999))
     for rows in held:

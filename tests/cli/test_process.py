@@ -26,6 +26,29 @@ def test_help_imports_nothing_heavy():
     assert not any(name in done.stderr for name in (b"numpy", b"numba", b"polars"))
 
 
+def test_the_warm_up_leaves_no_kernel_for_a_default_run_to_compile(plants):
+    script = """
+import numpy as np, deltarule
+from deltarule.cli.warm_up import compile_everything
+from deltarule.engine.simd.cache import KernelCache
+
+compile_everything()
+KernelCache.load_overload = None  # asking for another kernel now fails
+x = np.random.default_rng(0).uniform(-1, 1, (100, 2))
+smooth = deltarule.train(x, x[:, 0] * x[:, 1], cycles=30)
+assert smooth.record.plan.method == "lm"
+smooth.predict_interval(x), smooth.explain(x[:2]), smooth.gradient(x)
+deltarule.train("plants.csv", cycles=2).predict("plants.csv")
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_table_without_text_does_not_import_scipys_sparse_matrices(plants):
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], "train", "plants.csv", "--cycles", "1"]
+    assert b"scipy.sparse" not in subprocess.run(command, capture_output=True, check=True).stderr
+
+
 def test_piped_answers(book):
     book("xor")
     for answers in b"1 0.05 0.5 5000 3 2 5 1\n", b"0 3 2 5 1\n":

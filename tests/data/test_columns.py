@@ -92,7 +92,7 @@ def schema(read):
 @pytest.mark.parametrize(
     ("source", "targets"),
     [
-        ("Reader,extra, COLOUR ,Top_Speed\nvan,x,Red,6\ncar,y,blue,8\n", [[1], [0]]),
+        ("Kind,extra, COLOUR ,Top_Speed\nvan,x,Red,6\ncar,y,blue,8\n", [[1], [0]]),
         ("top speed,colour\n6,red\n8,blue\n", None),
         ("7,6,red,4,van\n8,8,blue,4,car\n", [[1], [0]]),
         ("7,6,red,4\n8,8,blue,4\n", None),

@@ -35,7 +35,9 @@ def test_columns_that_are_left_out(read, name, values, why):
     found = read(beside(name, values))
     assert found.schema.left_out == ((name or "column 1", why),)
     assert why in found.warnings[0]
-    assert why == "empty" or not read(beside(name, values), all_columns=True).schema.left_out
+    even_so = dict(read(beside(name, values), all_columns=True).schema.left_out).get(name)
+    labels = name in ("order_id", "remark", "ref")  # a model keeps none that names a single row
+    assert even_so == ("no value is in 3 rows or more" if labels else why if why == "empty" else None)
 
 
 @pytest.mark.parametrize(

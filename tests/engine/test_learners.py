@@ -110,7 +110,7 @@ def test_rows_with_no_target_have_no_error_and_no_loss(output):
     learner = learnt(network, x, y, method="adam", batch=2, track_loss=True)
     np.testing.assert_array_equal(learner.network.packed(), network.packed())
     assert learner.losses == [0, 0, 0]
-    assert learner.score(Rows(x, y, "float32"), np.arange(4)).tolist() == [0, 4, 0, 0, 4]
+    assert learner.score(Rows(x, y, "float32"), np.arange(4)).tolist() == [0, 4, 0, 4]
 
 
 @pytest.mark.filterwarnings("ignore:Stochastic Optimizer")

@@ -6,10 +6,11 @@ import pytest
 
 import deltarule
 from deltarule.data.dataset import read_training
+from deltarule.data.kinds.text_scores import hashed_grams
 from deltarule.settings.reading import Reading, Roles
 from deltarule.training import chunks
+from deltarule.training.adapting import statistics_of
 from deltarule.training.encoding.statistics import learn_statistics
-from deltarule.training.setup import statistics_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::deltarule.DataWarning")
 
@@ -66,10 +67,22 @@ def test_free_text_is_read(moods, tmp_path):
     assert np.mean(model.predict(table[500:]) == table.y[500:]) > 0.98
 
 
+def test_text_scores_keep_nothing_of_a_word_in_one_row():
+    table = reviews(300, ["superb", "awful"])
+    table.loc[0, "review"] += " xjzxkjzv"
+    with read_training(table, reading=Reading(), roles=Roles()) as data:
+        (score,) = learn_statistics(data, 0).derived
+    own = np.setdiff1d(*(hashed_grams(rows.review.to_numpy(object))[1] for rows in (table[:1], table[1:])))
+    weights = np.frombuffer(score.weights, "<f4")
+    assert len(own) > 20 and weights.any() and not weights[own].any()
+
+
 def test_going_on_from_a_model_on_its_own_rows_leaks_nothing():
     table = shops(1200, 400, effect=0)
     start = deltarule.train(table, cycles=5)
     with read_training(table, reading=Reading(), roles=Roles()) as data:
-        effects = statistics_of(start, data).sources(data, data.sample, np.arange(1200))[:, -1]
+        effects = statistics_of(start, data, 0).sources(data, data.sample, np.arange(1200))[:, -1]
     assert abs(np.corrcoef(effects, table.y)[0, 1]) < 0.1
-    assert not deltarule.train(table, from_=start, cycles=3).record.estimate  # it has seen every row
+    # It has seen every row, so the estimate must come from training afresh.
+    assert deltarule.train(table, from_=start, cycles=3).record.estimate["r2"] < 0.01
+    assert not deltarule.train(table, from_=start, cycles=3, method="adam").record.estimate

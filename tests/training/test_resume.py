@@ -17,6 +17,7 @@ METHODS = {
     "rprop": {"method": "rprop"},
     "lm": {"method": "lm", "hidden": 4},
     "auto": {"hidden": 20},
+    "candidates": {},
 }
 
 
@@ -129,9 +130,43 @@ def test_unlike_members_and_target_statistics_resume_exactly(data, tmp_path):
     table = pl.DataFrame(data[0]).with_columns(
         shop=pl.Series([f"s{k % 90}" for k in range(900)]), y=data[1] ** 2
     )
-    stop = after(20, lambda: signal.raise_signal(signal.SIGINT))
+    stop = after(2, lambda: signal.raise_signal(signal.SIGINT))
     with pytest.raises(deltarule.Interrupted):
         deltarule.train(table, model=tmp_path / "model", progress=stop)
     resumed, unbroken = deltarule.train(table, resume=True, model=tmp_path / "model"), deltarule.train(table)
     same(resumed, unbroken)
     assert (resumed.shares, resumed.record.estimate) == (unbroken.shares, unbroken.record.estimate)
+
+
+def smooth_shops(seed):
+    """Adam's, lm's and the linear members all have a part in it."""
+    rng = np.random.default_rng(seed)
+    x, shop = rng.uniform(-2, 2, (150, 2)), rng.integers(3 + seed, size=150)
+    y = 5 * x[:, 0] + x[:, 0] * x[:, 1] + shop + rng.normal(0, 0.05, 150)
+    return pl.DataFrame(x).with_columns(shop=pl.Series([f"s{k}" for k in shop]), y=y)
+
+
+def alike_in_all(first, second, table):
+    same(first, second)
+    assert (first.shares, first.trend, first.intervals) == (second.shares, second.trend, second.intervals)
+    assert first.record.estimate == second.record.estimate
+    np.testing.assert_array_equal(first.predict(table), second.predict(table))
+
+
+@pytest.mark.parametrize("from_another", [False, True])
+def test_auto_resumes_exactly_from_every_stage_with_any_threads(from_another, tmp_path, monkeypatch):
+    monkeypatch.setattr(run, "PER_CALL", 100_000_000)
+    table, pauses = smooth_shops(1), []
+    options = {"cycles": 30} | (
+        {"from_": deltarule.train(smooth_shops(0), cycles=30)} if from_another else {}
+    )
+    unbroken = deltarule.train(table, threads=1, progress=pauses.append, **options)
+    methods = {each.method for each in unbroken.record.candidates}
+    assert "lm" in methods and (from_another or methods == {"adam", "lm", "ridge"})
+    for calls in sorted({1, 2, len(pauses) // 2, len(pauses) - 2, len(pauses)}):
+        stop = after(calls, lambda: signal.raise_signal(signal.SIGINT))
+        with pytest.raises(deltarule.Interrupted):
+            deltarule.train(table, model=tmp_path / "model", threads=1, progress=stop, **options)
+        assert np.isfinite(deltarule.load(tmp_path / "model").predict(table)).all()
+        resumed = deltarule.train(table, resume=True, model=tmp_path / "model", threads=3)
+        alike_in_all(resumed, unbroken, table)

@@ -92,7 +92,7 @@ def test_ctrl_c_before_the_last_training_still_gives_the_command(folder, capsys,
 
 def test_ctrl_c_in_the_last_training_can_be_resumed(capsys, monkeypatch):
     with monkeypatch.context() as patch:
-        interrupt(patch, Run, "_advance", lambda run: run.chunks.data.rows == 120)
+        interrupt(patch, Run, "_advance", lambda run: run.chunks.rows == 120)
         assert main([*TUNE, "--validation", "0.1"]) == 130
     out, err = capsys.readouterr()
     assert main(shlex.split(err.partition("To finish it: deltarule")[2])) == 0

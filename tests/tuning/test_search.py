@@ -50,8 +50,10 @@ def test_each_method_gets_options_that_it_can_use(method):
 
 def test_the_search_stays_with_lm_where_auto_chose_it():
     x = np.random.default_rng(0).uniform(-1, 1, (100, 1))
-    trials = tune(x, np.sin(3 * x[:, 0]), trials=2, folds=2).trials
-    assert {trial.options.get("method") for trial in trials} == {None, "lm"}
+    trials = tune(x, np.sin(3 * x[:, 0]), trials=2, folds=2, cycles=40).trials
+    (other,) = (trial.options for trial in trials if trial.number)
+    assert (other["method"], other["activation"], other["members"]) == ("lm", "silu", 3)
+    assert max(trial.score for trial in trials) < 0.05
 
 
 @settings(max_examples=25, deadline=None, derandomize=True, database=None)

@@ -56,9 +56,7 @@ class Patterns(NamedTuple):
     unit: Array  # per output: one of the network's units in the user's, over the largest such
     width: int  # of a row of inputs, of which a network takes the first
     soft: bool  # softmax's targets are a probability per output, not an index
-    masks: (
-        Array  # padded rows, or none; in a batch, one at random replaces a row's inputs, but where it is NaN
-    )
+    masks: Array  # padded rows, or none; a batch lays one at random over each row, but where it is NaN
 
 
 def padded(count: int) -> int:

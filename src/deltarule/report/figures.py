@@ -29,6 +29,14 @@ MOST_TARGETS = 3  # with charts of their own
 MOST_LINES = 12  # in a listing
 
 
+class Headline(NamedTuple):
+    """The score that stands for an estimate."""
+
+    name: str
+    key: str
+    written: Callable[[float], str]
+
+
 class Tile(NamedTuple):
     name: str
     value: str

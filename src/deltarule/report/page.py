@@ -86,6 +86,8 @@ def _tiles(view: View, scores: Scores) -> Iterator[Tile]:
         yield from view.tiles(scores)
     if record := view.model.record:
         for name, estimate in estimates(record).items():
-            score, value = view.headline(estimate)
-            yield Tile(f"Expected {score}", value, f"on {rows_meant(record, name)}")
+            score, key, written = view.headline(estimate)
+            error = estimate.get(f"{key}_standard_error")
+            doubt = "" if error is None else f"± {written(float(f'{error:.2g}'))} "
+            yield Tile(f"Expected {score}", written(estimate[key]), f"{doubt}on {rows_meant(record, name)}")
         yield Tile("Training time", f"{record.seconds:,.2f} s", counted(record.cycles, "cycle"))

@@ -1,5 +1,7 @@
 """Fitting the model that --from gives to new rows: their categories, their ranges and their targets."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -27,6 +29,8 @@ from deltarule.training.setup import Setup, ready
 
 SURPRISE = 2.0  # standard errors, by which a model must beat its own estimate to seem to know the rows
 RESCALED = 4.0  # targets that vary this many times as much as before get a new scale
+ROWS_PER_RAMP = 30  # past the old range; fewer could not set its weights
+FAINT = 1e-12  # a weight that changes no prediction, but shows auto which networks read a new ramp
 
 
 def has_learnt_from(start: Trained, data: Dataset) -> bool:
@@ -69,8 +73,16 @@ def adapted(start: Trained, data: Dataset, options: Training, *, overlap: bool) 
     survey, numeric = Survey(data, statistics_of(model, data, options.seed)), model.head.link == Numbers.link
     fences = find_fences(survey, data.sample.targets if numeric else None)
     model = replace(model, features=Features(_widened(feature, survey, fences) for feature in model.features))
-    if not (numeric and (model.scaling.limits or model.trend)) or options.cycles == 0:
+    if options.cycles == 0:
         return model
+    model = _with_more_ramps(model, survey, fences)
+    if not numeric:
+        return model
+    if not (model.scaling.limits or model.trend):  # a named method's model, which auto keeps within limits
+        if options.method != "auto" or model.unscaled:
+            return model
+        limits = limited_scaling(data, screen_for(Trend(), data.sample, fences)).limits
+        return replace(model, scaling=model.scaling._replace(limits=limits))
     model = replace(model, trend=Trend(_reaching(term, start, survey) for term in model.trend))
     if options.method == "auto":  # a trend in what the model gets wrong
         assert data.sample.targets is not None
@@ -123,10 +135,8 @@ def _with_new_categories(
 ) -> tuple[AnyDerived, ...]:
     """A new category gets its numbers from the new rows. With an overlap, so does all that they show."""
     grown = tuple(_grown(each, data) if isinstance(each, Lookup) else each for each in start.derived)
-    again, found = (
-        _learnt_again(grown if overlap else tuple(d for d in grown if isinstance(d, Lookup)), evidence),
-        [],
-    )
+    again = _learnt_again(grown if overlap else tuple(d for d in grown if isinstance(d, Lookup)), evidence)
+    found = []
     for own in grown:
         new = again.get((own.source, own.name), [own])[-1]
         if isinstance(own, Lookup):
@@ -174,14 +184,54 @@ def _new_indicators(start: Trained, data: Dataset) -> list[Feature]:
 
 
 def _widened(feature: Feature, survey: Survey, fences: Floats) -> Feature:
-    """A number that stops at the ends of the old range goes on to the new ones. Ramps stay as they are."""
-    values = survey.ordered[feature.source]
-    if feature.source < fences.shape[1]:
-        values = values[(fences[0, feature.source] <= values) & (values <= fences[1, feature.source])]
-    if feature.match or not feature.scale or feature.is_ramp or not len(values):
+    """A number that stops at the ends of the old range goes on to the new ones. Ramps and hinges stay."""
+    values = _values_of(feature.source, survey, fences)
+    is_hinge = FAR in (-feature.low, feature.high)
+    if feature.match or not feature.scale or feature.is_ramp or is_hinge or not len(values):
         return feature
     low, high = np.clip((values[[0, -1]].astype(float) - feature.centre) * feature.scale, -FAR, FAR).tolist()
     return feature._replace(low=min(feature.low, low), high=max(feature.high, high))
+
+
+def _values_of(source: int, survey: Survey, fences: Floats) -> Floats:
+    """In order, without those that look mistyped."""
+    values = survey.ordered[source]
+    if source >= fences.shape[1]:
+        return values
+    return values[(fences[0, source] <= values) & (values <= fences[1, source])]
+
+
+def _with_more_ramps(model: Trained, survey: Survey, fences: Floats) -> Trained:
+    """A piecewise-linear encoding goes on over a wider range, or its networks could not bend there."""
+    ramps = defaultdict(list)
+    for k, feature in enumerate(model.features):
+        if feature.is_ramp and feature.source < len(model.schema.inputs):
+            ramps[feature.source].append(k)
+    more = [
+        ramp
+        for j, places in ramps.items()
+        for ramp in _further_ramps([model.features[k] for k in places], _values_of(j, survey, fences))
+    ]
+    old = len(model.features)
+    networks = tuple(network.widened(range(old), old + len(more)) for network in model.networks)
+    for network in networks:
+        for k, ramp in enumerate(more, old):
+            network.weights[0][k] = FAINT * network.weights[0][ramps[ramp.source]].any()
+    return replace(model, features=Features([*model.features, *more]), networks=networks)
+
+
+def _further_ramps(ramps: list[Feature], values: Floats) -> Iterator[Feature]:
+    """Between quantiles of the values past each end. None is steeper than the old ones usually are."""
+    height, widths = ramps[0].high, [2 * ramp.high / ramp.scale for ramp in ramps]
+    for sign in -1, 1:
+        edge = max(sign * ramp.centre + width / 2 for ramp, width in zip(ramps, widths, strict=True))
+        beyond = (sign * values[sign * values > edge]).astype(float)
+        count = min(len(beyond) // ROWS_PER_RAMP, len(ramps))
+        for knot in np.quantile(beyond, np.arange(1, count + 1) / count).tolist() if count else ():
+            if knot - edge >= np.median(widths):
+                centre, scale = sign * (edge / 2 + knot / 2), 2 * height / (knot - edge)
+                yield Feature(ramps[0].source, centre, scale, low=-height, high=height)
+                edge = knot
 
 
 def _reaching(term: Term, start: Trained, survey: Survey) -> Term:

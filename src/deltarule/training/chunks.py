@@ -190,9 +190,9 @@ class Chunks(Feed):
 
     def sources(self, block: Block, numbers: Array) -> Array:
         statistics = self.encoder.statistics
-        return (Statistics(statistics.derived) if self._apart else statistics).sources(
-            self.data, block, numbers
-        )
+        statistics = Statistics(statistics.derived) if self._apart else statistics
+        assert block.inputs.shape[1] == len(self.data.schema.inputs)  # the engine checks no shapes
+        return statistics.sources(self.data, block, numbers)
 
     def weights(self, block: Block) -> Array | None:
         """Row weights with a mean near 1, so that they leave the rate's meaning alone."""

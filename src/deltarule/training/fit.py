@@ -101,16 +101,16 @@ def _begin(job: Job, overlap: bool, remarks: Sequence[str] = ()) -> Trained:
 
 
 def _start_of(saved: Trained, state: RunState) -> Trained | None:
-    """The adapted model that --from gave. Only its weights differ from the saved one's."""
+    """The adapted model that --from gave. Only its weights and shares differ from the saved one's."""
     if (weights := state.arrays.get("start")) is None:
         return None
     networks = tuple(network.copy(weights.dtype.name) for network in saved.networks)
     ends = np.cumsum([len(network.packed()) for network in networks])
     for network, packed in zip(networks, np.split(weights, ends[:-1]), strict=True):
         network.unpack(packed)
-    return replace(
-        saved, networks=networks, record=None, state=None, intervals=None, background=None, device=None
-    )
+    shares = tuple(state.arrays["start shares"].tolist()) if "start shares" in state.arrays else saved.shares
+    bare = replace(saved, record=None, state=None, intervals=None, background=None, device=None)
+    return replace(bare, networks=networks, shares=shares)
 
 
 @contextmanager
@@ -139,23 +139,23 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
 def _drive(trainer: Trainer, job: Job, team: Team, notes: list[str], overlap: bool) -> Trained:
     """With an overlap, the start knows the validation rows, and so they give no estimate."""
     next_checkpoint = time.perf_counter() + CHECKPOINT_SECONDS
-    # A named method's rehearsal would say nothing of a start that another method or the book trained.
-    rehearse = job.rehearse and (job.start is None or job.options.method == "auto")
+    data, options, warm = job.data, job.options, job.start is not None
     with (
         _deferred_interrupt() as stop,
-        Evaluation(job.data, job.options, trainer.plan, team, stop, rehearse=rehearse) as evaluation,
+        Evaluation(data, options, trainer.plan, team, stop, rehearse=job.rehearse, warm=warm) as evaluation,
     ):
 
         def conclude(*, finished: bool) -> Trained:
             fitted = trainer.result(finished=finished)
             if job.start:
                 fitted = fitted._replace(model=replace(fitted.model, ranges=job.start.ranges))
-            model = recorded(fitted, job.data, job.given, notes, team.size, stop)
+            model = recorded(fitted, data, job.given, notes, team.size, stop)
             if finished:
                 model = evaluation.added_to(model, None if overlap and not job.validation else fitted.held)
-            state = replace(trainer.save(job.data.fingerprint, finished=finished), overlap=overlap)
+            state = replace(trainer.save(data.fingerprint, finished=finished), overlap=overlap)
             if job.start:
                 state.arrays["start"] = np.concatenate([network.packed() for network in job.start.networks])
+                state.arrays["start shares"] = np.array(job.start.shares)
             assert model.record
             return replace(
                 model, state=state, record=replace(model.record, seconds=time.perf_counter() - job.began)

@@ -30,11 +30,7 @@ def plan_for(method: str, data: Dataset, options: Training, **preferred: Any) ->
 
 
 def _defaults(method: str, data: Dataset, options: Training) -> dict[str, Any]:
-    rows, inputs, outputs = (
-        data.rows,
-        data.schema.input_units,
-        len(data.schema.outputs),
-    )
+    rows, inputs, outputs = data.rows, data.schema.input_units, len(data.schema.outputs)
     share = 0.0 if rows < FEWEST_TO_VALIDATE else min(0.1, MOST_HELD_OUT / rows)
     if method == "backprop":
         hidden, cycles = (between(8, inputs + outputs, 64),), between(3, 500_000 / rows, 50_000)

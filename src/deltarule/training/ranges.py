@@ -18,7 +18,7 @@ DEVIATIONS = (2.0, 2.5), (2.0, 5.0)  # the least distance, since a bell's end ma
 
 
 def learn_ranges(rows: Dataset, earlier: tuple[Range | None, ...] = ()) -> tuple[Range | None, ...]:
-    """For each input, and taking in any earlier ranges. Categories and free text have no order, and so none."""
+    """For each input, taking in any earlier ranges. Categories and free text have none."""
     ranges = _ranges(rows)
     return tuple(map(_union, ranges, earlier)) if earlier else ranges
 

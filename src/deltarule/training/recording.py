@@ -11,12 +11,13 @@ import numpy as np
 from deltarule.data.dataset import Dataset
 from deltarule.data.schema import Block
 from deltarule.model.background import learn_background
-from deltarule.model.record import Record
+from deltarule.model.record import Curves, Record
 from deltarule.model.trained import Trained
 from deltarule.training.ranges import learn_ranges
 from deltarule.training.trainer import Fitted
 
 MEASURED_NUMBERS = 2**20  # at a time
+BY_CHANCE = 1.5  # the most by which the error on a few rows is likely to differ from that on all
 
 
 def recorded(
@@ -31,12 +32,8 @@ def recorded(
     model, curves = fitted.model, fitted.curves
     if (average := fitted.error) is None:
         average = measured_error(model, _blocks(model, data, stop), threads)
-    if (
-        fitted.candidates and curves.training and curves.training[-1]
-    ):  # auto's was measured on only a few rows
-        curves = replace(
-            curves, training=[error / curves.training[-1] * average for error in curves.training]
-        )
+    if fitted.candidates and curves.training:
+        curves = _ending_at(average, curves)
     record = Record.of(
         data.label, data.rows, fitted.plan, fitted.cycles, fitted.stopped or "interrupted", average
     )
@@ -54,6 +51,14 @@ def recorded(
         class_counts=() if data.class_counts is None else tuple(data.class_counts.tolist()),
         background=learn_background(model, model.sources(data.sample)),
     )
+
+
+def _ending_at(average: float, curves: Curves) -> Curves:
+    """Auto's training curve is measured on a few rows, and before any member learns its held-out rows."""
+    last = curves.training[-1]
+    if last and 1 / BY_CHANCE < average / last < BY_CHANCE:
+        return replace(curves, training=[error / last * average for error in curves.training])
+    return replace(curves, training=[average if error == last else error for error in curves.training])
 
 
 def measured_error(model: Trained, blocks: Iterable[Block], threads: int | None) -> float:

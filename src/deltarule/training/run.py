@@ -62,7 +62,7 @@ class Run:
         held_out: Feed | None = None,
         member: int | None = None,
     ) -> None:
-        """The networks are copied. A lone network may be a `member` of a larger whole, with its own seed and fold."""
+        """The networks are copied. A lone one may be a `member` of an ensemble, with its seed and fold."""
         self.plan, self.chunks, self.held_out, self._team = plan, chunks, held_out, team
         kind, alone = LEARNERS[plan.method], len(networks) == 1 and member is None
         self.batch = min(kind.slice_rows or plan.batch, chunks.rows)
@@ -82,9 +82,8 @@ class Run:
         # Whoever drives the run may set these at any pause.
         self.most_cycles = self.plan.cycles  # before the next pause
         side_by_side = min(team.size, len(networks))
-        self.most_rows = (
-            max(1, PER_CALL * side_by_side // self.row_cost // self.batch) * self.batch
-        )  # likewise
+        batches = max(1, PER_CALL * side_by_side // self.row_cost // self.batch)
+        self.most_rows = batches * self.batch  # likewise
         self.orders: Callable[[int, int], Array] | None = None  # [cycles, rows], from a cycle and a count
 
     def steps(self) -> Generator[Progress, None, None]:

@@ -49,6 +49,8 @@ class Space:
         self._pinned: dict[str, Any] = {}
         if given.method == "auto" and self._plan.method == "lm":
             self._pinned = {"method": "lm"}
+            if given.activation is None:  # auto's is not lm's own default
+                self._pinned["activation"] = default.activation
             if given.members is None:
                 self._pinned["members"] = LM_MEMBERS
 

@@ -104,11 +104,8 @@ def _search(
 
     rows = _sample(data, training.seed)
     folds = Folds(rows, tuning.folds, training, _sample(held, training.seed) if held else None)
-    space = Space(
-        _default_plan(rows, replace(folds.given, threads=training.threads)),
-        training,
-        sampled=rows.rows < data.rows,
-    )
+    default = _default_plan(rows, replace(folds.given, threads=training.threads))
+    space = Space(default, training, sampled=rows.rows < data.rows)
     count, stop = tuning.trials if space.steps else 1, None
     layout = "{percentage:3.0f}% |{bar}| {desc}, {remaining} left"
     shown: dict[str, Any] = {"bar_format": layout, "leave": False, "dynamic_ncols": True, "smoothing": 0}

@@ -60,14 +60,33 @@ def test_a_new_spelling_matches_only_where_it_is_plain(read, match, labels, cell
 
 
 def test_format_1_matches_as_it_did(match):
-    schema = Schema((Column("c", 0, ("1.1", "12", "AaBb", "7")),), (Column("y", 1),), 2, True)
+    schema = Schema((Column("c", 0, ("1.1", "12", "AaBb", "7"), lenient=True),), (Column("y", 1),), 2, True)
     assert match("c\n1.10\n12%\naabb\n007\n8\n", schema).first == [0, 1, 2, 3, OTHER]
 
 
-def test_every_label_is_kept_up_to_the_limit(read, match, monkeypatch):
-    cells = [f"shop {i}" for i in range(3000)] * 2 + ["lone"]
+def test_every_label_that_recurs_is_kept_up_to_the_limit(read, match, monkeypatch):
+    cells = [f"shop {i}" for i in range(3000)] * 3 + ["lone", "twin", "Twin"]
     found = read(beside("c", cells))
-    assert [found.column.labels[int(code)] for code in found.first] == cells
-    monkeypatch.setattr(limits, "CATEGORIES", 10)
-    assert "over 10 different values" in dict(read(beside("c", cells[:-1])).schema.left_out)["c"]
+    assert [found.column.labels[int(code)] for code in found.first[:-3]] == cells[:-3]
+    assert found.first[-3:] == [OTHER] * 3
+    assert "win" not in repr([found.schema, found.notes, found.warnings])
     assert match(beside("c", cells), found.schema).first == found.first
+    monkeypatch.setattr(limits, "CATEGORIES", 10)
+    assert "over 10 different values" in dict(read(beside("c", cells)).schema.left_out)["c"]
+
+
+def test_among_few_labels_a_rare_one_is_kept(read):
+    assert "lone" in read(beside("c", [f"shop {i}" for i in range(20)] * 3 + ["lone"])).column.labels
+
+
+def test_a_schema_is_extended_by_new_labels_after_its_own(read):
+    schema = read(beside("c", ["north", "south"] * 3)).schema
+    found = read(beside("c", ["West", "South", "east", "West", "west", ""]), schema=schema, extend=True)
+    assert found.column.labels == ("north", "south", "West", "east")
+    np.testing.assert_array_equal(found.first, [2, 1, 3, 2, 2, np.nan])
+
+
+def test_a_schema_of_many_labels_gains_no_rare_ones(read):
+    schema = read(beside("c", [f"shop {i}" for i in range(40)] * 3)).schema
+    found = read(beside("c", ["new"] * 3 + ["rare"] * 2), schema=schema, extend=True)
+    assert found.column.labels[40:] == ("new",) and found.first == [40] * 3 + [OTHER] * 2

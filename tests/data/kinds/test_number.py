@@ -82,7 +82,7 @@ def test_a_percentage_is_one_quantity_in_text_and_workbook(read, match):
 
 
 def test_format_1_reads_a_percentage_as_it_did(match):
-    schema = Schema((Column("q", 0, percent=True),), (Column("y", 1),), 2, True)
+    schema = Schema((Column("q", 0, lenient=True, percent=True),), (Column("y", 1),), 2, True)
     found = match("q\n15%\n", schema)
     assert (found.first, found.warnings) == ([15], [])
     assert "only the training data had percent signs" in match("q\n0.15\n", schema).warnings[0]

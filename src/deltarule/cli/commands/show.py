@@ -47,13 +47,29 @@ def run(args: argparse.Namespace) -> console.Outcome:
     model = load(args.model)
     facts = model_facts(model)
     if args.trace is None:
-        lines = console.headed([*describe(model), ("Command", command_line(model))]) + _ranges(model)
+        lines = console.headed([*describe(model), ("Command", command_line(model))])
+        lines += _candidates(model) + _ranges(model)
     else:
         facts["trace"], lines = _traced(model, args)
     if args.weights:
         for entry, network in zip(facts["networks"], model.networks, strict=True):
             entry |= {"weights": network.weights, "biases": network.biases}
     return console.Outcome(facts, itertools.chain(lines, _weights(model) if args.weights else ()))
+
+
+def _candidates(model: "Trained") -> list[str]:
+    rows = [
+        [
+            each.name,
+            each.method,
+            f"{each.share:.1%}",
+            f"{each.cycles:,}" if each.cycles else "",
+            "" if each.validation_error is None else f"{each.validation_error:.4g}",
+        ]
+        for each in (model.record.candidates if model.record else ())
+    ]
+    headings = ["candidate", "method", "weight", "cycles", "held-out error"]
+    return ["", "Candidates that auto tried", *console.table([headings, *rows])] if rows[1:] else []
 
 
 def _ranges(model: "Trained") -> list[str]:

@@ -1,19 +1,23 @@
 """What free text gives: a score for each output, from its character n-grams."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from deltarule.data.kinds.category_effects import FEWEST_ROWS
 from deltarule.data.kinds.derived import Derived, Evidence
 from deltarule.data.schema import Block, Floats, Schema
 from deltarule.data.store import spans_at
+from deltarule.engine.simd.threads import one_blas_thread
 
-HASH_BITS = 16
+HASH_BITS = 16  # a score then takes 256 KB
 LONGEST_TEXT = 2000  # bytes; the rest of a text is not looked at
-GRAMS = (2, 3, 4, 5)
+GRAMS = (2, 3, 4, 5)  # bytes: from part of a word to a short one
 TEXT_BYTES = 2**22  # of a column's texts, that its scores are learnt from
-RIDGE, STEPS = 0.3, 20
+RIDGE = 0.3  # the penalty, beside rows whose length is about 1
+MOST_STEPS = 20  # of conjugate gradients; a score needs few digits
 
 
 class TextScore(Derived, frozen=True):
@@ -60,46 +64,33 @@ def hashed_grams(texts: NDArray[np.object_]) -> tuple[NDArray[np.intp], NDArray[
 
 def learn_scores(source: int, evidence: Evidence) -> Iterator[list[TextScore]]:
     """Every version of each TextScore, by ridge regression on a sample. Rare n-grams count for more."""
+    from scipy.sparse import csr_array  # slow to import, and few tables have text
+
     length = np.nan_to_num(evidence.sample.inputs[:, source]).clip(1, LONGEST_TEXT).mean()
     count = min(evidence.rows, int(TEXT_BYTES / length / len(evidence.output_names) ** 0.5))
     numbers = np.sort(np.random.default_rng(0).choice(evidence.rows, count, replace=False))
     block = evidence.take(spans_at(numbers))
     rows, buckets, values = hashed_grams(texts_of(block, evidence.schema, source))
-    rarity = np.log((count + 1) / (np.bincount(buckets, minlength=1 << HASH_BITS) + 1)) + 1
+    rows_with = np.bincount(buckets, minlength=1 << HASH_BITS)
+    rarity = np.log((count + 1) / (rows_with + 1)) + 1
     rarity /= np.sqrt(np.mean(rarity[buckets] ** 2))
-    matrix = _Sparse(rows, buckets, values * rarity[buckets], count)
+    rarity[rows_with < FEWEST_ROWS] = 0  # or a name would give its own row's target back
+    matrix = csr_array((values * rarity[buckets], (rows, buckets)), (count, 1 << HASH_BITS))
     weights = evidence.learns[:, evidence.folds_of(block, numbers)] * 1.0
     if block.weights is not None:
         weights *= block.weights / block.weights.mean()
     for name, targets in zip(evidence.output_names, evidence.outputs(block).T, strict=True):
-        fits = (matrix.ridge(targets, version) * rarity for version in weights)
+        fits = (_ridge(matrix, targets, version) * rarity for version in weights)
         yield [TextScore(source, name, fit.astype("<f4").tobytes()) for fit in fits]
 
 
-class _Sparse:
-    """A matrix [rows, buckets], from entries in order of row."""
+def _ridge(matrix: Any, targets: Floats, weights: Floats) -> Floats:
+    """By conjugate gradients, for a sparse matrix [rows, buckets]."""
+    from scipy.sparse.linalg import LinearOperator, cg
 
-    def __init__(self, rows: NDArray[np.intp], buckets: NDArray[np.intp], values: Floats, count: int) -> None:
-        self._buckets, self._values, self._lengths = buckets, values, np.bincount(rows, minlength=count)
-        self._starts = np.cumsum(self._lengths) - self._lengths
-
-    def times(self, vector: Floats) -> Floats:
-        return np.add.reduceat(vector.take(self._buckets) * self._values, self._starts)
-
-    def transposed_times(self, vector: Floats) -> Floats:
-        terms = vector.repeat(self._lengths) * self._values
-        return np.bincount(self._buckets, terms, 1 << HASH_BITS).astype(float, copy=False)
-
-    def ridge(self, targets: Floats, weights: Floats) -> Floats:
-        """By conjugate gradients."""
-        solution, residual = np.zeros(1 << HASH_BITS), self.transposed_times(weights * targets)
-        direction, size = residual, np.square(residual).sum()
-        for _ in range(STEPS):
-            if size < 1e-12:
-                break
-            bent = self.transposed_times(weights * self.times(direction)) + RIDGE * direction
-            step = size / (direction * bent).sum()
-            solution, residual, last = solution + step * direction, residual - step * bent, size
-            size = np.square(residual).sum()
-            direction = residual + size / last * direction
-        return solution
+    transposed, size = matrix.T, matrix.shape[1]
+    normal = LinearOperator(
+        (size, size), lambda vector: transposed @ (weights * (matrix @ vector)) + RIDGE * vector, dtype=float
+    )
+    with one_blas_thread:  # the same digits for any number of cores
+        return cg(normal, transposed @ (weights * targets), maxiter=MOST_STEPS)[0]

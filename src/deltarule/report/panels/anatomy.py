@@ -24,8 +24,9 @@ MOST_LINES = 60  # between two layers that are not drawn whole
 
 
 def learning_curves(model: Trained) -> Iterator[Chart]:
-    if not (model.record and (curves := model.record.curves).cycles):
+    if not (model.record and any(model.record.curves.cycles)):  # a linear model is fitted at once
         return
+    curves = model.record.curves
     axes, key = new_axes(6), []
     for errors, shade, name in (
         (curves.training, BLUE, "training"),
@@ -93,6 +94,8 @@ def diagram(model: Trained, found: Evidence | None) -> Diagram:
         note += (
             f" This is member {member + 1} of {len(model.networks)}: {max(model.shares):.0%} of the answer."
         )
+    if model.trend:
+        note += " The trend, which is added to the networks' output, is not drawn."
     names = model.head.names
     return Diagram(
         title="The network",

@@ -18,6 +18,7 @@ from deltarule.report.figures import (
     MOST_LINES,
     Bars,
     Chart,
+    Headline,
     Panel,
     Tile,
     bars,
@@ -60,12 +61,10 @@ class ClassView:
                 "Log loss", number(scores["log_loss"], max(1, scores["log_loss"])), "0 is sure and right"
             )
 
-    def headline(self, estimate: Scores) -> tuple[str, str]:
-        return (
-            ("AUC", f"{estimate['auc']:.3f}")
-            if is_uneven(estimate)
-            else ("accuracy", f"{estimate['accuracy']:.1%}")
-        )
+    def headline(self, estimate: Scores) -> Headline:
+        if is_uneven(estimate):
+            return Headline("AUC", "auc", "{:.3f}".format)
+        return Headline("accuracy", "accuracy", "{:.1%}".format)
 
     def answers(self, found: Evidence) -> Iterator[Panel]:
         names = self.model.head.names

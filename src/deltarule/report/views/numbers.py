@@ -17,6 +17,7 @@ from deltarule.report.figures import (
     MOST_TARGETS,
     ORANGE,
     Chart,
+    Headline,
     Panel,
     Tile,
     number,
@@ -41,11 +42,11 @@ class NumberView:
         yield Tile("R²", f"{scores['r2']:z.{6 if scores['r2'] > 0.999 else 4}f}", "0 by guessing the mean")
         yield Tile("RMSE", number(scores["rmse"]), f"{number(scores['baseline_rmse'])} by guessing the mean")
 
-    def headline(self, estimate: Scores) -> tuple[str, str]:
+    def headline(self, estimate: Scores) -> Headline:
         """Targets in unlike units have no RMSE in common."""
-        return (
-            ("R²", f"{estimate['r2']:z.4f}") if self.model.targets[1:] else ("RMSE", number(estimate["rmse"]))
-        )
+        if self.model.targets[1:]:
+            return Headline("R²", "r2", "{:z.4f}".format)
+        return Headline("RMSE", "rmse", number)
 
     def answers(self, found: Evidence) -> Iterator[Panel]:
         for name, values in zip(self.model.targets[:MOST_TARGETS], found.answers.T, strict=False):

@@ -49,12 +49,10 @@ class Survey:
         ]
 
     def commonest(self, *, keyed: bool) -> dict[int, list[float]]:
-        """For each target-encoded column of identifiers, or else of labels: the categories that get an indicator."""
+        """The categories that get an indicator, in each encoded column of identifiers, or of labels."""
         sizes = {each.source: len(each.keys) for each in self.lookups.values() if bool(each.keys) == keyed}
-        most, found = (
-            units_each(sizes.values() if keyed else (len(c.labels or ()) for c in self.schema.inputs)),
-            {},
-        )
+        most = units_each(sizes.values() if keyed else (len(c.labels or ()) for c in self.schema.inputs))
+        found = {}
         for j in sorted(sizes):
             values, counts = np.unique(self.ordered[j], return_counts=True)
             usable = (counts >= FEWEST_ROWS) & ((values != OTHER) | (not self.schema.inputs[j].labels))

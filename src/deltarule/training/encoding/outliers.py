@@ -80,7 +80,7 @@ def contradictions(
 
 
 def find_fences(survey: Survey, targets: Floats | None) -> Floats:
-    """[(low, high), inputs], infinite at an end that has no strays. `targets` are the sample's, if numbers."""
+    """[(low, high), inputs], infinite at an end with no strays. `targets` are the sample's, if numbers."""
     fences = _no_fences(len(survey.schema.inputs))
     for j in (j for j in survey.numbers if j < fences.shape[1]):
         ordered, values = survey.ordered[j], survey.sources[:, j]
@@ -106,7 +106,7 @@ def _upper_fence(ordered: Floats) -> float:
 
 
 def _stand_out(targets: Floats, rows: NDArray[np.bool_]) -> bool:
-    """Whether most of these rows have a target beyond all the others', which shows their inputs to be real."""
+    """Whether most of these rows have a target beyond all the others', and so real inputs."""
     others, own = targets[~rows], targets[rows]
     beyond = (own < np.fmin.reduce(others)) | (own > np.fmax.reduce(others))
     return bool(2 * beyond.any(axis=1).sum() > len(own))

@@ -39,7 +39,7 @@ def cross_validate(
     times: Floats | None = None,
     groups: Floats | None = None,
 ) -> HeldOut | None:
-    """Split by these times or groups, or else at random. None if the rows are too few, or too unlike the whole."""
+    """Split by these times or groups, or else at random. None if the rows allow no such training."""
     split_by = Excerpt(rows, rows.block._replace(times=times, groups=groups))
     tickets = Splitter(split_by, seed).tickets(split_by.block, np.arange(rows.rows), 1 / FOLDS)
     clusters = groups if times is None else tickets // (HORIZON / STRETCHES)

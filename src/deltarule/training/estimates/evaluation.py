@@ -44,7 +44,11 @@ class Evaluation:
         stop: threading.Event,
         *,
         rehearse: bool,
+        warm: bool,
     ) -> None:
+        """A `warm` run goes on from a model, which the rehearsals do not."""
+        # A named method's rehearsal would say nothing of a start that another method or the book trained.
+        rehearse = rehearse and (not warm or options.method == "auto")
         self._data, self._options, self._plan, self._team, self._stop = data, options, plan, team, stop
         no_validation = isinstance(options.validation, float) and options.validation == 0
         declined = not rehearse or no_validation or (options.method == "backprop" and options.layers)
@@ -58,9 +62,9 @@ class Evaluation:
         elif plan.validation and data.sample.times is not None:
             self._own = LATER
         held = data.rows * plan.validation * (options.members or 1)
-        self._too_few = (
-            held < min(ENOUGH_ROWS, data.rows) and options.validation is None and options.method != "auto"
-        )
+        # Auto holds out enough rows by itself, unless it is told to have few members.
+        fixed = options.method != "auto" or (options.members is not None and not warm)
+        self._too_few = fixed and options.validation is None and held < min(ENOUGH_ROWS, data.rows - 1)
         # A single network leaves a core free for the rehearsal.
         self._beside = ThreadPoolExecutor(1)
         self._early: Future[HeldOut | None] | None = None
@@ -139,7 +143,8 @@ class Evaluation:
         for other, sign in signs.items():
             if other != name and (targets := learn_shifted_residuals(model, found[other])):
                 shifts.append(self._shift(model, Shift(targets, sign.source), later=other == LATER))
-        uncertainty = learn_uncertainty(model, self._data.sample)
+        groups = [shift.source for shift in shifts if shift.known and shift.source is not None]
+        uncertainty = learn_uncertainty(model, self._data.sample, groups)
         return Intervals(usual, len(found[name].answers), tuple(shifts), uncertainty)
 
     def _shift(self, model: Trained, shift: Shift, *, later: bool) -> Shift:

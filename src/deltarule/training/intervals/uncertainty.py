@@ -1,5 +1,7 @@
 """Learning how much a model's members usually disagree, and where its training rows were sparse."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from deltarule.data.schema import Block, Floats
@@ -15,12 +17,14 @@ MOST_INPUTS, MOST_SUPPORTS = 100, 16  # that are tried, and that are kept
 TRIALS = 1500  # shuffled rows, over all the inputs
 
 
-def learn_uncertainty(model: Trained, sample: Block) -> Uncertainty:
+def learn_uncertainty(model: Trained, sample: Block, groups: Collection[int]) -> Uncertainty:
+    """`groups` are inputs whose new values have residuals of their own, however far off they lie."""
     rows = np.random.default_rng(0).permutation(len(sample.inputs))[:ROWS]
     sources = model.sources(sample.pick(rows)).astype(float)
     usual = np.quantile(disagreement(model, sources), USUAL, axis=0)
     inputs = [j for j, seen in enumerate(model.ranges) if seen and seen.lowest < seen.highest]
-    inputs = [j for j in inputs if j not in model.identifiers and not np.isnan(sample.inputs[:, j]).all()]
+    labels = {*model.identifiers, *groups}
+    inputs = [j for j in inputs if j not in labels and not np.isnan(sample.inputs[:, j]).all()]
     supports = []
     if 0 < len(inputs) <= MOST_INPUTS:
         effects = _effects(model, sources[: TRIALS // len(inputs)], inputs)

@@ -119,7 +119,7 @@ class Marquardt(Learner):
         return self.numbers["starts"] > STARTS
 
     def descend_once(self, *, trained: bool) -> None:
-        """Never start again from new weights. With trained ones, estimate the decay from the first step on."""
+        """Never start again from new weights. With trained ones, estimate the decay at once."""
         self.numbers.update(starts=STARTS, steps=REVIEW_EVERY - 1 if trained else 0)
 
     def _memories(self) -> tuple[str, ...]:

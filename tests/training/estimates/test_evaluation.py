@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import deltarule
 from deltarule.data.schema import Block, Schema
+from deltarule.training.estimates.cross_validation import HORIZON, ORIGINS
 from deltarule.training.estimates.dependence import find_groups
 
 pytestmark = pytest.mark.filterwarnings("ignore::deltarule.DataWarning")
@@ -42,10 +44,12 @@ def drifting(rows):
     return pd.DataFrame({"day": pd.date_range("2020-01-01", periods=rows), "x": x, "y": level + x})
 
 
-@pytest.mark.parametrize("method", ["auto", "backprop", "adam", "rprop", "lm"])
-def test_independent_rows_get_one_estimate_from_enough_rows(method):
+@pytest.mark.parametrize(
+    "options", [{}, {"members": 1}, *({"method": name} for name in ("backprop", "adam", "rprop", "lm"))]
+)
+def test_independent_rows_get_one_estimate_from_enough_rows(options):
     table = independent(3500)
-    record = (model := deltarule.train(table[:500], method=method)).record
+    record = (model := deltarule.train(table[:500], **options)).record
     assert record.estimate["rows"] >= 300 and not (record.estimate_later or record.estimate_new_groups)
     assert record.estimate["rmse"] == pytest.approx(rmse(model, table[500:]), rel=0.2)
 
@@ -104,3 +108,30 @@ def test_a_column_that_gives_the_target_away_is_named():
     assert not deltarule.train(table, cycles=20).record.notes
     table.insert(0, "invoice", np.where(table.y == "sold", table.a, np.nan))
     assert deltarule.train(table, cycles=20).record.notes[0].startswith("invoice alone gives the target away")
+
+
+def test_the_estimate_for_later_rows_is_not_fooled_by_a_calm_ending():
+    rng = np.random.default_rng(0)
+    x, level = rng.normal(size=800), np.repeat([0, 0, 0, 0, 0, 0, 3, 0, 0, 0], 80)
+    table = pd.DataFrame({"step": np.arange(800) / 2, "x": x, "y": x + level + rng.normal(0, 0.1, 800)})
+    later = deltarule.train(table, time="step", cycles=20).record.estimate_later
+    # The jump lies in the earliest of the stretches that are predicted.
+    assert later["rows"] == pytest.approx(ORIGINS * HORIZON * 800, abs=2)
+    assert later["rmse"] > 1 and later["rmse_standard_error"] > 0.2
+
+
+def logged_by_class(memory):
+    """Each class is one recording. With memory, its readings wander, and tell the classes apart by chance."""
+    rng = np.random.default_rng(0)
+    readings = lfilter([1], [1, -memory], rng.normal(size=(900, 8)), axis=0)
+    return readings, np.repeat(["sit", "walk", "run"], 300)
+
+
+def test_dependence_is_found_in_a_log_that_is_sorted_by_class():
+    record = deltarule.train(*logged_by_class(memory=0.98), cycles=20).record
+    assert record.estimate["accuracy"] > 0.9
+    assert record.estimate_later["accuracy"] < record.estimate["accuracy"] - 0.15
+
+
+def test_independent_rows_that_are_sorted_by_class_are_no_log():
+    assert not deltarule.train(*logged_by_class(memory=0), cycles=20).record.estimate_later

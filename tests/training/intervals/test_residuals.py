@@ -8,11 +8,12 @@ import pytest
 
 import deltarule
 from deltarule.api.model import Model
-from deltarule.data.schema import Schema
+from deltarule.data.schema import Block, Schema
 from deltarule.model.features import Features, Scaling
 from deltarule.model.intervals import Intervals
 from deltarule.model.network import Network
-from deltarule.training.intervals import fit_intervals
+from deltarule.training.held_out import HeldOut
+from deltarule.training.intervals.residuals import learn_residuals
 
 
 def first_input(inputs=3, outputs=1):
@@ -27,7 +28,8 @@ def first_input(inputs=3, outputs=1):
 def learnt(x, y, weights=None):
     y = y.reshape(len(x), -1)
     model = first_input(x.shape[1], y.shape[1])
-    intervals = fit_intervals(model, x, y, model.answer(x), weights, 0)
+    residuals = learn_residuals(model, HeldOut(Block(x, y, weights), model.answer(x)), 0)
+    intervals = residuals and Intervals(residuals, len(x))
     return replace(
         model, intervals=msgspec.json.decode(msgspec.json.encode(intervals), type=Intervals | None)
     )

@@ -22,16 +22,20 @@ from deltarule.settings.device import CHIPS
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from formats import chips
-from formats.specimens import INPUT_PIECES, model_with, random_model
+from formats.specimens import AUTO_PIECES, INPUT_PIECES, model_with, random_model
 
 VARIANTS = [("float", "float32"), ("int8", "float32"), ("double", "float32"), ("double", "float64")]
-SEEDS = range(1000, 1060)  # the tests check the figures on other models
+SEEDS = range(1000, 1070)  # the tests check the figures on other models
+EXTRA_SEEDS = range(2000, 2012)  # for each of AUTO_PIECES, which would multiply the chains by 16
 # For models unlike any that were measured, and for other ways of calling them.
 MARGIN, SPARE_FLASH, SPARE_STACK = 1.5, 64, 8
 
 
 def models(real):
-    """One for each chain of calls, with the other at its shortest; then random ones, for flash alone."""
+    """Each with what it shows of the stack: a chain of calls, what a piece adds to the chains, or nothing.
+
+    One chain is measured with the other at its shortest.
+    """
     rng = np.random.default_rng(0)
     for chosen in itertools.product((0, 1), repeat=len(INPUT_PIECES)):
         yield (
@@ -44,6 +48,8 @@ def models(real):
     for relu, bends, width, end in itertools.product((0, 1), (0, 1), (0, 3, 5, 13), ends):
         functions = ["relu"] * relu + ["sigmoid", "tanh", "silu"] * bends or ["identity"]
         yield 1, model_with([], [([width] if width else [], f) for f in functions], *end, real, rng)
+    for piece, seed in itertools.product(AUTO_PIECES, EXTRA_SEEDS):
+        yield piece, random_model(seed, real, chance=(0.0, 0.2, 0.6)[seed % 3], optional=(), required=[piece])
     for seed in SEEDS:
         yield None, random_model(seed, real, chance=(0.15, 0.4)[seed % 2])
 
@@ -51,6 +57,7 @@ def models(real):
 def measure(precision, real, folder):
     """For each chip: each piece's flash without the tables, and each chain's depth without the arrays."""
     sizes, depths = {chip: [] for chip in CHIPS}, {chip: {} for chip in CHIPS}
+    more = {chip: dict.fromkeys(AUTO_PIECES, 0) for chip in CHIPS}
     for side, (model, inputs) in models(real):
         if precision != "double":
             model = lowered(model, precision, model.sources(Block(inputs)))
@@ -61,15 +68,21 @@ def measure(precision, real, folder):
             linked = chips.link(firmware, chip)
             flash = chips.added(linked, chip)[0] - sum(footprint.table_bytes(program, chip))
             sizes[chip].append((program.pieces, flash))
-            if side is not None:
-                chain, stack = (
-                    footprint.chains(program)[side],
-                    chips.emulate(firmware, chip, inputs[:6], linked).stack,
-                )
-                depth = stack - footprint.array_bytes(program, chip) + SPARE_STACK
+            if side is None:
+                continue
+            stack = chips.emulate(firmware, chip, inputs[:6], linked).stack
+            depth = stack - footprint.array_bytes(program, chip) + SPARE_STACK
+            if side in AUTO_PIECES:
+                more[chip][side] = max(more[chip][side], depth - footprint.deepest(program, depths[chip]))
+            else:
+                chain = footprint.chains(program)[side]
                 depths[chip][chain] = max(depth, depths[chip].get(chain, 0))
     return {
-        f"{footprint.variant(program)} on {chip}": {"flash": added_up(sizes[chip]), "stack": depths[chip]}
+        f"{footprint.variant(program)} on {chip}": {
+            "flash": added_up(sizes[chip]),
+            "stack": depths[chip],
+            "more stack": more[chip],
+        }
         for chip in CHIPS
     }
 

@@ -3,13 +3,12 @@ import re
 import numpy as np
 import pytest
 from formats.runners import MAIN, STRICT_C, STRICT_CPP, compile_and_run
-from formats.specimens import INPUT_PIECES, model_with, rows, specimen
+from formats.specimens import AUTO_PIECES, INPUT_PIECES, model_with, rows, specimen
 
 from deltarule.data.schema import Block
 from deltarule.engine.activations import ACTIVATIONS
 from deltarule.formats.export import export
 from deltarule.model.device.lowering import lowered
-from deltarule.model.prediction import Predictor
 from deltarule.settings.device import PRECISIONS
 
 AWKWARD = [
@@ -74,7 +73,7 @@ def test_constants_name_inputs_categories_and_classes(tmp_path):
             printf("%.9f %.9f %d ", outputs[NET_OUT_LE_50K], outputs[NET_OUT_GT_50K], net_classify(inputs));
         }"""
     printed = np.array(compile_and_run(tmp_path, program(body)).split(), float).reshape(4, 3)
-    expected = Predictor(parts)(np.array([[1e7, np.nan, code, 3] for code in (0, 1, 2, -1)]))[0]
+    expected = parts.answer(np.array([[1e7, np.nan, code, 3] for code in (0, 1, 2, -1)]))
     np.testing.assert_allclose(printed, np.column_stack([expected, expected.argmax(axis=1)]), atol=1e-6)
 
 
@@ -88,9 +87,10 @@ def test_nothing_warns_whether_or_not_it_is_used(tmp_path, compiler, precision):
 
 @pytest.mark.parametrize("compiler", [STRICT_C, STRICT_CPP], ids=["c", "c++"])
 @pytest.mark.parametrize("precision", PRECISIONS)
-def test_no_piece_warns_or_does_what_c_leaves_undefined(tmp_path, compiler, precision):
+@pytest.mark.parametrize("link", ["softmax", "linear"])
+def test_no_piece_warns_or_does_what_c_leaves_undefined(tmp_path, compiler, precision, link):
     members, rng = [((13, 3), name) for name in ACTIVATIONS], np.random.default_rng(0)
-    model, inputs = model_with(INPUT_PIECES, members, "softmax", 3, "float32", rng)
+    model, inputs = model_with(INPUT_PIECES + AUTO_PIECES, members, link, 3, "float32", rng)
     sources = model.sources(Block(inputs))
     export(model if precision == "double" else lowered(model, precision, sources), tmp_path / "net.h")
     body = f"""
@@ -103,7 +103,8 @@ def test_no_piece_warns_or_does_what_c_leaves_undefined(tmp_path, compiler, prec
         }}"""
     checks = ["-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-on-error"]
     printed = compile_and_run(tmp_path, program(body), compiler=compiler + FUSSY + checks)
-    assert np.array(printed.split(), float) == pytest.approx([1] * 6, abs=1e-5)
+    sums = np.array(printed.split(), float)
+    assert sums == pytest.approx([1] * 6, abs=1e-5) if link == "softmax" else np.isfinite(sums).sum() == 6
 
 
 def test_several_headers_live_in_one_program(tmp_path):
@@ -114,7 +115,7 @@ def test_several_headers_live_in_one_program(tmp_path):
     body = "double x[] = {1e7, 1e-4, 1, 0}, y[2];\n"
     body += "".join(f'{prefix}_predict(x, y); printf("%.17g ", y[1]);\n' for prefix in files.values())
     printed = np.array(compile_and_run(tmp_path, program(body, *files)).split(), float)
-    expected = [Predictor(parts)(np.array([[1e7, 1e-4, 1, 0]]))[0][0, 1] for parts in models]
+    expected = [parts.answer(np.array([[1e7, 1e-4, 1, 0]]))[0, 1] for parts in models]
     np.testing.assert_allclose(printed, expected, rtol=0, atol=1e-11)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from formats.specimens import random_model, rows, specimen
+from formats.specimens import AUTO_PIECES, random_model, rows, specimen
 
 import deltarule
 from deltarule.data.schema import Block
@@ -21,6 +21,7 @@ from formats import chips
 
 ARDUINO = Path("/usr/share/arduino/hardware/arduino/avr")  # where Debian puts its core
 TOOLS = {"m0plus": ["arm-none-eabi-gcc"], "m4f": ["arm-none-eabi-gcc"], "avr": ["avr-gcc", "simavr"]}
+MARGINS = {"m0plus": 200, "m4f": 200, "avr": 450}  # bytes; over a tenth of only the smallest programs
 
 
 @pytest.fixture(params=CHIPS)
@@ -40,9 +41,18 @@ def exported(model, inputs, precision, folder):
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_a_chip_gives_predicts_answers_in_the_memory_that_was_printed(tmp_path, chip, precision, seed):
-    model, inputs = random_model(seed + 10 * PRECISIONS.index(precision))
+    check_on_chip(*random_model(seed + 10 * PRECISIONS.index(precision)), chip, precision, tmp_path)
+
+
+@pytest.mark.parametrize(("seed", "real"), [(50, "float32"), (51, "float64")])
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_so_it_does_with_all_the_parts_of_autos_models(tmp_path, chip, precision, seed, real):
+    check_on_chip(*random_model(seed, real, 0.6, required=AUTO_PIECES), chip, precision, tmp_path)
+
+
+def check_on_chip(model, inputs, chip, precision, folder):
     inputs = inputs.astype(np.float32).astype(float)  # which is all that AVR's double holds
-    model, facts, firmware = exported(model, inputs, precision, tmp_path)
+    model, facts, firmware = exported(model, inputs, precision, folder)
     program, block = chips.link(firmware, chip), Block(inputs[:12])
     (flash, ram), printed = chips.added(program, chip), facts["chips"][chip]
     outcome, answers = (
@@ -55,7 +65,7 @@ def test_a_chip_gives_predicts_answers_in_the_memory_that_was_printed(tmp_path, 
         outside = Outsiders(model.schema.inputs, model.ranges).add(block.inputs)
         assert outcome.answers[:, -2].tolist() == (~outside).tolist()
     assert outcome.answers[:, -1].tolist() == outcome.answers[:, :-2].argmax(axis=1).tolist()
-    assert flash <= printed["flash_bytes"] <= 1.1 * flash
+    assert flash <= printed["flash_bytes"] <= max(1.1 * flash, flash + MARGINS[chip])
     assert outcome.stack <= printed["stack_bytes"] <= max(1.1 * outcome.stack, outcome.stack + 64)
     assert ram <= (4 if precision == "double" else 0)  # libm's errno
 

@@ -14,7 +14,7 @@ from deltarule import ModelError
 from deltarule.data.schema import Block
 
 pytestmark = pytest.mark.filterwarnings("ignore::deltarule.DataWarning")
-ROWS = 600
+ROWS = 900
 WHEN = [dt.datetime(2023, 12, 20) + dt.timedelta(hours=31 * k) for k in range(ROWS)]
 
 
@@ -26,7 +26,7 @@ def written(tmp_path_factory):
         "when": [f"{each:%d/%m/%Y %H:%M}" for each in WHEN],
         "zip": rng.choice(["02134", "10001", "00501", ""], ROWS),
         "colour": rng.choice(colours, ROWS),
-        "shop": [f"s{k}" for k in rng.integers(0, 150, ROWS)],
+        "shop": [f"s{k}" for k in rng.permutation(ROWS) % 300],
         "engine": [f"{k} CC" for k in rng.integers(900, 3000, ROWS)],
         "share": [f"{k}%" for k in rng.integers(0, 100, ROWS)],
         "stay": [f"{k}:{k % 60:02}:07" for k in rng.integers(0, 90, ROWS)],

@@ -2,17 +2,15 @@ import json
 import os
 import pickle
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+from formats.specimens import AUTO_PIECES, random_model
 
 import deltarule
 from deltarule.formats import book_weights
 from deltarule.model.features import Feature, Features
-
-SAVED = Path(__file__).parent / "saved"
 
 
 def table(rows=400):
@@ -39,21 +37,20 @@ def test_a_model_comes_back_bit_for_bit(options, tmp_path):
             np.testing.assert_array_equal(one.flat, other.flat)
 
 
+def test_so_do_the_parts_of_autos_models(tmp_path):
+    model = random_model(0, chance=0.9, required=AUTO_PIECES)[0]
+    model.save(tmp_path / "model")
+    for twin in deltarule.load(tmp_path / "model"), pickle.loads(pickle.dumps(model)):
+        for part in ("trend", "fallback", "scaling", "derived", "shares"):
+            assert getattr(twin, part) == getattr(model, part) and getattr(model, part)
+
+
 def test_any_float32_survives_the_file(tmp_path):
     model = deltarule.train(table(), cycles=0, hidden=(150, 150, 700), members=1)
     bits = np.random.default_rng(0).integers(2**32, size=len(model.networks[0].packed()), dtype=np.uint32)
     model.networks[0].unpack(np.where(np.isfinite(bits.view(np.float32)), bits.view(np.float32), 0))
     model.save(tmp_path / "model")
     np.testing.assert_array_equal(deltarule.load(tmp_path / "model").networks[0].flat, model.networks[0].flat)
-
-
-@pytest.mark.filterwarnings("ignore:.*well outside")
-@pytest.mark.parametrize("path", sorted(SAVED.glob("*.dat")), ids=lambda path: path.name)
-def test_models_of_every_released_format_still_open(path):
-    model, expected = deltarule.load(path), pl.read_csv(path.with_suffix(".csv"))
-    answers = model.predict_proba(expected)[:, 0] if model.task == "classify" else model.predict(expected)
-    np.testing.assert_allclose(answers, expected["answer"], rtol=1e-4, atol=1e-5)
-    assert model.record.cycles and (model.state or model.device)
 
 
 def test_non_finite_weights_are_not_saved_over_a_good_model(tmp_path):

@@ -5,7 +5,6 @@ from formats.runners import as_typed, feeds, session
 from formats.specimens import rows, specimen
 
 from deltarule.formats.export import export
-from deltarule.model.prediction import Predictor
 
 pytest.importorskip("onnx")
 
@@ -29,7 +28,7 @@ def test_labels_keep_their_type(tmp_path, classes):
     parts, raw = specimen("tanh", "softmax", classes=classes), rows()
     runtime = opened(parts, tmp_path)
     labels = runtime.run(["label"], feeds(runtime, as_typed(parts, raw)))[0].tolist()
-    assert repr(labels) == repr([classes[k] for k in Predictor(parts)(raw)[0].argmax(axis=1)])
+    assert repr(labels) == repr([classes[k] for k in parts.answer(raw).argmax(axis=1)])
     assert len(set(labels)) > 1
     assert json.loads(runtime.get_modelmeta().custom_metadata_map["outputs"]) == list(classes)
 
@@ -40,4 +39,4 @@ def test_columns_keep_names_that_the_graph_would_use(tmp_path):
     assert [value.name for value in runtime.get_inputs()] == parts.inputs
     assert [value.name for value in runtime.get_outputs()] == ["probabilities_2", "label_2"]
     chances = runtime.run(None, feeds(runtime, as_typed(parts, rows())))[0]
-    assert chances == pytest.approx(Predictor(parts)(rows())[0], abs=1e-6)
+    assert chances == pytest.approx(parts.answer(rows()), abs=1e-6)

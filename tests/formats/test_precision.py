@@ -5,13 +5,14 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 import pytest
-from formats.specimens import random_model, rows, specimen
+from formats.specimens import random_model, rows, specimen, with_long_identifiers
 
 import deltarule
 from deltarule import ModelError, UsageError
 from deltarule.data.schema import Block
 from deltarule.model.device.lowering import lowered
 from deltarule.model.features import Feature, Features
+from deltarule.model.trend import Term, Trend
 
 
 @pytest.fixture
@@ -45,6 +46,24 @@ def test_8_bits_stay_close_to_any_model(seed):
     sources = model.sources(Block(inputs.astype(np.float32).astype(float)))
     before, after = (each.answer(sources) for each in (model, lowered(model, "int8", sources)))
     assert np.abs(after - before).max() < 0.02 * np.abs(before).max() + 1e-6
+
+
+@pytest.mark.parametrize(("step", "merged"), [(1, True), (1000, False)])
+def test_identifiers_that_a_float_merges_are_named(tmp_path, step, merged):
+    notes = with_long_identifiers(step)[0].export(tmp_path / "net.h", precision="float")["notes"]
+    assert any("--categorical store" in note for note in notes) == merged
+
+
+def test_rounding_the_centres_leaves_ramps_as_ramps_and_hinges_level():
+    ramp, hinge = (
+        Feature(0, 1e7 + 0.3, 0.1, low=-0.5, high=0.5),
+        Term(0, 1e7 + 9.4, 1e7 + 9.4, 2e7, (1.0, 0.0)),
+    )
+    model = replace(specimen(), features=Features([*specimen().features[:-1], ramp]), trend=Trend([hinge]))
+    lower = lowered(model, "float", rows())
+    assert lower.features[-1].low != -0.5
+    assert [f.is_ramp for f in lower.features] == [f.is_ramp for f in model.features]
+    assert lower.scaling == model.scaling
 
 
 def test_what_cannot_be_done_is_said(tmp_path):

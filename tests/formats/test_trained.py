@@ -4,8 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 from formats.runners import RUNNERS, imported
+from formats.specimens import table_for
 
 import deltarule
+from deltarule.data.schema import OTHER
 from deltarule.formats.export import export
 
 pytestmark = pytest.mark.filterwarnings("ignore::deltarule.DataWarning")
@@ -47,6 +49,64 @@ def test_an_export_matches_predict(trained, name, tmp_path):
         pytest.importorskip("onnx")
     export(model, tmp_path / name)
     assert np.abs(RUNNERS[name](tmp_path / name, model, raw) - answers).max() < 1e-4 * answers.std()
+
+
+HAS_PART = {
+    "trend": lambda model: any(term.low < term.centre < term.high for term in model.trend),
+    "hinges": lambda model: any(term.centre in (term.low, term.high) for term in model.trend),
+    "float64": lambda model: model.networks[0].precision == "float64",
+    "keys": lambda model: model.identifiers and model.fallback,
+}
+
+
+@pytest.fixture(scope="module", params=HAS_PART)
+def default(request):
+    """With new rows, of which some lie far outside the range, have a blank or have an unseen category."""
+    model = deltarule.train(table_for(request.param, 0), threads=1)
+    assert HAS_PART[request.param](model) and model.scaling.limits
+    frame, place = table_for(request.param, 1)[:40].drop("y"), pl.int_range(40)
+    frame = frame.with_columns(
+        a=pl.when(place < 6).then((pl.col("a") - 5) * 30).when(place > 6).then("a"),
+    )
+    if request.param != "keys":
+        return model, frame, frame.to_numpy()
+    frame = frame.with_columns(
+        store=pl.col("store") + (place % 5 == 0),
+        town=pl.when(place % 7 > 0).then("town").otherwise(pl.lit("new")),
+    )
+    codes = pl.col("town").replace_strict(
+        model.schema.inputs[3].codes, default=OTHER, return_dtype=pl.Float64
+    )
+    return model, frame, frame.with_columns(codes).to_numpy()
+
+
+@pytest.mark.parametrize("name", RUNNERS)
+def test_an_export_holds_every_part_of_a_default_model(default, name, tmp_path):
+    pytest.importorskip("onnx")
+    model, frame, raw = default
+    model.save(tmp_path / "model")
+    deltarule.load(tmp_path / "model").export(tmp_path / name)
+    expected = model.predict(frame)
+    assert (
+        np.abs(RUNNERS[name](tmp_path / name, model, raw)[:, 0] - expected).max() < 1e-4 * expected[7:].std()
+    )
+
+
+@pytest.mark.parametrize(("precision", "within"), [("float", 1e-4), ("int8", 0.03)])
+def test_a_default_model_loses_little_on_a_chip(default, precision, within, tmp_path):
+    model, frame, _ = default
+    cost = model.export(tmp_path / "net.h", precision=precision)["cost"]
+    assert cost["rms_change"] < within * model.predict(frame[7:]).std()
+
+
+def test_a_default_models_gradient_and_explanations_match_predict(default):
+    model, frame, _ = default
+    predictions, step = model.predict(frame), 0.01
+    above, below = (model.predict(frame.with_columns(pl.col("a") + by)) for by in (step, -step))
+    errors = np.abs(model.gradient(frame)[:, 0] - (above - below) / (2 * step))
+    assert np.quantile(errors, 0.8) < 0.01  # a few steps cross a kink
+    found = model.explain(frame)
+    np.testing.assert_allclose(found.base + found.values.sum(axis=1), predictions, atol=1e-9)
 
 
 @pytest.mark.parametrize("name", RUNNERS)

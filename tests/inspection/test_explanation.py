@@ -6,13 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from formats.specimens import AUTO_PIECES, model_with
 
 import deltarule
 from deltarule.api.model import Model
-from deltarule.data.schema import Column, Schema
+from deltarule.data.schema import Block, Column, Schema
+from deltarule.inspection.explanation import Explainer
 from deltarule.model.background import learn_background
 from deltarule.model.features import Features, Scaling
 from deltarule.model.network import Network
+from deltarule.model.trend import Term, Trend
 
 
 def random_model(inputs, outputs, link, seed=0):
@@ -60,6 +63,26 @@ def test_amounts_are_shapley_values_and_add_up(inputs, outputs, link):
     assert abs(found.values[:, 1]).max() < 1e-6 * abs(found.values).max()
     exact = np.ravel([shapley(model, row, rows[100:200]) for row in rows[:8]])
     assert np.corrcoef(found.values.ravel(), exact)[0, 1] > 0.93
+
+
+@pytest.mark.parametrize("term", [(7.0, -1e6, 1e6), (0.5, 0.5, 1e6)], ids=["off centre", "hinge"])
+def test_a_trend_is_credited_to_its_own_input(term):
+    model, rows = random_model(4, 1, "linear")
+    model = replace(model, trend=Trend([Term(1, *term, (30.0,))]), background=None)
+    model = replace(model, background=learn_background(model, rows))
+    some = rows[:8] * [1, 5, 1, 1]  # far outside the range
+    exact = np.array([shapley(model, row, rows) for row in some])[..., 0]
+    np.testing.assert_allclose(model.explain(some).values, exact, atol=1.0)
+
+
+@pytest.mark.parametrize("link", ["linear", "softmax"])
+def test_amounts_add_up_with_every_part_of_autos_models(link):
+    members, rng = [((5,), "tanh"), ((), "relu"), ((9, 3), "silu")], np.random.default_rng(0)
+    model, raw = model_with((*AUTO_PIECES, "stops"), members, link, 2, "float32", rng)
+    sources = model.sources(Block(raw))
+    background = learn_background(model, sources)
+    amounts = Explainer(model, background).amounts(sources)
+    np.testing.assert_allclose(background.mean + amounts.sum(axis=1), model.answer(sources), atol=1e-9)
 
 
 def test_a_rows_amounts_do_not_depend_on_its_company():

@@ -3,12 +3,13 @@ import tracemalloc
 import numpy as np
 import polars as pl
 import pytest
+from formats.specimens import AUTO_PIECES, model_with
 from report.pages import QUICK, plant
 
 import deltarule
 from deltarule.api.model import Model
 from deltarule.data import sampling
-from deltarule.data.schema import Schema
+from deltarule.data.schema import Block, Schema
 from deltarule.inspection import importance as module
 from deltarule.inspection.importance import importance, permutation_importance
 from deltarule.model.features import Features, Scaling
@@ -70,14 +71,26 @@ def test_it_is_what_whole_predictions_of_shuffled_rows_give(task):
     frame = plant() if task == "regress" else plant().with_columns(pl.col("output") > 53)
     model = deltarule.train(frame, task=task, cycles=10)
     sources = model.sources(sampling.sample_of(model.schema, frame, Reading()).block)
+    assert permutation_importance(model, sources) == pytest.approx(slowly(model, sources), abs=1e-4)
+
+
+@pytest.mark.parametrize("pieces", [*zip(AUTO_PIECES), (*AUTO_PIECES, "stops")], ids="+".join)
+def test_so_it_is_with_the_parts_of_autos_models(pieces):
+    members = [((5,), "tanh"), ((), "relu"), ((9, 3), "silu")]
+    model, raw = model_with(pieces, members, "linear", 2, "float64", np.random.default_rng(0))
+    sources = model.sources(Block(raw))
+    assert permutation_importance(model, sources) == pytest.approx(slowly(model, sources), abs=1e-9)
+
+
+def slowly(model, sources):
     rng, answers = np.random.default_rng(0), model.answer(sources)
     rows, donors = (module._shuffles(rng, len(sources), module.trial_count(model)) for _ in range(2))
-    unit = module.spread(answers, np.array(model.scaling.scale))
+    unit = module.spread(answers, model.spreads)
     shuffled = [
         np.where(model.owners == j, sources[donors], sources[rows]) for j in range(-1, len(model.inputs))
     ]
     before, *after = (model.head.loss(model.answer(each), answers[rows], unit).mean() for each in shuffled)
-    assert permutation_importance(model, sources) == pytest.approx(np.subtract(after, before), abs=1e-4)
+    return np.subtract(after, before)
 
 
 def test_a_sample_is_even_and_takes_little_memory(monkeypatch):

@@ -1,6 +1,7 @@
 """The prediction kernel against the equations, on models built by hand."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,7 +12,6 @@ from deltarule.data.schema import Column, Schema
 from deltarule.model import prediction
 from deltarule.model.features import Feature, Features, Scaling
 from deltarule.model.network import Network
-from deltarule.model.prediction import Predictor
 from deltarule.model.ranges import Range
 
 UNLIKE = [((), "relu"), ((40, 3), "silu"), ((5,), "identity"), ((40, 3), "tanh"), ((130,), "sigmoid")]
@@ -36,7 +36,7 @@ def ensemble(inputs, links, outputs=3, **options):
 
 def by_hand(model, x):
     outputs = [reference.outputs(reference.layers_of(n), x, n.activation, n.output) for n in model.networks]
-    return model.scaling.to_user(np.tensordot(model.shares, outputs, 1))
+    return model.scaling.centre + model.scaling.scale * np.tensordot(model.shares, outputs, 1)
 
 
 @pytest.mark.parametrize("rows", [1, 5, 48, 131])
@@ -47,7 +47,7 @@ def test_unlike_networks_share_the_answer(rows, outputs, links, options):
     model = ensemble(rows % 23, links, outputs, **options)
     x = np.random.default_rng(0).normal(size=(rows, rows % 23))
     for raw in (x, x.astype(np.float32)):
-        np.testing.assert_allclose(Predictor(model)(raw)[0], by_hand(model, x), atol=2e-5)
+        np.testing.assert_allclose(model.answer(raw), by_hand(model, x), atol=2e-5)
 
 
 @pytest.mark.parametrize("inputs", [1, 5, 37])
@@ -97,9 +97,8 @@ def test_any_one_unusual_number_is_noticed(inputs, precision):
     """The last column has no range, and only the first has a feature."""
     ranges = (*(Range(k + 1, k + 1, k + 0.5, k + 1.5) for k in range(inputs - 1)), None)
     networks, scaling = (Network((1, 1), output="linear"),), Scaling.unchanged(1)
-    predictor = Predictor(
-        Model(Schema.unnamed(inputs, 1), Features([Feature(0)]), scaling, networks, ranges=ranges)
-    )
+    model = Model(Schema.unnamed(inputs, 1), Features([Feature(0)]), scaling, networks, ranges=ranges)
+    predictor = partial(model.answer_and_check, threads=None)
     usual = np.tile(np.arange(inputs, dtype=precision) + 1, (53, 1))
     assert all(predictor(usual[:rows] + shift)[1] for rows in (1, 53) for shift in (-0.5, 0.5))
     for row, column in np.ndindex(usual.shape):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from deltarule.data.schema import Column
-from deltarule.model.ranges import Outsiders, Range, limits
+from deltarule.model.ranges import Outsiders, Range
+from deltarule.training.ranges import limits
 
 DRAWS = {
     "uniform": lambda rng, shape: rng.uniform(3, 9, shape),

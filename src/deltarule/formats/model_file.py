@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 import numpy as np
@@ -250,6 +250,8 @@ def _model(file: _File) -> Trained:
 
 def _check_plan(plan: Plan) -> None:
     _require(plan.method in (*METHODS[1:], "lbfgs", "ridge"), "its method is unknown")
+    _require(plan.link in ("", *get_args(Link)), "its output is unknown")
+    _require(plan.activation in get_args(Activation), "its activation is unknown")
     shared = {f.name for f in fields(Plan)} & {f.name for f in fields(Training)} - {"method"}
     for entry in fields(Training):
         if (

@@ -1,16 +1,19 @@
 """Rewriting a model file of an earlier format as one of today's. No other code knows those formats."""
 
+import itertools
 from base64 import b64decode
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from deltarule.data.schema import Floats
 from deltarule.model.features import FAR
 
 File = dict[str, Any]
 
 TREND_SHARE = 1e-6  # of the network that held format 2's trend
+NEGLIGIBLE = 0.1  # an output of that network which, at such a share, float32 would round away
 
 
 def upgraded(text: bytes, version: int) -> bytes:
@@ -40,30 +43,58 @@ def _from_2(file: File) -> None:
         run["doubles"] = list(run["arrays"]) if file["precision"] == "float64" else []
     if record and run and record["options"].get("method", "auto") == "auto":
         run["numbers"] = {}  # auto has other members now, so such a run can only begin again
-    if not (file.get("device") or (run and "start" in run["arrays"])):  # those have a copy of every network
+    last, device = file["networks"][-1], file.get("device") or {}
+    # 8-bit weights round the trend and cut it short, so only they can give the same predictions.
+    if last["share"] == TREND_SHARE and len(last["weights"]) == 1 and device.get("precision") != "int8":
         _separate_trend(file)
 
 
 def _separate_trend(file: File) -> None:
-    """The trend was a last, linear network, which alone read some last features: hinges at the ranges' ends."""
-    *networks, last = file["networks"]
-    if last["share"] != TREND_SHARE or len(last["weights"]) != 1 or any(last["biases"][0]):
+    """The trend was a last, linear network's weights for the last features: hinges at the ranges' ends."""
+    hinges = list(itertools.takewhile(_is_hinge, reversed(file["features"])))[::-1]
+    if not hinges:
         return
-    slopes = _first_weights(last, file) * TREND_SHARE * file["scaling"]["scale"]
-    kept = int(slopes.any(axis=1).argmax())
+    carrier, first = file["networks"][-1], len(file["features"]) - len(hinges)
+    weights = _first_weights(carrier, file)
+    slopes = weights[first:] * TREND_SHARE * file["scaling"]["scale"]
+    file["trend"] = list(map(_term, hinges, slopes))
+    # In a model for a chip, a hinge is level at a number close to 0, for which the biases make up.
+    levels = [hinge.get("fill", 0.0) for hinge in hinges]
+    carrier["biases"][0] = (carrier["biases"][0] + levels @ weights[first:]).tolist()
+    moved, weights[first:] = weights[first:].size, 0
+    carrier["weights"][0] = weights.tolist()
+
+    if (run := file["run"]) and "start" in run["arrays"]:  # every network as --from gave it, end to end
+        start = _floats(run["arrays"]["start"], file).copy()
+        start[-moved:] = 0
+        run |= {"numbers": {}, "arrays": {"start": start.tobytes()}}
+    else:
+        _drop_carrier(file, first)
+
+
+def _is_hinge(feature: File) -> bool:
+    return ("low" in feature) != ("high" in feature) and not feature.get("softness")
+
+
+def _term(hinge: File, slopes: Floats) -> File:
+    centre, scale = hinge.get("centre", 0.0), hinge.get("scale", 1.0)
+    low, high = (centre + limit / scale for limit in (hinge.get("low", -FAR), hinge.get("high", FAR)))
+    return {
+        "source": hinge["source"],
+        "centre": low if "low" in hinge else high,
+        "low": low,
+        "high": high,
+        "slopes": (slopes * scale).tolist(),
+    }
+
+
+def _drop_carrier(file: File, kept: int) -> None:
+    """And the features past those kept, unless further training has given either a use."""
+    *networks, carrier = file["networks"]
     firsts = [_first_weights(network, file) for network in networks]
-    if not kept or any(weights[kept:].any() for weights in firsts):  # its weights have been edited
+    idle = not np.any(carrier["weights"][0]) and np.abs(carrier["biases"][0]).max() < NEGLIGIBLE
+    if not idle or any(weights[kept:].any() for weights in firsts):
         return
-    file["trend"] = [
-        {
-            "source": hinge["source"],
-            "centre": (centre := hinge.get("centre", 0.0)),
-            "low": centre + hinge.get("low", -FAR) / (scale := hinge.get("scale", 1.0)),
-            "high": centre + hinge.get("high", FAR) / scale,
-            "slopes": (own * scale).tolist(),
-        }
-        for hinge, own in zip(file["features"][kept:], slopes[kept:], strict=True)
-    ]
     for network, weights in zip(networks, firsts, strict=True):
         network["weights"][0] = weights[:kept].tolist()
         network["share"] /= 1 - TREND_SHARE
@@ -71,8 +102,11 @@ def _separate_trend(file: File) -> None:
     file["networks"], file["features"], file["layers"][0] = networks, file["features"][:kept], kept
 
 
-def _first_weights(network: File, file: File) -> Any:
+def _first_weights(network: File, file: File) -> Floats:
     weights = network["weights"][0]
-    if isinstance(weights, str):
-        weights = np.frombuffer(b64decode(weights), np.dtype(file["precision"]).newbyteorder("<"))
-    return np.array(weights, file["precision"]).astype(float).reshape(len(file["features"]), -1)
+    weights = _floats(weights, file) if isinstance(weights, str) else np.array(weights, file["precision"])
+    return weights.astype(float).reshape(len(file["features"]), -1)
+
+
+def _floats(text: str, file: File) -> Floats:
+    return np.frombuffer(b64decode(text), np.dtype(file["precision"]).newbyteorder("<"))

@@ -40,6 +40,7 @@ class Explainer:
         if not (background := background or model.background):
             raise ModelError(not_kept("typical rows to explain an answer by"))
         self._model, self._base = model, np.array(background.mean)
+        self._usual_offsets = np.array(background.offsets or 0.0)
         inputs, rows = len(model.inputs), background.rows(len(model.owners))
 
         # A step that changes several inputs needs a backward pass for each output, to share it among them.
@@ -75,7 +76,8 @@ class Explainer:
             step = max(1, min(-(-len(sources) // workers), MOST_FEATURES // len(model.features)))
             for first in range(0, len(sources), step * workers):  # Ctrl-C is felt between rounds
                 team.map(fill, [slice(first + k * step, first + (k + 1) * step) for k in range(workers)])
-        for term, offsets in zip(model.trend, model.trend.offsets(sources).T, strict=True):
+        from_usual = model.trend.offsets(sources) - self._usual_offsets
+        for term, offsets in zip(model.trend, from_usual.T, strict=True):
             amounts[:, term.source] += np.outer(offsets, term.slopes)
         # What is left comes from rounding, from answers that stop at a limit, and from the starts' own mean.
         rest = model.answer(sources, threads) - self._base - amounts.sum(axis=1)

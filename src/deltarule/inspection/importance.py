@@ -84,15 +84,16 @@ class _Shuffler:
 
 
 class _QuickShuffler(_Shuffler):
-    """Only the shuffled input's terms of the first sums are worked out again. A chip's arithmetic forbids that."""
+    """It works out again only the shuffled input's terms of the first sums, so is not for a chip."""
 
     def __init__(
         self, model: Trained, sources: Floats, rows: NDArray[np.int64], donors: NDArray[np.int64]
     ) -> None:
         super().__init__(model, sources, rows, donors)
         self._encoded = model.features.encode(sources, model.networks[0].precision)
-        self._features, self._shares = Runs(model.feature_owners).members(), model.shares_for(sources)[rows]
+        self._features = Runs(model.feature_owners).members()
         self._offsets = model.trend.offsets(sources)
+        self._flags = model.flags.encode(sources) if model.fallback else np.zeros((len(sources), 0))
         with one_blas_thread:
             self._sums = [self._encoded @ each.weights[0] + each.biases[0] for each in model.networks]
         self._uppers = [network.narrowed([0]) for network in model.networks]  # with no room for the inputs
@@ -104,8 +105,9 @@ class _QuickShuffler(_Shuffler):
             self._encoded[donors[:, None], each] - self._encoded[rows[:, None], each] for each in groups
         ]
         outputs = np.zeros((len(inputs), len(rows), model.head.width))
+        every_share = np.stack([self._shares(j).T for j in inputs], axis=1)  # [networks, inputs, rows]
         for network, upper, shares, start in zip(
-            model.networks, self._uppers, self._shares.T, self._sums, strict=True
+            model.networks, self._uppers, every_share, self._sums, strict=True
         ):
             if not shares.any():
                 continue
@@ -115,12 +117,21 @@ class _QuickShuffler(_Shuffler):
             ]
             passes, flat = Passes(upper, SLICE), sums.reshape(-1, sums.shape[-1])
             own = [passes.from_sums(flat[at : at + SLICE]).copy() for at in range(0, len(flat), SLICE)]
-            outputs += shares[:, None] * np.concatenate(own).reshape(outputs.shape)
+            outputs += shares[..., None] * np.concatenate(own).reshape(outputs.shape)
         for j, answers in zip(inputs, model.scaling.limited(outputs), strict=True):
             if model.trend:
                 moved = np.equal(model.trend.sources, j)
                 answers += np.where(moved, self._offsets[donors], self._offsets[rows]) @ model.trend.slopes
             yield model.scaling.floored(answers)
+
+    def _shares(self, shuffled: int) -> Floats:
+        """[rows, networks]. A row falls back if its donor's category is unseen."""
+        model = self.model
+        if not model.fallback:
+            return np.broadcast_to(model.shares, (len(self.rows), len(model.shares)))
+        moved = model.feature_owners[list(model.fallback.flags)] == shuffled
+        flags = np.where(moved, self._flags[self.donors], self._flags[self.rows])
+        return np.where(flags.any(axis=1, keepdims=True), model.fallback.shares, model.shares)
 
 
 def trial_count(model: Trained) -> int:

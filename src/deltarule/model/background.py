@@ -16,10 +16,12 @@ BLEND = 3  # training rows behind each made-up one
 class Background(msgspec.Struct, frozen=True):
     mean: tuple[float, ...]  # the mean answer to the training rows, for each output
     sources: bytes  # little-endian float64, [rows, sources], in the order of their answers
+    offsets: tuple[float, ...] = ()  # the mean offset of each term of the trend; empty if unknown
 
     def fits(self, model: Ensemble) -> bool:
         rows, rest = divmod(len(self.sources), 8 * len(model.owners))
-        return 0 < rows <= ROWS[1] and not rest and len(self.mean) == model.head.width
+        whole = 0 < rows <= ROWS[1] and not rest
+        return whole and len(self.mean) == model.head.width and len(self.offsets) in (0, len(model.trend))
 
     def rows(self, width: int) -> Floats:
         return np.frombuffer(self.sources, "<f8").reshape(-1, width).astype(float)
@@ -32,7 +34,12 @@ def learn_background(model: Ensemble, sources: Floats) -> Background:
     order = np.lexsort([answers.max(axis=1), answers.argmax(axis=1)])
     count = min(len(sources), int(np.clip(MOST_NUMBERS // sources.shape[1], *ROWS)))
     rows = typical(sources[order], count, min(BLEND, len(sources)))
-    return Background(tuple((answers / len(answers)).sum(axis=0).tolist()), rows.astype("<f8").tobytes())
+    return Background(_means(answers), rows.astype("<f8").tobytes(), _means(model.trend.offsets(sources)))
+
+
+def _means(columns: Floats) -> tuple[float, ...]:
+    """Dividing first, so that no sum overflows."""
+    return tuple((columns / len(columns)).sum(axis=0).tolist())
 
 
 def typical(rows: Floats, count: int, blend: int = 1) -> Floats:

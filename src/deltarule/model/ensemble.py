@@ -13,7 +13,7 @@ from deltarule.data.kinds import AnyDerived
 from deltarule.data.kinds.category_effects import Lookup
 from deltarule.data.schema import Block, Floats, Schema
 from deltarule.errors import ModelError, UsageError
-from deltarule.model.features import Features, Scaling
+from deltarule.model.features import Feature, Features, Scaling
 from deltarule.model.heads import HEADS, Classes, Head
 from deltarule.model.network import Network
 from deltarule.model.prediction import Predictor
@@ -26,7 +26,7 @@ FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 class Fallback(msgspec.Struct, frozen=True):
     """Other ensemble weights, for a row with a category that training never saw."""
 
-    flags: tuple[int, ...]  # features; they apply to a row in which any of these is not 0
+    flags: tuple[int, ...]  # features that match a value; the weights apply to a row with any such value
     shares: tuple[float, ...]  # for each network
 
 
@@ -75,7 +75,10 @@ class Ensemble:
                 for shares in (self.shares, fallback.shares if fallback else self.shares)
             ),
             "its fallback has no flags": not fallback
-            or (bool(fallback.flags) and all(0 <= k < len(self.features) for k in fallback.flags)),
+            or (
+                bool(fallback.flags)
+                and all(0 <= k < len(self.features) and self.features[k].match for k in fallback.flags)
+            ),
             "its trend does not match its columns": self.trend.fits(len(schema.inputs), width),
             "a column is outside its table": all(0 <= c.position < schema.width for c in columns),
             "a column has no labels": all(c.labels != () for c in columns),
@@ -203,7 +206,7 @@ class Ensemble:
         """Which rows get the fallback's ensemble weights."""
         if not self.fallback:
             return np.zeros(len(sources), bool)
-        return np.asarray(self._flags.encode(sources, self.networks[0].precision).any(axis=1))
+        return np.asarray(self.flags.encode(sources, self.networks[0].precision).any(axis=1))
 
     def shares_for(self, sources: Floats) -> Floats:
         """Each row's ensemble weights, [rows, networks]."""
@@ -211,9 +214,12 @@ class Ensemble:
         return np.where(self.falls_back(sources)[:, None], others, self.shares)
 
     @cached_property
-    def _flags(self) -> Features:
-        assert self.fallback
-        return Features(self.features[k] for k in self.fallback.flags)
+    def flags(self) -> Features:
+        """The fallback's, each exactly 0 or 1 however the networks' own copy is scaled."""
+        own = (self.features[k] for k in (self.fallback.flags if self.fallback else ()))
+        return Features(
+            Feature(each.source, each.centre, match=True, fill=float(bool(each.fill))) for each in own
+        )
 
     @cached_property
     def _predictor(self) -> Predictor:
@@ -226,8 +232,7 @@ class Ensemble:
 
     def _predictor_for(self, shares: tuple[float, ...]) -> Predictor:
         members = [(network, share) for network, share in zip(self.networks, shares, strict=True) if share]
-        scaling = (
-            self.scaling._replace(nonnegative=()) if self.trend else self.scaling
-        )  # the floor comes last
+        # The floor at 0 comes after the trend.
+        scaling = self.scaling._replace(nonnegative=()) if self.trend else self.scaling
         unknown = (None,) * (len(self.owners) - len(self.ranges))
         return Predictor(members, self.features, scaling, self.ranges + unknown)

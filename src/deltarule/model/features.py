@@ -13,6 +13,7 @@ from deltarule.engine import encoding
 from deltarule.engine.simd.lanes import LANES
 
 FAR = 1e15  # a bound on every feature, so that float32 sums and squares stay finite
+FLOAT_MAX, FLOAT_STEP = float(np.finfo(np.float32).max), float(np.finfo(np.float32).eps)
 
 
 class Feature(NamedTuple):
@@ -38,7 +39,11 @@ class Feature(NamedTuple):
     @property
     def is_ramp(self) -> bool:
         """Whether it rises evenly between two values of its source, and is level on either side."""
-        return not (self.match or self.softness) and self.low == -self.high and 0 < self.high < FAR
+        if self.match or self.softness or not -FAR < self.low < self.high < FAR:
+            return False
+        # Its centre is midway, unless that has been rounded to a float for a chip.
+        rounded = abs(self.centre) < FLOAT_MAX and float(np.float32(self.centre)) == self.centre
+        return abs(self.low + self.high) <= rounded * abs(self.centre * self.scale) * FLOAT_STEP
 
     def times(self, factor: float) -> "Feature":
         low, high = (limit if abs(limit) == FAR else limit * factor for limit in (self.low, self.high))

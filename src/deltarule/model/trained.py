@@ -1,9 +1,13 @@
 """An ensemble with all else that training found out: what a model file holds."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+import msgspec
 import numpy as np
 
+from deltarule.data.kinds import AnyDerived
+from deltarule.data.kinds.category_effects import Lookup
 from deltarule.data.schema import Block, Floats
 from deltarule.errors import ModelError, UsageError
 from deltarule.model.arithmetic.device import Device
@@ -32,7 +36,20 @@ class Trained(Ensemble):
         }
 
     def sources(self, block: Block) -> Floats:
-        return super().sources(block._replace(inputs=Device.held(block.inputs)) if self.device else block)
+        if not self.device:
+            return super().sources(block)
+        block = block._replace(inputs=Device.held(block.inputs))
+        return np.column_stack([block.inputs, *(each.of(block, self.schema) for each in self._held_derived)])
+
+    @cached_property
+    def _held_derived(self) -> list[AnyDerived]:
+        """A chip rounds identifiers as it does its inputs. The other exports need them whole."""
+        return [
+            msgspec.structs.replace(each, keys=tuple(Device.held(np.array(each.keys)).tolist()))
+            if isinstance(each, Lookup)
+            else each
+            for each in self.derived
+        ]
 
     def answer_and_check(self, sources: Floats, threads: int | None) -> tuple[Floats, bool]:
         if self.device:  # which checks nothing
@@ -51,7 +68,7 @@ class Trained(Ensemble):
             raise UsageError("intervals are for numbers: a classifier's probabilities say how sure it is")
         if self.intervals is None:
             raise ModelError(
-                "this model has no intervals: it is an older one, or too few rows were held out to learn them. "
-                "Train it again, on more rows or with --validation 0.2"
+                "this model has no intervals: it is an older one, or too few rows were held out to learn"
+                " them. Train it again, on more rows or with --validation 0.2"
             )
         return self.intervals

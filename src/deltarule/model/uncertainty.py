@@ -15,12 +15,10 @@ class Support(msgspec.Struct, frozen=True):
     source: int
     edges: tuple[float, ...]  # the start and end of each stretch, rising
     deviation: float
-    effects: tuple[
-        float, ...
-    ]  # for each output: the deviation of what the networks make of this input, in their units
+    effects: tuple[float, ...]  # for each output: the deviation of this input's effect, in networks' units
 
     def doubt(self, values: Floats) -> Floats:
-        """For each value, as a fraction of the effects. It grows slowly in a gap, which is known at both ends."""
+        """For each value, as a fraction of the effects. It grows slowly in a gap, whose ends are known."""
         edges = np.array(self.edges)
         after = np.searchsorted(edges, values)
         nearest = np.minimum(np.abs(values - edges[after - 1]), np.abs(values - edges[after % len(edges)]))

@@ -6,6 +6,7 @@ import re
 import numpy as np
 import polars as pl
 import pytest
+from formats.specimens import table_for
 
 import deltarule
 from deltarule import ModelError, UsageError
@@ -55,6 +56,31 @@ def test_a_student_fits_and_is_nearly_as_good_as_it_says(teacher, tmp_path, prec
     model.save(tmp_path / "model.dat")
     for again in (deltarule.load(tmp_path / "model.dat"), pickle.loads(pickle.dumps(model))):
         assert again.predict(x).tolist() == model.predict(x).tolist()
+
+
+@pytest.mark.parametrize(("part", "precision"), [("trend", "int8"), ("hinges", "float"), ("keys", "int8")])
+def test_a_student_keeps_its_teachers_trend_and_identifiers(tmp_path, part, precision):
+    teacher = deltarule.train(table_for(part, 0), threads=1)
+    model = deltarule.train(table_for(part, 0), from_=teacher, budget="7KB", precision=precision, threads=1)
+    assert model.export(tmp_path / "net.h")["flash_bytes"] <= 7168
+    assert len(model.networks) == 1 and len(model.trend) == len(teacher.trend)
+    for stretch in (1,) if part == "keys" else (1, 5):
+        new = table_for(part, 1, stretch)
+        assert rmse(model, new, new["y"].to_numpy()) < 1.3 * rmse(teacher, new, new["y"].to_numpy())
+
+
+def test_a_student_learns_from_derived_numbers():
+    rng = np.random.default_rng(0)
+    days = np.datetime64("2020-01-01") + rng.integers(0, 700, 900)
+    x, y = pl.DataFrame({"day": days, "a": rng.normal(size=900)}), 3.0 * np.is_busday(days)
+    model = deltarule.train(x, y, method="adam", hidden=(64, 64), task="regress", budget="7KB", threads=1)
+    assert model.layers[1:-1] != (64, 64) and rmse(model, x, y) < 0.2
+
+
+def test_training_goes_on_from_a_model_for_a_chip(teacher):
+    start = deltarule.train(*table(1600, 0), from_=teacher, budget="1MB")
+    model, (x, y) = deltarule.train(*table(400, 2), from_=start, cycles=5, threads=1), table(2000, 1)
+    assert model.device and rmse(model, x, y) < 1.1 * rmse(teacher, x, y)
 
 
 def test_classes_and_the_same_model_on_any_number_of_threads():

@@ -12,8 +12,10 @@ from deltarule.data.kinds.date import Calendar
 from deltarule.data.schema import DAY, OTHER, Column
 from deltarule.formats.exporters.common import Names, blank_spellings, description
 from deltarule.io.cells import missing_numbers, parse_number
+from deltarule.model.arithmetic.device import Device
 from deltarule.model.arithmetic.functions import REACH, functions_of
 from deltarule.model.device.program import refuse_text
+from deltarule.model.features import Features
 from deltarule.model.network import Network
 from deltarule.model.trained import Trained
 from deltarule.version import __version__
@@ -92,7 +94,7 @@ def matrix_graph(model: Trained, kind: str = "float32") -> ModelProto:
         if (numbers := _as_numbers(columns[j], kind)) is not None:
             code = graph.known(graph.column(raw, j), _place(graph, code, numbers), math.nan)
         raw = graph.node("Where", here, code, raw)
-    answers = _answers(graph, model, raw)
+    answers = _answers(graph, model, raw, kind)
     output = graph.cast(answers, kind, "variable" if model.head.numeric else "probabilities")
     return _finished(
         graph, model, inputs, [*_label(graph, model, answers), _rows(output, kind, model.head.width)]
@@ -163,19 +165,17 @@ def _read(graph: _Graph, value: str, column: Column, model: Trained) -> str:
     return graph.node("Unsqueeze", value, np.array([1], np.int64))
 
 
-def _answers(graph: _Graph, model: Trained, raw: str) -> str:
-    """Doubles [rows, outputs] from the raw inputs."""
+def _answers(graph: _Graph, model: Trained, raw: str, kind: str = "float64") -> str:
+    """Doubles [rows, outputs] from the raw inputs, which were given as this kind of number."""
     refuse_text(model, "ONNX")
     if model.derived:
-        derived = (_derive(graph, graph.column(raw, each.source), each) for each in model.derived)
+        derived = (_derive(graph, graph.column(raw, each.source), each, kind) for each in model.derived)
         raw = graph.node("Concat", raw, *derived, axis=1)
-    features, scaling = _features(graph, model, raw), model.scaling
+    features, scaling = _features(graph, model.features, model.networks[0].precision, raw), model.scaling
     shares: list[Any] = list(map(float, model.shares))
     if model.fallback:
-        flags = graph.node("Gather", features, np.array(model.fallback.flags, np.int64), axis=1)
-        unseen = graph.node(
-            "Greater", graph.node("ReduceMax", graph.cast(flags, "float32"), axes=[1]), np.float32(0)
-        )
+        flags = _features(graph, model.flags, "float32", raw)
+        unseen = graph.node("Greater", graph.node("ReduceMax", flags, axes=[1]), np.float32(0))
         shares = [
             graph.node("Where", unseen, float(other), own)
             for other, own in zip(model.fallback.shares, shares, strict=True)
@@ -197,13 +197,12 @@ def _answers(graph: _Graph, model: Trained, raw: str) -> str:
     return graph.node("Max", answers, least) if scaling.nonnegative else answers
 
 
-def _derive(graph: _Graph, x: str, derived: Any) -> str:
+def _derive(graph: _Graph, x: str, derived: Any, kind: str) -> str:
     if isinstance(derived, Lookup):
         count = len(derived.values) - 2
         if derived.keys:
-            keys = np.where(
-                np.diff(derived.keys, prepend=-np.inf) > 0, derived.keys, np.nan
-            )  # a float may merge two
+            keys = np.array(derived.keys) if kind == "float64" else Device.held(np.array(derived.keys))
+            keys[1:][np.diff(keys) == 0] = np.nan  # a float may merge two, and the first stands for both
             x = graph.known(x, _place(graph, x, keys), x)
         listed = graph.node("And", graph.node("Greater", x, OTHER), graph.node("Less", x, float(count)))
         place = graph.known(x, graph.node("Where", listed, x, count + 1.0), float(count))
@@ -244,8 +243,8 @@ def _calendar(graph: _Graph, seconds: str, part: str) -> str:
     return graph.node("Sub", graph.node("Add", days, 1.0), start_of(first))
 
 
-def _features(graph: _Graph, model: Trained, sources: str) -> str:
-    field, precision = model.features.array, model.networks[0].precision
+def _features(graph: _Graph, features: Features, precision: str, sources: str) -> str:
+    field = features.array
     x = graph.node("Gather", sources, field("source").astype(np.int64), axis=1)
     z = graph.node("Sub", x, field("centre"))
     if field("match").any():

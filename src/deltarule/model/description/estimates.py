@@ -40,7 +40,10 @@ def rows(record: "Record") -> Iterator[tuple[str, str]]:
         targets = list(scores.get("by_target", {}).items())
         if len(targets) > 1 and "accuracy" not in scores:
             count = {"rows": scores["rows"]}  # a target's own scores lack it
-            lines = [f"{where}:", *(f"{target}: {_line(count | own)}" for target, own in targets[:MOST_TARGETS])]
+            lines = [
+                f"{where}:",
+                *(f"{target}: {_line(count | own)}" for target, own in targets[:MOST_TARGETS]),
+            ]
             lines += [f"and {len(targets) - MOST_TARGETS:,} more: --json has all"] * (
                 len(targets) > MOST_TARGETS
             )

@@ -36,10 +36,8 @@ def rows(model: "Trained") -> Iterator[tuple[str, str]]:
         straight = listed([names[j] for j in dict.fromkeys(model.trend.sources)])
         yield "Trend", f"a straight line in {straight}, to which the networks add"
     if model.identifiers:
-        yield (
-            "Identifiers",
-            f"{listed([names[j] for j in sorted(model.identifiers)])}: whole numbers that are also used as categories",
-        )
+        keyed = listed([names[j] for j in sorted(model.identifiers)])
+        yield "Identifiers", f"{keyed}: whole numbers that are also used as categories"
 
 
 def shape(network: "Network", *first: str) -> str:

@@ -1,8 +1,8 @@
 """The flash and stack that a model's C header adds to a program, without a compiler.
 
 The tables and arrays are counted. The code depends only on which pieces it has, and costs.json holds
-the flash that each was measured to take, with the library routines that it brings, and the depth of each
-chain of calls. benchmarks/device_costs.py writes that file.
+the flash that each was measured to take, with the library routines that it brings, the depth of each
+chain of calls, and the most that some further pieces add to that. benchmarks/device_costs.py writes it.
 """
 
 import json
@@ -29,11 +29,11 @@ def footprints(program: Program) -> dict[str, Footprint]:
     for chip in CHIPS:
         costs, tables = _costs()[f"{variant(program)} on {chip}"], table_bytes(program, chip)
         if chip != "avr" or (max(tables) <= LARGEST_ON_AVR and sum(tables) < 60_000):
-            depths = costs["stack"]
             found[chip] = Footprint(
                 sum(tables) + sum(costs["flash"].get(piece, 0) for piece in program.pieces),
                 array_bytes(program, chip)
-                + max(depths.get(chain, max(depths.values())) for chain in chains(program)),
+                + deepest(program, costs["stack"])
+                + sum(costs["more stack"].get(piece, 0) for piece in program.pieces),
             )
     return found
 
@@ -55,6 +55,11 @@ def chains(program: Program) -> tuple[str, str]:
     features = ["features", *sorted(pieces & {"markers", "values", "calendar", "match", "soft"})]
     layers = ["layers", *sorted(pieces & {"relu", "several", "softmax"}), bends, block[-1:]]
     return " ".join(features), " ".join(filter(None, layers))
+
+
+def deepest(program: Program, depths: dict[str, int]) -> int:
+    """The stack of its deeper chain. One that was not measured is taken for the deepest that was."""
+    return max(depths.get(chain, max(depths.values())) for chain in chains(program))
 
 
 def table_bytes(program: Program, chip: str) -> list[int]:

@@ -1,8 +1,8 @@
 """Putting a model into a chip's arithmetic."""
 
+import shlex
 from dataclasses import replace
 
-import msgspec
 import numpy as np
 
 from deltarule.data.kinds.category_effects import Lookup
@@ -21,7 +21,7 @@ CALIBRATION_ROWS = 20_000
 def lowered(model: Trained, precision: str, sources: Floats) -> Trained:
     """The model in a chip's arithmetic. The sources of some typical rows set the integers' steps."""
     _check_magnitudes(model)
-    model = _with_float_keys(_with_float_trend(_with_float_centres(model)))
+    model = _with_float_trend(_with_float_centres(model))
     if precision == "float":
         return replace(model, device=Device("float"))
     sources, top = sources[:CALIBRATION_ROWS], top_of(model.networks)
@@ -49,24 +49,17 @@ def _with_float_centres(model: Trained) -> Trained:
 
 
 def _with_float_trend(model: Trained) -> Trained:
-    """Likewise for the trend's centres, whose rest moves into the outputs' own."""
+    """Likewise for the trend's centres, whose rest moves into the outputs' own.
+
+    A hinge has no rest: it adds 0 to the usual rows, wherever it bends.
+    """
     terms, rest = [], np.zeros(model.head.width)
     for term in model.trend:
         centre, low, high = Device.held(np.array([term.centre, term.low, term.high])).tolist()
         terms.append(term._replace(centre=centre, low=low, high=high))
-        rest += (centre - term.centre) * np.array(term.slopes)
+        if term.centre not in (term.low, term.high):
+            rest += (centre - term.centre) * np.array(term.slopes)
     return replace(model, trend=Trend(terms), scaling=model.scaling.shifted(rest))
-
-
-def _with_float_keys(model: Trained) -> Trained:
-    """Identifiers must be rounded as the inputs are, or they would match none."""
-    derived = tuple(
-        msgspec.structs.replace(each, keys=tuple(Device.held(np.array(each.keys)).tolist()))
-        if isinstance(each, Lookup)
-        else each
-        for each in model.derived
-    )
-    return replace(model, derived=derived)
 
 
 def coarse_columns(model: Trained) -> list[str]:
@@ -84,6 +77,21 @@ def coarse_columns(model: Trained) -> list[str]:
         for name, low, high in spans
         if model.device
         and 0 < high - low < FEW_STEPS * (step := float(np.spacing(np.float32(min(max(-low, high), 1e38)))))
+    ] + _merged_identifiers(model)
+
+
+def _merged_identifiers(model: Trained) -> list[str]:
+    """Past 2**24, a float no longer holds every whole number."""
+    used = {feature.source for feature in model.features} if model.device else set()
+    lookups = [each for k, each in enumerate(model.derived, len(model.inputs)) if k in used]
+    merged = {
+        each.source
+        for each in lookups
+        if isinstance(each, Lookup) and len(set(Device.held(np.array(each.keys)))) < len(each.keys)
+    }
+    return [
+        f"a float cannot tell some values of {name} apart: train with --categorical {shlex.quote(name)}"
+        for name in (model.inputs[j] for j in sorted(merged))
     ]
 
 

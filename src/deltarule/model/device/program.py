@@ -12,7 +12,6 @@ from deltarule.data.kinds.category_effects import Lookup
 from deltarule.data.kinds.date import Calendar, Part
 from deltarule.errors import ModelError
 from deltarule.io.cells import missing_numbers
-from deltarule.model.arithmetic.device import LARGEST
 from deltarule.model.arithmetic.functions import FUNCTIONS, functions_of
 from deltarule.model.features import Feature, Features, Scaling
 from deltarule.model.trained import Trained
@@ -121,7 +120,7 @@ def program_of(model: Trained) -> Program:
 def features_of(model: Trained) -> Features:
     """The networks' own, then the fallback's flags, which 8-bit units must not round away."""
     own = model.device.features(model) if model.device else model.features
-    return Features([*own, *(model.features[k] for k in (model.fallback.flags if model.fallback else ()))])
+    return Features([*own, *model.flags])
 
 
 def refuse_text(model: Trained, format: str) -> None:
@@ -227,7 +226,8 @@ def _trend_rows(model: Trained, outer: np.dtype[Any]) -> Iterator[tuple[Any, ...
 
 
 def _finite(ends: tuple[float, float], outer: np.dtype[Any]) -> Table:
-    return np.clip(ends, -LARGEST, LARGEST) if outer == "f4" else np.array(ends)
+    largest = float(np.finfo(outer).max)
+    return np.clip(ends, -largest, largest)
 
 
 def _range_rows(model: Trained, outer: np.dtype[Any]) -> Iterator[tuple[Any, Any, int]]:

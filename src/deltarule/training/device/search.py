@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deltarule.data.dataset import Dataset
 from deltarule.data.excerpt import Excerpt
@@ -28,6 +29,13 @@ PILOT = (48, 48)
 GROWTH = 1.6  # from one number of features to the next
 THRIFT = 0.03  # short trials flatter many features, so twice as many must lower the error by 2%
 CLEARLY = 0.8  # of the error; what SiLU must reach to be worth its exponentials
+
+
+class _Given(Statistics):
+    """Made-up rows come with their derived numbers."""
+
+    def sources(self, data: Dataset, block: Block, numbers: NDArray[np.int64]) -> Floats:
+        return block.inputs
 
 
 class Lessons:
@@ -60,7 +68,7 @@ class Lessons:
             seed=self._seed,
         )
         rows = Excerpt(self._data, self.rows.pick(slice(int(shown / cycles))))
-        trainer = Plain(Setup(student, plan, Statistics(())), rows, None, Team(1))
+        trainer = Plain(Setup(student, plan, _Given(student.derived)), rows, None, Team(1))
         for progress in trainer.steps():
             if self._watch and share == 1:
                 self._watch(progress)

@@ -13,14 +13,16 @@ from deltarule.model.arithmetic.device import Device
 from deltarule.model.arithmetic.integers import IntegerLayer
 from deltarule.model.device.footprint import footprints, largest
 from deltarule.model.device.program import program_of
-from deltarule.model.features import Feature, Features, Scaling
+from deltarule.model.features import FAR, Feature, Features, Scaling
 from deltarule.model.heads import Counts, Numbers
 from deltarule.model.network import Network, parameter_count
 from deltarule.model.trained import Trained
+from deltarule.model.trend import Trend
 from deltarule.training.encoding.features import mean_and_deviation
 
 MOST_WEIGHTS = 60_000  # more cannot be taught in seconds
 WIDTHS = (*range(2, 8), *range(8, 32, 4), *range(32, 257, 8))  # whole blocks run fastest
+LEAST_SCALE = 0.01  # of the teacher's
 
 
 @dataclass(frozen=True)
@@ -52,19 +54,31 @@ def _blank(inputs: int, units: int) -> IntegerLayer:
 class Students:
     def __init__(self, teacher: Trained, sources: Floats, answers: Floats, budget: Budget) -> None:
         """The sources and the teacher's answers are those of some training rows."""
-        self.budget, link, scaling = budget, teacher.networks[0].output, teacher.scaling
-        if link in (Numbers.link, Counts.link):
-            centres, spreads = zip(*map(mean_and_deviation, answers.T), strict=True)
-            scales = tuple(spread or scale for spread, scale in zip(spreads, scaling.scale, strict=True))
-            floors = tuple(range(len(scales))) if link == Counts.link else scaling.nonnegative
-            link, scaling = Numbers.link, Scaling(centres, scales, floors, _limits(teacher))
-        self._teacher, self._link, self._scaling = teacher, link, scaling
-        self.features = self._affordable(_candidates(teacher, sources))
+        self.budget, self._teacher = budget, teacher
+        counts = teacher.head.link == Counts.link
+        self._link, candidates = Numbers.link if counts else teacher.head.link, _candidates(teacher, sources)
+        self._trend, self._scaling = Trend(), _scaling(teacher, Trend(), sources, answers)
+        least = min(self._flash_alone(candidates).values())
+        if least > budget.size:
+            hint = "" if budget.chip else "; --chip m4f needs less, if your chip has hardware for floats"
+            raise UsageError(
+                f"no model of this data fits in {budget.size:,} bytes:"
+                f" the least is --budget {least:.0f}{hint}"
+            )
+        if teacher.trend:  # exact in any precision, and right past the rows that a student is taught by
+            without = self._trend, self._scaling
+            self._trend, self._scaling = teacher.trend, _scaling(teacher, teacher.trend, sources, answers)
+            if not self._affords(min(self._flash_alone(candidates).values()), least):
+                self._trend, self._scaling = without
+        candidates = [self._levelled(feature, sources) for feature in candidates]
+        alone = self._flash_alone(candidates)
+        least = min(alone.values())
+        self.features = [f for f in candidates if self._affords(alone[self._kind(f)], least)]
 
     def make(self, features: Sequence[Feature], hidden: tuple[int, ...], activation: str = "relu") -> Trained:
         teacher = self._teacher
         network = Network((len(features), *hidden, teacher.head.width), activation, self._link)
-        read = {teacher.owners[feature.source] for feature in features}
+        read = {*(teacher.owners[feature.source] for feature in features), *self._trend.sources}
         ranges = tuple(seen if j in read else None for j, seen in enumerate(teacher.ranges))
         return Trained(
             teacher.schema,
@@ -72,6 +86,7 @@ class Students:
             self._scaling,
             (network,),
             derived=teacher.derived,
+            trend=self._trend,
             ranges=ranges,
         )
 
@@ -90,31 +105,50 @@ class Students:
         )
         return self.make(features, shapes[held - 1], activation) if held else None
 
-    def _affordable(self, features: list[Feature]) -> list[Feature]:
-        """Without those whose tables and code would take over half of what the smallest model leaves."""
-        inputs = len(self._teacher.inputs)
-        kinds = [(max(feature.source, inputs - 1), feature.match) for feature in features]
-        examples = dict(zip(kinds, features, strict=True))
-        alone = {kind: self.budget.flash(self.make([feature], ())) for kind, feature in examples.items()}
-        if (least := min(alone.values())) > self.budget.size:
-            raise UsageError(
-                f"no model of this data fits in {self.budget.size:,} bytes: the least is --budget {least:.0f}"
-                + (
-                    ""
-                    if self.budget.chip
-                    else "; --chip m4f needs less, if your chip has hardware for floats"
-                )
-            )
-        return [
-            f for f, kind in zip(features, kinds, strict=True) if 2 * alone[kind] <= least + self.budget.size
-        ]
+    def _levelled(self, feature: Feature, sources: Floats) -> Feature:
+        """A number stops at the ends of its range where the trend takes over, or the two would add up."""
+        if (
+            feature.source not in self._trend.sources
+            or feature.match
+            or feature.high < FAR
+            or not feature.scale
+        ):
+            return feature
+        values = sources[:, feature.source]
+        low, high = (np.array([np.nanmin(values), np.nanmax(values)]) - feature.centre) * feature.scale
+        return feature._replace(low=float(low), high=float(high))
+
+    def _affords(self, flash: float, least: float) -> bool:
+        """No one part's tables and code may take over half of what the smallest model leaves."""
+        return 2 * flash <= least + self.budget.size
+
+    def _kind(self, feature: Feature) -> tuple[int, bool]:
+        """Features of one kind need the same tables and code."""
+        return max(feature.source, len(self._teacher.inputs) - 1), feature.match
+
+    def _flash_alone(self, features: list[Feature]) -> dict[tuple[int, bool], float]:
+        """For each kind of feature, that of the smallest model which reads one."""
+        examples = {self._kind(feature): feature for feature in features}
+        return {kind: self.budget.flash(self.make([feature], ())) for kind, feature in examples.items()}
 
 
-def _limits(teacher: Trained) -> tuple[tuple[float, float], ...]:
-    """A student has no trend of its own, so its limits take in all that the teacher's can add."""
-    _, low, high = teacher.trend.limits
-    ends = teacher.scaling.ends() + teacher.trend.extremes(low, high, teacher.head.width)
-    return tuple(map(tuple, np.nan_to_num(ends).T.tolist())) if teacher.scaling.limits else ()
+def _scaling(teacher: Trained, trend: Trend, sources: Floats, answers: Floats) -> Scaling:
+    """For a student that has this trend: the teacher's, or none."""
+    scaling, link = teacher.scaling, teacher.head.link
+    if link not in (Numbers.link, Counts.link):
+        return scaling
+    centres, spreads = zip(*map(mean_and_deviation, (answers - trend.of(sources)).T), strict=True)
+    # What an exact trend leaves is no more than rounding, which is not worth magnifying.
+    scales = tuple(
+        max(spread, LEAST_SCALE * abs(scale)) for spread, scale in zip(spreads, scaling.scale, strict=True)
+    )
+    floors = tuple(range(len(scales))) if link == Counts.link else scaling.nonnegative
+    limits = scaling.limits
+    if limits and not trend:  # they must take in all that the teacher's trend can add
+        _, low, high = teacher.trend.limits
+        ends = scaling.ends() + teacher.trend.extremes(low, high, len(scales))
+        limits = tuple(map(tuple, np.nan_to_num(ends).T.tolist()))
+    return Scaling(centres, scales, floors, limits)
 
 
 def _candidates(teacher: Trained, sources: Floats) -> list[Feature]:

@@ -278,3 +278,10 @@ def test_limits(read, monkeypatch):
     ]:
         with pytest.raises(DataError, match=message):
             read(content)
+
+
+@pytest.mark.parametrize("mark", [";", "\t", "|"])
+def test_decimal_commas_at_both_ends_of_a_row_of_words_are_no_separators(read, mark):
+    rows = [f"{k},5;north;flat;oak;{k},25\n" for k in range(1, 9)]
+    found = read("".join(["area;town;kind;floor;price\n", *rows]).replace(";", mark))
+    assert found.names == ["area", "price"] and found.rows[0] == [1.5, 1.25]

@@ -92,7 +92,13 @@ def test_ctrl_c_before_the_last_training_still_gives_the_command(folder, capsys,
 
 def test_ctrl_c_in_the_last_training_can_be_resumed(capsys, monkeypatch):
     with monkeypatch.context() as patch:
-        interrupt(patch, Run, "_advance", lambda run: run.chunks.rows == 120)
+        train_best = tuner._train_best
+
+        def cut_short(*arguments):
+            interrupt(patch, Run, "_advance", lambda _: True)
+            return train_best(*arguments)
+
+        patch.setattr(tuner, "_train_best", cut_short)
         assert main([*TUNE, "--validation", "0.1"]) == 130
     out, err = capsys.readouterr()
     assert main(shlex.split(err.partition("To finish it: deltarule")[2])) == 0

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from deltarule.data.schema import Floats
 
-RATE = 0.6
+RATE = 0.6  # of each tree's fit that is kept; high, since the trees are few
 BINS = 32  # of each column, for choosing among the columns
 
 

@@ -18,7 +18,7 @@ from deltarule.training.encoding.encoder import Encoder
 from deltarule.training.encoding.statistics import Statistics
 
 RESIDENT_BYTES = 96 * 2**20  # encoded rows up to this size are kept from cycle to cycle
-CHUNK_BYTES = 16 * 2**20
+CHUNK_BYTES = 16 * 2**20  # of encoded rows at a time, in a larger table
 PAGES = 512  # in a chunk: runs of neighbouring rows, drawn from all over a shuffled file
 
 

@@ -13,8 +13,8 @@ from deltarule.model.heads import Head
 from deltarule.training.chunks import Chunks
 
 ROWS = 2_000, 20_000  # the fewest and most that a sample may have, of those held out and of the others
-MOST_CELLS = 2**23
-MOST_CHUNKS = 16
+MOST_CELLS = 2**23  # in a sample, to bound its memory
+MOST_CHUNKS = 16  # that a sample is drawn from; each has rows from all over the file
 
 
 class HeldOut(NamedTuple):

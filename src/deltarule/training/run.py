@@ -26,7 +26,8 @@ LEARNERS: dict[str, type[Learner]] = {"backprop": Learner, "adam": Learner, "rpr
 PER_CALL = 600_000_000  # a few hundredths of a second between Ctrl-C checks
 WORTH_A_THREAD = 2_000_000
 ROW_COST = 1500  # what a row costs beside its weights
-LARGEST_WEIGHT = 1e12
+
+LARGEST_WEIGHT = 1e12  # past this a run has diverged, though its numbers are still finite
 
 
 Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]

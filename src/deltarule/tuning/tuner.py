@@ -139,7 +139,7 @@ def _default_plan(rows: Dataset, options: Training) -> Plan:
     """To search around. Only training shows whether auto's model is mostly lm's."""
     with Team(options.threads or usable_cores()) as team:
         trainer = trainer_for(rows, options, None, None, team)
-        if options.method != "auto" or not trainer.plan.folds:
+        if options.method != "auto" or not trainer.plan.folds or rows.schema.classes:
             return trainer.plan
         try:
             for _ in trainer.steps():

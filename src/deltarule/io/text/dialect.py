@@ -130,11 +130,20 @@ def find_separator(lines: Sequence[str]) -> str:
             return 0.01
         if separator == SPACE and all(words) and min(tabs[-40:]) == max(tabs[-40:]) > 0:
             return 0.01
+        if separator == "," and _are_cut_at_decimals(regular):
+            return 0.01
         return len(regular) / len(rows) + 1 - sum(map(len, words)) / sum(map(len, regular))
 
     text, tabs = "".join(lines), [line.strip(" ").count("\t") for line in lines if line.strip()]
     present = [separator for separator in _SEPARATORS if separator in text or separator == SPACE]
     return max(present, key=merit) if len(present) > 1 else SPACE
+
+
+def _are_cut_at_decimals(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether every comma stood between digits, in lines that all have another separator."""
+    lines = [",".join(row) for row in rows]
+    other = any(all(mark in line for line in lines) for mark in ";\t|")
+    return other and not any(re.search(r"(?<!\d),|,(?!\d)", line) for line in lines)
 
 
 def is_number(cell: str) -> bool:

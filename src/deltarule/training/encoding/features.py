@@ -17,8 +17,8 @@ from deltarule.training.encoding.statistics import Statistics
 # robust: by median and quartiles, with a soft limit on outliers.
 Style = Literal["none", "range", "standard", "robust"]
 
-SOFT_LIMIT = 3.0
-ROUNDING = 1e-6  # of the spread of nearly all the values
+SOFT_LIMIT = 3.0  # interquartile ranges; a few far values must not swamp the first layer
+ROUNDING = 1e-6  # of the spread of nearly all the values; a smaller difference is only rounding
 LOGISTIC_MARGIN = 0.1  # a logistic output reaches 0 and 1 only with infinite weights
 
 

@@ -15,7 +15,7 @@ from deltarule.data.schema import Block, Floats
 from deltarule.data.splits import Splitter
 from deltarule.data.store import Span
 
-FOLDS = 6
+FOLDS = 6  # each version learns from enough of the rows to be nearly the model's
 MOST_OUTPUTS = 24  # that get statistics of their own: the first targets, or the commonest classes
 
 

@@ -9,7 +9,7 @@ from deltarule.data.dataset import Dataset
 from deltarule.data.excerpt import Excerpt
 from deltarule.data.schema import OTHER, Block, Floats
 from deltarule.data.splits import Splitter, in_fold
-from deltarule.engine.simd.threads import Team
+from deltarule.engine.simd.threads import Team, one_blas_thread
 from deltarule.errors import DataError, DivergenceError
 from deltarule.training.held_out import HeldOut
 from deltarule.training.methods import Rehearsal
@@ -18,7 +18,7 @@ from deltarule.training.progress import Watcher
 ENOUGH_ROWS = 300  # held out, for an estimate
 ENOUGH_GROUPS = 40  # likewise
 ROWS, MOST_CELLS = (1000, 20_000), 2**21  # that are trained on again
-FOLDS = 5
+FOLDS = 5  # each learns from enough of the rows to be nearly as good as the model
 ORIGINS, HORIZON = 3, 0.15  # later rows: from each origin, this fraction of the rows is predicted
 STRETCHES = 2  # in each horizon, that count as independent
 
@@ -61,7 +61,8 @@ def cross_validate(
         return HeldOut(block, answers, None if clusters is None else clusters[held])
 
     try:
-        return HeldOut.joined(team.map(predict, splits)) if splits else None
+        with one_blas_thread:  # the same digits for any number of cores
+            return HeldOut.joined(team.map(predict, splits)) if splits else None
     except (DivergenceError, DataError):
         return None
 

@@ -9,9 +9,12 @@ from deltarule.data.schema import OTHER, Block, Floats, Schema
 
 ALIKE = 0.15  # the correlation between neighbours that is worth a look
 CHANCE = 4.0  # standard errors
-FEWEST_GROUPS, FEWEST_TIMES = 15, 6
+FEWEST_GROUPS, FEWEST_TIMES = 15, 6  # different values; fewer are more likely the levels of a factor
 CLUSTERED = 0.3  # the share of a column's variance that lies between groups
 MOST_COLUMNS = 200  # that are looked at
+SORTED = 0.9  # of a column's steps, net, that go one way if the file is sorted by it
+GROUP_ROWS, LARGEST_GROUP = 1.5, 0.2  # the least mean size of a group, and the most of the rows in one
+UNRELATED = 0.6  # of the variance of all groups' means, by which those of neighbouring identifiers differ
 
 
 class Sign(NamedTuple):
@@ -26,7 +29,7 @@ def find_dates(schema: Schema, block: Block, expected: Floats) -> Sign | None:
         if column.kind.is_time and not column.clock and len(np.unique(times)) >= FEWEST_TIMES:
             steps = np.sign(np.diff(times[times == times]))
             drift = _likeness(expected[shuffled[np.argsort(times[shuffled], kind="stable")]]).mean()
-            if abs(steps.sum()) > 0.9 * np.abs(steps).sum() or drift > CHANCE / np.sqrt(len(times)):
+            if abs(steps.sum()) > SORTED * np.abs(steps).sum() or drift > CHANCE / np.sqrt(len(times)):
                 return Sign(j, times)
     return None
 
@@ -92,7 +95,8 @@ def find_groups(schema: Schema, block: Block, expected: Floats) -> Sign | None:
         if column.labels:  # each row of a rare label is taken for a group of its own
             values = np.where(values == OTHER, -1.0 - np.arange(len(values)), values)
         _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
-        if len(sizes) < FEWEST_GROUPS or len(sizes) > len(values) / 1.5 or sizes.max() > 0.2 * len(values):
+        largest = sizes.max() / len(values)
+        if len(sizes) < FEWEST_GROUPS or sizes.mean() < GROUP_ROWS or largest > LARGEST_GROUP:
             continue
         means = np.column_stack([np.bincount(groups, target) for target in targets.T]) / sizes[:, None]
         between = 1 - np.square(targets - means[groups]).mean() * len(values) / (len(values) - len(sizes))
@@ -107,7 +111,7 @@ def _is_identifier(means: Floats, sizes: NDArray[np.intp], within: float) -> boo
     steps = np.average(np.square(np.diff(means, axis=0)).mean(axis=1), weights=pairs) / 2
     chance = within * np.average(1 / sizes[1:] + 1 / sizes[:-1], weights=pairs) / 2
     spread = np.average(np.square(means).mean(axis=1), weights=sizes)
-    return bool(np.median(sizes) > 1 and steps > max(0.6 * spread, 2 * chance))
+    return bool(np.median(sizes) > 1 and steps > max(UNRELATED * spread, 2 * chance))
 
 
 def _standardised(values: Floats) -> Floats:

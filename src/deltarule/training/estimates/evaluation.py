@@ -16,7 +16,12 @@ from deltarule.model.intervals import Intervals, Shift
 from deltarule.model.trained import Trained
 from deltarule.settings.training import Plan, Training
 from deltarule.settings.wording import listed
-from deltarule.training.estimates.cross_validation import ENOUGH_ROWS, cross_validate, rows_to_rehearse_on
+from deltarule.training.estimates.cross_validation import (
+    ENOUGH_ROWS,
+    FOLDS,
+    cross_validate,
+    rows_to_rehearse_on,
+)
 from deltarule.training.estimates.dependence import Sign, find_dates, find_groups, find_runs, within_classes
 from deltarule.training.estimates.leaks import giveaways
 from deltarule.training.estimates.standard_errors import estimate_from
@@ -109,7 +114,7 @@ class Evaluation:
         groups = (
             Sign(None, block.groups) if block.groups is not None else find_groups(schema, block, expected)
         )
-        enough = NEW_GROUPS in found and len(found[NEW_GROUPS].answers) >= min(ENOUGH_ROWS, rows.rows) / 5
+        enough = NEW_GROUPS in found and len(found[NEW_GROUPS].answers) >= min(ENOUGH_ROWS, rows.rows) / FOLDS
         held = self._rehearse(self._team, groups=groups.values) if groups and not enough else None
         if groups and held and (asked or held.unexplained(head) > WORSE * usual):
             found[NEW_GROUPS], signs[NEW_GROUPS] = held, groups

@@ -7,9 +7,9 @@ from deltarule.data.schema import Floats
 from deltarule.model.intervals import Tree, rounded
 from deltarule.training.boosting import boost, single_split_gains
 
-DEPTH, PRIOR_ROWS = 2, 30
+DEPTH, PRIOR_ROWS = 2, 30  # the size of a residual is noisy, so leaves are few and shrunk
 TREE_ROWS = 50, 4000  # the fewest and most that trees are grown on
-COLUMNS = 12
+COLUMNS = 12  # that the trees may ask about, to save time
 MOST_CELLS = 2**17  # looked at to choose those columns
 FARTHEST = 8.0  # a miss counts as at most this many times its expected size
 

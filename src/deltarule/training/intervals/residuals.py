@@ -8,11 +8,11 @@ from deltarule.model.intervals import LOGITS, Residuals, rounded
 from deltarule.training.held_out import HeldOut
 from deltarule.training.intervals.noise import learn_noise
 
-FEWEST_ROWS = 10
+FEWEST_ROWS = 10  # fewer residuals do not show even a 90% interval
 TREES, MOST_TREES = 10, 40  # on each half of the rows: for a target, and over all of them
 KNOTS, MOST_KNOTS = 30, 300  # likewise
-KNOT_ROWS = 70
-SHIFTED_KNOTS = 3
+KNOT_ROWS = 70  # for each knot; its quantiles come from twice as many
+SHIFTED_KNOTS = 3  # a few clusters cannot support more
 FEW_CLUSTERS = 1.5  # over their number, is about what t adds to a normal 90% interval
 TAIL_ROWS = 4  # beyond a knot's last few rows, the tails take their shape from all the rows
 LIMIT_SHARE = 0.02  # the least or greatest target is a limit if this share of the rows have it

@@ -1,5 +1,6 @@
 """Choosing a student's features and layers by short trials, and teaching the best at length."""
 
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -31,11 +32,14 @@ THRIFT = 0.03  # short trials flatter many features, so twice as many must lower
 CLEARLY = 0.8  # of the error; what SiLU must reach to be worth its exponentials
 
 
+@dataclass(frozen=True, kw_only=True)
 class _Given(Statistics):
     """Made-up rows come with their derived numbers."""
 
+    rows: Floats  # [rows, sources]
+
     def sources(self, data: Dataset, block: Block, numbers: NDArray[np.int64]) -> Floats:
-        return block.inputs
+        return self.rows[numbers]
 
 
 class Lessons:
@@ -67,8 +71,9 @@ class Lessons:
             shuffle=True,
             seed=self._seed,
         )
-        rows = Excerpt(self._data, self.rows.pick(slice(int(shown / cycles))))
-        trainer = Plain(Setup(student, plan, _Given(student.derived)), rows, None, Team(1))
+        block = self.rows.pick(slice(int(shown / cycles)))
+        rows = Excerpt(self._data, block._replace(inputs=block.inputs[:, : len(student.inputs)]))
+        trainer = Plain(Setup(student, plan, _Given(student.derived, rows=block.inputs)), rows, None, Team(1))
         for progress in trainer.steps():
             if self._watch and share == 1:
                 self._watch(progress)

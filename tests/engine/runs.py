@@ -22,7 +22,7 @@ class Rows:
             np.pad(a.ravel(), (0, padded(1))).astype(precision) for a in (x, y, np.ones(200))
         )
         none, soft = np.zeros(0, precision), y.ndim > 1 and y.shape[1] > 1
-        self.patterns = Patterns(inputs, targets, none, unit, x.shape[1], soft, none)
+        self.patterns = Patterns(inputs, targets, none, unit, x.shape[1], soft, none, none)
         self.rows, self.inputs, self.targets = len(x), lambda _: x, lambda _: y
 
     def split(self, _member):

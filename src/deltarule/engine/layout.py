@@ -57,6 +57,7 @@ class Patterns(NamedTuple):
     width: int  # of a row of inputs, of which a network takes the first
     soft: bool  # softmax's targets are a probability per output, not an index
     masks: Array  # padded rows, or none; a batch lays one at random over each row, but where it is NaN
+    limits: Array  # each output's floor, padded, and then each one's ceiling; or none
 
 
 def padded(count: int) -> int:

@@ -30,6 +30,7 @@ from deltarule.engine.simd.memory import item, load, store, zeros
 
 OUTPUTS = ("linear", "logistic", "softmax", "exp")
 LINEAR, LOGISTIC, SOFTMAX, EXP = range(4)
+LEAK = 0.03  # of the error of passing a limit at which the target lies; with none, outputs could drift far
 
 
 @formula
@@ -82,6 +83,13 @@ def _through_logistic(error: Lanes, z: Lanes) -> Lanes:
     return error * z * (1.0 - z)
 
 
+@formula
+def _censored(miss: Lanes, target: Lanes, floor: Lanes, ceiling: Lanes) -> Lanes:
+    """An output that passes a limit will be cut back to it, so for a target there it is hardly wrong."""
+    past_the_limit = where(miss < 0.0, target - ceiling, floor - target) > 0.0
+    return where(past_the_limit, miss * LEAK, miss)
+
+
 @inline
 def output_errors(net: Net, work: Workspace, rule: Rule, data: Patterns, row: int, slot: int) -> Any:
     """Store the errors of the row in this slot. Return a vector that adds up to its squared differences."""
@@ -102,6 +110,9 @@ def output_errors(net: Net, work: Workspace, rule: Rule, data: Patterns, row: in
             )
         elif rule.squared:
             error = _through_logistic(miss, z)
+        elif len(data.limits):
+            ceilings = len(data.limits) // 2
+            error = miss = _censored(miss, target, load(data.limits, j), load(data.limits, ceilings + j))
         store(work.errors, at + j, times(error, item(data.weights, row)) if len(data.weights) else error)
         in_units = times(miss, load(data.unit, j))
         squares = multiply_add(in_units, in_units, squares)

@@ -168,6 +168,10 @@ class Scaling(NamedTuple):
         """[(least, most), outputs], infinite where there are no limits."""
         return np.array(self.limits or [(-np.inf, np.inf)] * len(self.scale)).T
 
+    def network_ends(self) -> Floats:
+        """The same, in the networks' units."""
+        return np.sort(self.to_network(self.ends()), axis=0)
+
     def limited(self, outputs: Floats) -> Floats:
         """In the targets' units."""
         return np.clip(np.array(self.centre) + outputs * np.array(self.scale), *self.ends())

@@ -12,11 +12,12 @@ from deltarule.data.schema import Block
 from deltarule.data.splits import Splitter, in_fold
 from deltarule.data.store import Span
 from deltarule.engine.layout import Array, Patterns, padded
-from deltarule.model.features import Features, encode_blocks
+from deltarule.model.features import Features, Scaling, encode_blocks
 from deltarule.settings.training import Plan
 from deltarule.training.encoding.encoder import Encoder
 from deltarule.training.encoding.statistics import Statistics
 
+AT_A_LIMIT = 1e-4  # in the networks' units; a target so near one is there, but for rounding
 RESIDENT_BYTES = 96 * 2**20  # encoded rows up to this size are kept from cycle to cycle
 CHUNK_BYTES = 16 * 2**20  # of encoded rows at a time, in a larger table
 PAGES = 512  # in a chunk: runs of neighbouring rows, drawn from all over a shuffled file
@@ -75,10 +76,14 @@ class Chunk:
 
 
 def patterns_of(
-    flat: Array, width: int, targets: Array, weights: Array | None, scale: Sequence[float], soft: bool = False
+    flat: Array, width: int, targets: Array, weights: Array | None, scaling: Scaling, soft: bool = False
 ) -> Patterns:
     """For the engine. `flat` is from `encode_blocks`, and the targets are in the networks' units."""
-    precision = flat.dtype
+    precision, scale, limits = flat.dtype, scaling.scale, np.zeros(0)
+    if scaling.limits:
+        limits = np.pad(
+            np.add(scaling.network_ends(), [[AT_A_LIMIT], [-AT_A_LIMIT]]), ((0, 0), (0, padded(1)))
+        )
     with np.errstate(over="ignore"):  # the run reports such targets as divergence
         return Patterns(
             flat,
@@ -88,6 +93,7 @@ def patterns_of(
             width,
             soft,
             np.zeros(0, precision),
+            limits.astype(precision).ravel(),
         )
 
 
@@ -223,6 +229,6 @@ class Chunks(Feed):
         assert block.targets is not None
         targets = self.encoder.targets(block.inputs, block.targets)
         soft = targets.shape[1] > len(self.data.schema.targets)  # a teacher's probability for each class
-        scale = self.encoder.scaling.scale
-        patterns = patterns_of(flat, self._encoding.features, targets, self.weights(block), scale, soft)
+        scaling = self.encoder.scaling
+        patterns = patterns_of(flat, self._encoding.features, targets, self.weights(block), scaling, soft)
         return Chunk(patterns, self.tickets(block, numbers), self.share, self.folds)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from deltarule.data.kinds.category_effects import FREQUENCY, Lookup
 from deltarule.engine.layout import Array
 from deltarule.engine.simd.threads import Team
 from deltarule.model.ensemble import Fallback
@@ -13,14 +14,18 @@ from deltarule.model.network import Network
 from deltarule.model.record import Curves, Standing
 from deltarule.model.scores.numbers import norm
 from deltarule.model.trained import Trained
+from deltarule.model.trend import Trend
 from deltarule.training.auto.fallback import find_fallback
 from deltarule.training.auto.layout import Layout
 from deltarule.training.auto.members import Member, Snapshot
 from deltarule.training.auto.proving import Proving
-from deltarule.training.auto.stacking import Choice, Stacker, sharpened
+from deltarule.training.auto.stacking import Choice, Entrant, Stacker, sharpened
 from deltarule.training.held_out import HeldOut
 from deltarule.training.trainer import Fitted
 
+# A held-out row is predicted by one member, but a new row by all of them. Averaging removes some of the
+# variance that further epochs add, so a regression network is best kept a little past its own best.
+SLACK = 0.06  # of its squared error
 ROUNDING = 0.02  # of the model's error; if float32 would move its outputs by more, it is kept in float64
 
 
@@ -40,12 +45,12 @@ class Assembly:
             for own in members
         ]
         classes = not self._head.numeric and len(self._held) > 0
+        entrants = [
+            Entrant(outputs, _doubts(own), SLACK if entry.plan.method == "adam" and not classes else 0.0)
+            for outputs, own, entry in zip(self._outputs, members, layout.entries, strict=True)
+        ]
         self._stacker = Stacker(
-            self._outputs,
-            list(map(_doubts, members)),
-            self._expected,
-            rows.weights[self._held],
-            classes=classes,
+            entrants, self._expected, rows.weights[self._held], proving.limits, classes=classes
         )
         self._fixed = None
         if start := layout.start:
@@ -91,7 +96,7 @@ class Assembly:
         standings = tuple(map(self._standing, range(len(stages))))
         best = max(standing.cycles for standing in standings if standing.share)
         held = self._held_out(model, others) if len(self._held) else None
-        model = model if layout.start else _without_idle_parts(model)
+        model = model if layout.start else _without_idle_parts(self._without_double_slopes(model))
         return Fitted(
             model,
             layout.entries[first].plan,
@@ -145,6 +150,15 @@ class Assembly:
             fallback=fallback,
         )
 
+    def _without_double_slopes(self, model: Trained) -> Trained:
+        """Smooth members keep their slopes a little past the range, where only the others need a trend."""
+        pairs = zip(self._layout.entries, self._choice.weights, strict=True)
+        weight = float(sum(weight for entry, weight in pairs if entry.overshoots))
+        corrections = (
+            term._replace(slopes=tuple(-weight * s for s in term.slopes)) for term in self._layout.overlap
+        )
+        return replace(model, trend=Trend([*model.trend, *corrections])) if weight else model
+
     def _continued(self, networks: list[list[Network]]) -> Trained:
         """A feature that the new rows never showed keeps its old weights."""
         start = self._layout.start
@@ -182,7 +196,7 @@ class Assembly:
         )
 
     def _curves(self) -> Curves:
-        """The ensemble's errors if every member had stopped by each epoch, and none later than it was kept."""
+        """The ensemble's errors if every member had stopped by each epoch, or sooner where it did."""
         stages, weights = self._choice
         used, learnt_rows = np.flatnonzero(weights).tolist(), self._curve
         epochs = [
@@ -191,6 +205,11 @@ class Assembly:
         start = max(epochs[k][0] for k in used)
         cycles = sorted({cycle for k in used for cycle in epochs[k] if cycle >= start})
         training, validation = [], []
+        if start:  # untrained, a member predicts the mean
+            mean = np.ma.masked_invalid(self._head.expected(self._rows.targets)).mean(axis=0).filled(0)
+            training.append(self._average_error(np.tile(mean, (len(learnt_rows), 1)), learnt_rows))
+            if len(self._held):
+                validation.append(self._average_error(np.tile(mean, (len(self._held), 1)), self._held))
         for cycle in cycles:
             held, learnt = np.zeros(()), np.zeros(())
             for k in used:
@@ -202,7 +221,7 @@ class Assembly:
                 )
             training.append(self._average_error(learnt, learnt_rows))
             validation += [self._average_error(held, self._held)] if len(self._held) else []
-        return Curves(cycles=cycles, training=training, validation=validation)
+        return Curves(cycles=[0, *cycles] if start else cycles, training=training, validation=validation)
 
     def _average_error(self, outputs: Array, rows: Array) -> float:
         """In the targets' units."""
@@ -232,7 +251,14 @@ def _without_idle_parts(model: Trained) -> Trained:
     if read.all() or not read.any():
         return model
     kept, inputs = np.flatnonzero(read), len(model.schema.inputs)
-    needed = sorted({model.features[k].source for k in kept} - set(range(inputs)))
+    # An identifier's lookup is what marks it as one, even if only its indicators are read.
+    matched = {model.features[k].source for k in kept if model.features[k].match}
+    keys = {
+        place
+        for place, each in enumerate(model.derived, inputs)
+        if isinstance(each, Lookup) and each.keys and each.name == FREQUENCY and each.source in matched
+    }
+    needed = sorted(({model.features[k].source for k in kept} | keys) - set(range(inputs)))
     moved = {source: place for place, source in enumerate(needed, inputs)}
     features = (model.features[k] for k in kept)
     fallback = model.fallback and Fallback(

@@ -7,7 +7,8 @@ from typing import Any, Literal
 from deltarule.training.auto.inputs import Group
 
 PLAIN = frozenset({Group.FLAGS, Group.NUMBERS})
-SHARP = PLAIN | {Group.RAMPS, Group.STEPS}
+RAMPED = PLAIN | {Group.RAMPS}
+SHARP = RAMPED | {Group.STEPS}
 EVERYTHING = SHARP | {Group.IDENTIFIERS}
 STRAIGHT = frozenset({Group.FLAGS, Group.STANDARD})
 
@@ -28,7 +29,7 @@ class Candidate:
 
 # An option that shapes the networks leaves only the first.
 CANDIDATES = [
-    Candidate("deep", "adam", EVERYTHING, (128, 128, 64), small=(64, 64)),
+    Candidate("deep", "adam", RAMPED, (128, 128, 64), small=(64, 64)),
     Candidate("noisy", "adam", EVERYTHING | {Group.UNSEEN}, (64, 48), settings={"noise": 0.3}, masked=True),
     Candidate("plain", "adam", PLAIN, (96, 96), small=(64, 64), settings={"rate": 0.015, "decay": 0.02}),
     Candidate("selective", "adam", SHARP, (64, 48), settings={"decay": 0.3}, selective=True),

@@ -99,7 +99,7 @@ class Descent(Member):
         numbers = {
             "run": state.numbers,
             "kept": [each.cycle for each in self.snapshots],
-            "done": bool(self.done),
+            "done": self.done,
             "stopped": self.run.stopped,
         }
         arrays = {f"snapshot {k}": each.network.packed() for k, each in enumerate(self.snapshots)}

@@ -13,18 +13,33 @@ from deltarule.model.heads import Flags, Numbers
 from deltarule.model.network import Network, parameter_count
 from deltarule.settings.training import Plan, Training
 from deltarule.training.auto.candidates import CANDIDATES, Candidate
+from deltarule.training.auto.inputs import Group
 from deltarule.training.auto.layout import Entry, Layout
 from deltarule.training.auto.masks import masked_view
 from deltarule.training.auto.table import encode_table, gain_for
 from deltarule.training.plans import MOST_HELD_OUT, plan_for
 from deltarule.training.setup import check_sizes, check_uses, link_for, random_network
 
-TINY, SMALL, LARGE, AMPLE, HUGE = 600, 1500, 5000, 8000, 100_000  # rows
-WIDE = 2000  # columns
-JUDGES = 750
-REHEARSAL_FOLDS = 2, 1  # for a small table, and for any other
+# These sizes decide only how much work is done. docs/accuracy.md says on which tables they were chosen.
+SMALL = 1500  # rows; a table of no more gets smaller networks, and every row is held out by some member
+MOST_FOLDS, FEWEST_FOLDS = 6, 2  # for such a table, and for the largest
+MIDDLING = {"regress": (5000, 3), "classify": (100_000, 4)}  # rows below which so many folds pay their way
+WIDE = 2000  # columns; more get the fewest folds, to save memory
+VALIDATION_ROWS = 750  # over all the folds, which is enough to weigh the candidates by
+LEAST_HELD_OUT = 0.05  # of the rows, by each member
+REHEARSAL_FOLDS, REHEARSAL_HELD_OUT = (
+    (2, 1),
+    0.1,
+)  # (for a small table, for any other)
+# Regression needs Adam's usual epochs only between these numbers of rows, and otherwise this fraction of them.
+SLOW_TO_LEARN, FEWER_EPOCHS = (600, 8000), 0.6
+ADAM = {"rate": 0.008, "square_memory": 0.95, "decay": 0.1}  # a high rate, kept in check by the other two
+FOR_CLASSES = {"decay": 0.2, "smoothing": 0.03}  # a class tells less than a number, and is sooner overfitted
 MOST_RIDGE_FEATURES = 1200  # the work grows with their cube
-LM_FEWEST_ROWS, LM_FEWEST_UNITS, LM_STEPS = 66, 4, 200
+LM_FEWEST_ROWS = 66  # a smaller table gets lm networks of the size for this one, and the decay restrains them
+LM_FEWEST_UNITS = 4  # in the first layer; a narrower network adds nothing to a line
+LM_STEPS = 200
+TINY_PROBABILITY = 1e-6  # keeps the logarithm finite for a class that the sample lacks
 LM_GAIN = 0.5  # on the first weights; a nearly linear start gives smoother fits
 # With any of these, the user has Adam's kind of network in mind.
 ADAM_OPTIONS = {"rate", "batch", "decay", "dropout", "noise", "shuffle", "loss", "no_bias"}
@@ -32,19 +47,25 @@ ADAM_OPTIONS = {"rate", "batch", "decay", "dropout", "noise", "shuffle", "loss",
 
 def adam_plan(data: Dataset, options: Training, **preferred: Any) -> Plan:
     """What all of auto's Adam networks have in common."""
-    plan = plan_for("adam", data, options, **{"rate": 0.008, "square_memory": 0.95, "decay": 0.1} | preferred)
+    plan = plan_for("adam", data, options, **ADAM | preferred)
     return replace(plan, link=link_for(plan, data, options))
 
 
 def common_settings(data: Dataset, options: Training) -> dict[str, Any]:
-    many = 4 if data.class_counts is not None and data.rows < HUGE else 3 if data.rows < LARGE else 2
-    folds = 2 if len(data.schema.inputs) > WIDE else 6 if data.rows <= SMALL else many
-    share = min(1 / 6, max(0.05, JUDGES / folds / data.rows), MOST_HELD_OUT / data.rows)
-    common: dict[str, Any] = {"validation": share, "folds": options.members or folds}
-    if data.class_counts is None and not TINY < data.rows <= AMPLE:  # these are learnt sooner
-        common["cycles"] = math.ceil(0.6 * plan_for("adam", data, options).cycles)
-    if data.class_counts is not None:
-        common |= {"decay": 0.2, "smoothing": 0.03}
+    """The folds and the epochs, and any restraint that the task calls for."""
+    classes = data.class_counts is not None
+    most_rows, folds = MIDDLING["classify" if classes else "regress"]
+    if data.rows >= most_rows or len(data.schema.inputs) > WIDE:
+        folds = FEWEST_FOLDS
+    elif data.rows <= SMALL:
+        folds = MOST_FOLDS
+    wanted = max(LEAST_HELD_OUT, VALIDATION_ROWS / folds / data.rows)
+    held_out = min(wanted, 1 / MOST_FOLDS, MOST_HELD_OUT / data.rows)
+    common: dict[str, Any] = {"validation": held_out, "folds": options.members or folds}
+    if classes:
+        return common | FOR_CLASSES
+    if not SLOW_TO_LEARN[0] < data.rows <= SLOW_TO_LEARN[1]:
+        common["cycles"] = math.ceil(FEWER_EPOCHS * plan_for("adam", data, options).cycles)
     return common
 
 
@@ -52,7 +73,8 @@ def lay_out(data: Dataset, options: Training, only: Collection[str] | None = Non
     """Given `only`, the names of some candidates, it lays out a quick search for a rehearsal."""
     common = common_settings(data, options)
     if only is not None:
-        common |= {"folds": REHEARSAL_FOLDS[data.rows > SMALL], "validation": max(common["validation"], 0.1)}
+        held_out = max(common["validation"], REHEARSAL_HELD_OUT)
+        common |= {"folds": REHEARSAL_FOLDS[data.rows > SMALL], "validation": held_out}
     plan = adam_plan(data, options, **common)
     shaped = bool(options.layers or options.hidden is not None or options.activation or options.members)
     alone = shaped or (isinstance(options.validation, float) and options.validation == 0) or not plan.cycles
@@ -73,8 +95,10 @@ def lay_out(data: Dataset, options: Training, only: Collection[str] | None = Non
         starts = tuple(_start(sizes, own, options, first + fold, mean) for fold in range(plan.folds))
         check_uses(starts[0], own)
         view = masked_view(reads, table.masks if candidate.masked else ())
-        entries.append(Entry(candidate.name, own, view, starts, first, costly=own.method == "lm"))
-    return Layout(table.encoder, plan, tuple(entries), table.masks, notes, patient=options.cycles is None)
+        costly, overshoots = own.method == "lm", Group.STANDARD in candidate.reads
+        entries.append(Entry(candidate.name, own, view, starts, first, costly=costly, overshoots=overshoots))
+    patient = options.cycles is None
+    return Layout(table.encoder, plan, tuple(entries), table.masks, notes, patient, overlap=table.overlap())
 
 
 def _plan_for(
@@ -121,5 +145,5 @@ def _start(sizes: Sequence[int], plan: Plan, options: Training, member: int, mea
     if network.bias and network.output == Numbers.link:
         network.biases[-1][:] = mean
     elif network.bias and plan.method == "ridge":
-        network.biases[-1][:] = np.log(mean + 1e-6)
+        network.biases[-1][:] = np.log(mean + TINY_PROBABILITY)
     return network

@@ -15,10 +15,7 @@ from deltarule.model.features import Feature
 from deltarule.training.boosting import boost
 from deltarule.training.encoding.features import ROUNDING, Survey, mean_and_deviation, quantile
 
-RAMP_GAIN, STEP_GAIN = (
-    2.0,
-    3.0,
-)  # their size beside an indicator's; large first sums give sharp features early
+RAMP_GAIN, STEP_GAIN = 2.0, 3.0  # beside an indicator's size; large first sums give sharp features early
 MOST_RAMPS = 240  # over all columns
 FEWEST_RAMPS = 4  # for a column; fewer add nothing to the number itself
 NARROWEST = 0.01  # of a column's interquartile range; a narrower ramp would give the model a huge slope
@@ -94,7 +91,7 @@ class Inputs:
         count = min(count, MOST_RAMPS // max(len(self.numbers), 1))
         if count < FEWEST_RAMPS:
             return []
-        # Over a year or two, ramps on a date would only repeat those on its day of the year, and mislead later.
+        # Over a year or two, a date's ramps would repeat those of its day of the year, and mislead later.
         seasonal = {
             d.source for d in self._survey.derived if isinstance(d, Calendar) and d.name == "day of year"
         }

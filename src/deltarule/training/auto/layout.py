@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from deltarule.model.ensemble import Ensemble
 from deltarule.model.network import Network
+from deltarule.model.trend import Term
 from deltarule.settings.training import Plan
 from deltarule.training.auto.masks import Mask
 from deltarule.training.chunks import View
@@ -20,6 +21,7 @@ class Entry:
     starts: tuple[Network, ...]  # one for each member, which takes only the features of the view
     first: int  # the first member's number, which is a multiple of the number of folds
     costly: bool = False  # it is not worth fitting on every fold unless it does well on the first
+    overshoots: bool = False  # its features go on a little past the training range
 
 
 @dataclass(frozen=True)
@@ -39,3 +41,4 @@ class Layout:
     notes: list[str] = field(default_factory=list)
     patient: bool = True  # a member may stop once it no longer improves
     start: WarmStart | None = None
+    overlap: tuple[Term, ...] = ()  # the parts of a weak trend that lie within that overshoot

@@ -42,7 +42,7 @@ class Ridge(Member):
         return self.snapshots_of([0], [self._start])[0]
 
     def _wanted_change(self, x: Array, expected: Array, weights: Array) -> Array:
-        """In the start's sums. For classes, this makes the fit about the first Newton step of logistic regression."""
+        """In the start's sums. For classes, the fit is then about logistic regression's first Newton step."""
         residuals = expected - self._start.copy("float64").outputs(x)
         return (
             residuals

@@ -65,10 +65,10 @@ class Member(ABC):
         for cycle, network in zip(cycles, networks, strict=True):
             outputs = network.outputs(inputs).astype(network.precision)
             own, learnt, moved = np.split(outputs, [len(held), len(both)])
-            losses = np.split(
-                weights * np.nansum(np.square(outputs[: len(both)] - expected), axis=1), [len(held)]
+            losses = weights * np.nansum(
+                np.square(outputs[: len(both)].clip(*rows.limits) - expected), axis=1
             )
-            found.append(
-                Snapshot(cycle, network, own, learnt, moved - learnt[: len(moved)], *map(np.sum, losses))
-            )
+            held_loss, learnt_loss = (float(part.sum()) for part in np.split(losses, [len(held)]))
+            swings = moved.clip(*rows.limits) - learnt[: len(moved)].clip(*rows.limits)
+            found.append(Snapshot(cycle, network, own, learnt, swings, held_loss, learnt_loss))
         return found

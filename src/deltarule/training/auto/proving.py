@@ -17,6 +17,7 @@ RESOLUTION = 1e4  # steps in an input's range; values within one are the same le
 class Proving:
     def __init__(self, sample: FoldSample, head: Head, encoder: Encoder) -> None:
         self.sample, self.head = sample, head
+        self.limits = encoder.scaling.network_ends()
         self.curve = np.random.default_rng(0).permutation(np.flatnonzero(sample.training))[:CURVE_ROWS]
         self.between_levels = _between_levels(sample.sources[self.curve].astype(float), encoder)
 

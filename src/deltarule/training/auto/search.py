@@ -69,12 +69,12 @@ class Search:
             )
 
     def _in_doubles(self, features: Features, chosen: Array, member: int) -> Feed:
-        rows, scale = self._rows.sample, self._layout.encoder.scaling.scale
+        rows, scaling = self._rows.sample, self._layout.encoder.scaling
         chosen = np.random.default_rng(member).permutation(chosen)[:LM_ROWS]
         flat = encode_blocks(
             features.for_engine(rows.sources.shape[1]), [rows.sources[chosen]], len(chosen), "float64"
         )
-        patterns = patterns_of(flat, len(features), rows.targets[chosen], rows.weights[chosen], scale)
+        patterns = patterns_of(flat, len(features), rows.targets[chosen], rows.weights[chosen], scaling)
         return OneChunk(Chunk(patterns, np.zeros(len(chosen)), 0.0, 1), self._chunks.unit)
 
     def steps(self) -> Generator[Progress, None, None]:
@@ -97,7 +97,7 @@ class Search:
             yield from self._fit([*self._refits])
 
     def _gains_from_refit(self, member: Member) -> bool:
-        """The error of a smooth fit falls steeply with the rows, so lm's members go on to learn those that they held out."""
+        """A smooth fit gains much from every row, so lm's members go on to learn those that they held out."""
         sample = self._rows.sample
         learnt = len(sample.learnt_by(member.number))
         return bool(_runs([member], "lm")) and learnt < min(LM_ROWS, sample.training.sum())

@@ -1,4 +1,4 @@
-"""Choosing each candidate's snapshot and ensemble weight, from out-of-fold predictions alone (Breiman 1996)."""
+"""Choosing each candidate's snapshot and ensemble weight from out-of-fold predictions (Breiman 1996)."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,6 +16,14 @@ BLOCKS = 5  # for cross-validating the choice itself
 WORST = 1e100  # in place of a residual that is not finite
 
 
+class Entrant(NamedTuple):
+    """What one candidate's members made of the rows that they held out."""
+
+    outputs: Array  # [snapshots, rows, outputs]
+    doubts: Array  # for each snapshot, a further squared error that those rows cannot show
+    slack: float  # the last snapshot is kept whose loss is within this fraction of the least
+
+
 class Choice(NamedTuple):
     stages: list[int]  # each candidate's snapshot
     weights: Array
@@ -24,37 +32,34 @@ class Choice(NamedTuple):
 class Stacker:
     def __init__(
         self,
-        outputs: Sequence[Array],
-        doubts: Sequence[Array],
+        entrants: Sequence[Entrant],
         expected: Array,
         row_weights: Array,
+        limits: Array,
         *,
         classes: bool,
     ) -> None:
-        """`outputs` has each candidate's out-of-fold outputs, [snapshots, rows, outputs].
-
-        `doubts` has a further squared error for each snapshot, which those rows cannot show.
-        """
-        self._doubts = doubts
-        self._outputs, self._expected, self._row_weights, self._classes = (
-            outputs,
-            expected,
-            row_weights,
-            classes,
-        )
+        self._entrants, self._expected, self._row_weights = entrants, expected, row_weights
+        self._limits, self._classes = limits, classes
         self._losses = [
-            np.square(residuals(each, expected, row_weights)).sum(axis=2) + np.outer(doubt, row_weights)
-            for each, doubt in zip(outputs, doubts, strict=True)
+            np.square(residuals(each.outputs.clip(*limits), expected, row_weights)).sum(axis=2)
+            + np.outer(each.doubts, row_weights)
+            for each in entrants
         ]
         self._sharpness: dict[tuple[int, int], float] = {}
 
     def choose(self, rows: Array | slice = slice(None), weights: Array | None = None) -> Choice:
         """By these rows. Given the ensemble weights, it chooses only the snapshots."""
-        stages = [int(losses[:, rows].sum(axis=1).argmin()) for losses in self._losses]
+        pairs = zip(self._losses, self._entrants, strict=True)
+        stages = [_last_good(losses[:, rows].sum(axis=1), each.slack) for losses, each in pairs]
         if weights is None:
             chosen = [self.outputs(k, stage)[rows] for k, stage in enumerate(stages)]
-            doubts = np.array([own[stage] for own, stage in zip(self._doubts, stages, strict=True)])
-            weights = stack(np.array(chosen), self._expected[rows], self._row_weights[rows], doubts)
+            doubts = np.array(
+                [each.doubts[stage] for each, stage in zip(self._entrants, stages, strict=True)]
+            )
+            weights = stack(
+                np.clip(chosen, *self._limits), self._expected[rows], self._row_weights[rows], doubts
+            )
         return Choice(stages, weights)
 
     def cross_validated(self, weights: Array | None = None) -> Array:
@@ -70,7 +75,7 @@ class Stacker:
 
     def outputs(self, candidate: int, stage: int) -> Array:
         """Calibrated."""
-        return sharpened(self._outputs[candidate][stage], self.sharpness(candidate, stage))
+        return sharpened(self._entrants[candidate].outputs[stage], self.sharpness(candidate, stage))
 
     def sharpness(self, candidate: int, stage: int) -> float:
         """The factor on a classifier's scores that gives the least log loss (Guo et al. 2017); 1 for numbers.
@@ -79,7 +84,7 @@ class Stacker:
         all right do not ask for certainty.
         """
         if self._classes and (candidate, stage) not in self._sharpness:
-            probabilities, doubt = self._outputs[candidate][stage], DOUBT / (len(self._expected) + 2)
+            probabilities, doubt = self._entrants[candidate].outputs[stage], DOUBT / (len(self._expected) + 2)
             logs, wanted = (
                 -log_loss(probabilities),
                 (1 - doubt) * self._expected + doubt / self._expected.shape[1],
@@ -91,6 +96,13 @@ class Stacker:
                 low, high = (low, factor) if slope > 0 else (factor, high)
             self._sharpness[candidate, stage] = factor
         return self._sharpness.get((candidate, stage), 1.0)
+
+
+def _last_good(losses: Array, slack: float) -> int:
+    stage = int(losses.argmin())
+    while stage + 1 < len(losses) and losses[stage + 1] < (1 + slack) * losses.min():
+        stage += 1
+    return stage
 
 
 def sharpened(outputs: Array, factor: float) -> Array:

@@ -9,7 +9,7 @@ from deltarule.data.schema import Floats
 from deltarule.engine.layout import Array
 from deltarule.model.features import Feature, Features
 from deltarule.model.heads import HEADS, Numbers
-from deltarule.model.trend import Trend
+from deltarule.model.trend import Term, Trend
 from deltarule.settings.training import Plan, Training
 from deltarule.training.auto.candidates import Candidate
 from deltarule.training.auto.inputs import Group, Inputs
@@ -41,6 +41,17 @@ class EncodedTable:
             return reads
         useful = reads[[self.encoder.features[k].source in self.useful for k in reads]]
         return useful if 2 * len(useful) < len(reads) else reads[:0]
+
+    def overlap(self) -> tuple[Term, ...]:
+        """The terms that begin at an end of an input's range, for as far as its standard feature goes."""
+        pairs = zip(self.encoder.features, self.groups, strict=True)
+        standard = {feature.source: feature for feature, group in pairs if group is Group.STANDARD}
+        terms = []
+        for term in self.encoder.trend:
+            if term.centre in (term.low, term.high) and (feature := standard.get(term.source)):
+                low, high = (feature.centre + end / feature.scale for end in (feature.low, feature.high))
+                terms.append(term._replace(low=max(term.low, low), high=min(term.high, high)))
+        return tuple(term for term in terms if term.low < term.high and term.low <= term.centre <= term.high)
 
 
 def gain_for(plan: Plan) -> float:

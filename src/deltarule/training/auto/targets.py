@@ -11,9 +11,10 @@ from deltarule.training.encoding.outliers import Screen
 # nearly so far, the members still get a little room.
 LEAST_ROOM = 0.1  # of that span
 MARGIN = 3.0  # times the span of what the members learnt, is the most by which they may pass it
-CLEAR_OF_ZERO = (
-    10.0  # deviations of the residual; targets that stay farther from 0 do not show it to be a floor
-)
+CLEAR_OF_ZERO = 10.0  # deviations of the residual; targets that stay farther from 0 do not show a floor there
+# Where the targets pile up at an end of their range, such as 0 or 100%, that end is the limit.
+PILE, PILE_ROWS = 0.05, 10  # the least fraction of the rows, and the fewest
+NO_TREND = 1e-9  # of the span; a trend that adds no more to any training row leaves the pile where it is
 
 
 def limited_scaling(data: Dataset, screen: Screen) -> Scaling:
@@ -38,7 +39,12 @@ def limited_scaling(data: Dataset, screen: Screen) -> Scaling:
         below, above = np.minimum(np.maximum(room, LEAST_ROOM * span), MARGIN * (high - low))
         centres.append(centre)
         scales.append(float(spread or high - low or tiny_beside(centre)))
-        limits.append(tuple(np.nan_to_num([low - below, high + above]).tolist()))
+        bounds = np.nan_to_num([low - below, high + above])
+        if span and np.abs(target - residual).max() <= NO_TREND * span:
+            extremes = np.array([lowest[k], highest[k]])
+            piled_up = (target[:, None] == extremes).sum(axis=0) >= max(PILE_ROWS, PILE * len(target))
+            bounds = np.where(piled_up, extremes, bounds)
+        limits.append(tuple(bounds.tolist()))
         leads_through_zero = most[k] > least[k] and span > CLEAR_OF_ZERO * spread < lowest[k]
         floors += [k] if lowest[k] >= 0 and not leads_through_zero else []
     return Scaling(tuple(centres), tuple(scales), tuple(floors), tuple(limits))

@@ -16,9 +16,7 @@ MOST_TARGETS, MOST_INPUTS, MOST_CONTROLS, MOST_CELLS = 16, 200, 400, 2**21
 ROWS_PER_SLOPE = 3  # with fewer, a line could fit anything
 CONTROL_PENALTY = 5.0  # in rows: the ridge penalty on all that is not the line
 EXACT = 1e-12  # of the targets' deviation; the least noise that is believed
-LEVERAGE = (
-    4.0  # deviations; while the line is being chosen, a row farther out counts only as much as one here
-)
+LEVERAGE = 4.0  # deviations; while the line is chosen, a row farther out counts only as much as one here
 SIGNIFICANT = 9.0  # a slope's squared t statistic
 BINS, STRAIGHT = 10, 0.05  # bends between the bins of an input may add this fraction to its effect's variance
 EDGE = 0.15  # the fraction of the rows, at each end of an input, in which the slope must hold up
@@ -40,7 +38,7 @@ class _Problem(NamedTuple):
     weights: Floats
 
     def solve(self, chosen: NDArray[np.intp], controls: Floats) -> tuple[Floats, Floats, Floats]:
-        """The chosen inputs' slopes, the inverse of their Gram matrix given the controls, and the residuals."""
+        """The chosen inputs' slopes, their inverse Gram matrix given the controls, and the residuals."""
         design = np.column_stack([self.x[:, chosen], controls, np.ones(len(self.y))])
         weighted = design * np.sqrt(self.weights)[:, None]
         penalties = np.repeat([EXACT * len(self.y), CONTROL_PENALTY, 0], [len(chosen), controls.shape[1], 1])
@@ -52,7 +50,7 @@ class _Problem(NamedTuple):
 
 
 def find_trend(block: Block, survey: Survey, plain: Features, ramps: Features, fences: Floats) -> Trend:
-    """Of the survey's rows. The features stand for all that is not straight, and `fences` are `find_fences`'s."""
+    """Of the survey's rows. The features stand for all that is not straight."""
     assert block.targets is not None
     columns, targets = survey.schema.inputs, block.targets
     inputs = [j for j in survey.numbers if j < len(columns) and columns[j].kind.is_ordered]
@@ -115,11 +113,10 @@ def _terms(
             pieces = [(seen[0], low, seen[0]), (seen[1], seen[1], high)]
             pieces = [piece for piece in pieces if piece[1] < piece[2] and abs(piece[0]) < FARTHEST]
         with np.errstate(over="ignore"):
-            slope, pieces = (
-                slope * unit / spreads[j],
-                np.nan_to_num(centres[j] + spreads[j] * np.array(pieces)).tolist(),
-            )
-        terms += [Term(inputs[j], *piece, slopes=(float(slope),)) for piece in pieces if np.isfinite(slope)]
+            raw_slope = float(slope * unit / spreads[j])
+            raw_pieces = np.nan_to_num(centres[j] + spreads[j] * np.array(pieces)).tolist()
+        if np.isfinite(raw_slope):
+            terms += [Term(inputs[j], centre, low, high, (raw_slope,)) for centre, low, high in raw_pieces]
     return terms
 
 

@@ -73,7 +73,7 @@ def lay_out_from(model: Trained, statistics: Statistics, data: Dataset, options:
 
 
 def _reads(model: Trained, networks: list[Network], shown: Array, flags: list[int]) -> Array:
-    """The features that they have weights for, and any new categories; but none that is 0 in every new row."""
+    """The features that they have weights for, and any new ones; but none that is 0 in every new row."""
     used = np.any([network.weights[0].any(axis=1) for network in networks], axis=0)
     unused_by_all = ~np.any([network.weights[0].any(axis=1) for network in model.networks], axis=0)
     shown = shown | (np.isin(range(len(shown)), flags) & used)
@@ -82,7 +82,7 @@ def _reads(model: Trained, networks: list[Network], shown: Array, flags: list[in
 
 
 def _plan_for(network: Network, soft: bool, adam: Plan, data: Dataset, options: Training) -> Plan:
-    """Each kind of network goes on by the method that suits it best. Adam's own read softly limited numbers."""
+    """Each kind of network goes on by the method that suits it. Adam's own read softly limited numbers."""
     shape: dict[str, Any] = {
         "hidden": network.sizes[1:-1],
         "activation": network.activation,

@@ -26,6 +26,8 @@ from deltarule.training.trainer import Fitted
 # A held-out row is predicted by one member, but a new row by all of them. Averaging removes some of the
 # variance that further epochs add, so a regression network is best kept a little past its own best.
 SLACK = 0.06  # of its squared error
+BOLDNESS = 1.15  # on a classifier's calibrated scores, since averaging the members makes them too timid
+UNSEEN_ERROR = 3.0  # times the members' variance between levels, since like members also go wrong together
 ROUNDING = 0.02  # of the model's error; if float32 would move its outputs by more, it is kept in float64
 
 
@@ -112,7 +114,9 @@ class Assembly:
     def _network(self, candidate: int, member: Member) -> Network:
         stage = self._choice.stages[candidate]
         network = member.at(stage).network.copy()
-        network.matrices[-1][:] *= self._stacker.sharpness(candidate, stage)
+        network.matrices[-1][:] *= self._stacker.sharpness(candidate, stage) * (
+            1 if self._head.numeric else BOLDNESS
+        )
         return network
 
     def _precision(self) -> str:
@@ -237,7 +241,7 @@ class Assembly:
 def _doubts(members: Sequence[Member]) -> Array:
     """For each stage, how much the members disagree about what lies between the levels of a grid."""
     swings = np.array([[member.at(stage).swings for member in members] for stage in _stages(members)], float)
-    return swings.var(axis=1).sum(axis=(1, 2)) / max(1, swings.shape[2])
+    return UNSEEN_ERROR * swings.var(axis=1).sum(axis=(1, 2)) / max(1, swings.shape[2])
 
 
 def _stages(members: Sequence[Member]) -> range:

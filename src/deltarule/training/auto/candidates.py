@@ -7,8 +7,8 @@ from typing import Any, Literal
 from deltarule.training.auto.inputs import Group
 
 PLAIN = frozenset({Group.FLAGS, Group.NUMBERS})
-RAMPED = PLAIN | {Group.RAMPS}
-SHARP = RAMPED | {Group.STEPS}
+RAMPED = PLAIN | {Group.RAMPS, Group.IDENTIFIERS}
+SHARP = PLAIN | {Group.RAMPS, Group.STEPS}
 EVERYTHING = SHARP | {Group.IDENTIFIERS}
 STRAIGHT = frozenset({Group.FLAGS, Group.STANDARD})
 
@@ -23,6 +23,8 @@ class Candidate:
     settings: Mapping[str, Any] = field(default_factory=dict)  # of its Plan
     weights_per_row: float = 0.0  # lm's size, for each target
     most_weights: int = 0
+    # A costly candidate is fitted only if a few lm members get within this multiple of the others' best loss.
+    promise: float | None = None
     selective: bool = False  # it reads only the columns that boosted trees found a use for
     masked: bool = False  # it also learns to do without a category, for the rows that have an unseen one
 
@@ -33,8 +35,8 @@ CANDIDATES = [
     Candidate("noisy", "adam", EVERYTHING | {Group.UNSEEN}, (64, 48), settings={"noise": 0.3}, masked=True),
     Candidate("plain", "adam", PLAIN, (96, 96), small=(64, 64), settings={"rate": 0.015, "decay": 0.02}),
     Candidate("selective", "adam", SHARP, (64, 48), settings={"decay": 0.3}, selective=True),
-    Candidate("smooth", "lm", STRAIGHT, (1,), weights_per_row=0.6, most_weights=200),
-    Candidate("deep smooth", "lm", STRAIGHT, (3, 2), weights_per_row=0.9, most_weights=400),
+    Candidate("smooth", "lm", STRAIGHT, (1,), weights_per_row=0.6, most_weights=200, promise=1.1),
+    Candidate("deep smooth", "lm", STRAIGHT, (3, 2), weights_per_row=0.9, most_weights=400, promise=0.8),
     Candidate("linear", "ridge", STRAIGHT),
     Candidate("robust linear", "ridge", PLAIN),
     Candidate("additive", "ridge", EVERYTHING),

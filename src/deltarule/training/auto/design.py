@@ -27,11 +27,10 @@ MIDDLING = {"regress": (5000, 3), "classify": (100_000, 4)}  # rows below which 
 WIDE = 2000  # columns; more get the fewest folds, to save memory
 VALIDATION_ROWS = 750  # over all the folds, which is enough to weigh the candidates by
 LEAST_HELD_OUT = 0.05  # of the rows, by each member
-REHEARSAL_FOLDS, REHEARSAL_HELD_OUT = (
-    (2, 1),
-    0.1,
-)  # (for a small table, for any other)
-# Regression needs Adam's usual epochs only between these numbers of rows, and otherwise this fraction of them.
+REHEARSAL_FOLDS = 2, 1  # for a small table, and for any other
+REHEARSAL_HELD_OUT = 0.1  # of the rows, at least, since its folds are so few
+# Regression needs Adam's usual epochs only between these numbers of rows, and elsewhere this fraction.
+# A rehearsal makes do with that fraction again.
 SLOW_TO_LEARN, FEWER_EPOCHS = (600, 8000), 0.6
 ADAM = {"rate": 0.008, "square_memory": 0.95, "decay": 0.1}  # a high rate, kept in check by the other two
 FOR_CLASSES = {"decay": 0.2, "smoothing": 0.03}  # a class tells less than a number, and is sooner overfitted
@@ -75,6 +74,7 @@ def lay_out(data: Dataset, options: Training, only: Collection[str] | None = Non
     if only is not None:
         held_out = max(common["validation"], REHEARSAL_HELD_OUT)
         common |= {"folds": REHEARSAL_FOLDS[data.rows > SMALL], "validation": held_out}
+        common["cycles"] = math.ceil(FEWER_EPOCHS * adam_plan(data, options, **common).cycles)
     plan = adam_plan(data, options, **common)
     shaped = bool(options.layers or options.hidden is not None or options.activation or options.members)
     alone = shaped or (isinstance(options.validation, float) and options.validation == 0) or not plan.cycles
@@ -95,8 +95,8 @@ def lay_out(data: Dataset, options: Training, only: Collection[str] | None = Non
         starts = tuple(_start(sizes, own, options, first + fold, mean) for fold in range(plan.folds))
         check_uses(starts[0], own)
         view = masked_view(reads, table.masks if candidate.masked else ())
-        costly, overshoots = own.method == "lm", Group.STANDARD in candidate.reads
-        entries.append(Entry(candidate.name, own, view, starts, first, costly=costly, overshoots=overshoots))
+        overshoots = Group.STANDARD in candidate.reads
+        entries.append(Entry(candidate.name, own, view, starts, first, candidate.promise, overshoots))
     patient = options.cycles is None
     return Layout(table.encoder, plan, tuple(entries), table.masks, notes, patient, overlap=table.overlap())
 

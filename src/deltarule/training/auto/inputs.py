@@ -32,8 +32,8 @@ class Group(Enum):
     FLAGS = auto()  # an indicator for each category, and for each column's missing values
     NUMBERS = auto()  # scaled by their median and quartiles, and softly limited; target encodings too
     RAMPS = auto()  # a piecewise-linear encoding of each number
-    STEPS = auto()  # thresholds that boosted trees found
     IDENTIFIERS = auto()  # whole numbers as categories
+    STEPS = auto()  # thresholds that boosted trees found
     UNSEEN = auto()  # flags of categories that training never saw
     STANDARD = auto()  # the numbers, scaled by their mean and deviation
 

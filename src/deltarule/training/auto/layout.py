@@ -20,7 +20,7 @@ class Entry:
     view: View
     starts: tuple[Network, ...]  # one for each member, which takes only the features of the view
     first: int  # the first member's number, which is a multiple of the number of folds
-    costly: bool = False  # it is not worth fitting on every fold unless it does well on the first
+    promise: float | None = None  # as the candidate's; None if it is always fitted
     overshoots: bool = False  # its features go on a little past the training range
 
 

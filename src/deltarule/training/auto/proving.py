@@ -8,10 +8,10 @@ from deltarule.training.encoding.encoder import Encoder
 from deltarule.training.held_out import FoldSample
 
 CURVE_ROWS = 400  # training rows, for the learning curve
-MOVED_ROWS = 200
-MOST_LEVELS = 40  # of an input that is taken for one side of a grid
+MOVED_ROWS = 200  # of those, that are also tried between the levels of a grid
+MOST_LEVELS, ROWS_PER_LEVEL = 40, 3  # of an input that is taken for one side of a grid
 MOST_INPUTS = 100  # that are looked at; a grid has few
-RESOLUTION = 1e4  # steps in an input's range; values within one are the same level
+RESOLUTION = 1e3  # steps in an input's range; values within one are the same level
 
 
 class Proving:
@@ -23,7 +23,7 @@ class Proving:
 
 
 def _between_levels(sources: Floats, encoder: Encoder) -> Floats:
-    """The first of these rows, with each input that has few levels moved towards a neighbouring one.
+    """The first of these rows, with each input that has few levels moved to the middle of a neighbouring gap.
 
     No held-out row lies there, and a flexible member can be far off. If no input has levels, there are none.
     """
@@ -31,13 +31,27 @@ def _between_levels(sources: Floats, encoder: Encoder) -> Floats:
     coded = {each.source for each in encoder.statistics.derived}
     for j, column in enumerate(encoder.schema.inputs[:MOST_INPUTS]):
         values = sources[~np.isnan(sources[:, j]), j]
-        if j in coded or not column.kind.is_quantity or not len(values) or not (span := np.ptp(values / 2)):
+        if j in coded or not column.kind.is_quantity:
             continue
-        levels = values[
-            np.unique(np.round((values / 2 - values.min() / 2) / span * RESOLUTION), return_index=True)[1]
-        ]
-        if 2 < len(levels) <= min(MOST_LEVELS, len(values) / 3):
-            places = np.interp(moved[:, j], levels, range(len(levels))) + rng.uniform(-0.5, 0.5, len(moved))
-            between = np.interp(places, range(len(levels)), levels)
-            moved[:, j] = between if (values % 1).any() else between.round()
+        levels = _levels(values)
+        if 2 < len(levels) <= min(MOST_LEVELS, len(values) / ROWS_PER_LEVEL):
+            middles = _middles(moved[:, j], levels, rng)
+            if not (values % 1).any():  # between whole numbers there may be no room
+                middles = np.where(np.isin(middles.round(), levels), moved[:, j], middles.round())
+            moved[:, j] = middles
     return moved[:0] if np.array_equal(moved, sources[:MOVED_ROWS], equal_nan=True) else moved
+
+
+def _levels(values: Floats) -> Floats:
+    halves = values / 2  # whose range cannot overflow
+    if not len(values) or not np.ptp(halves):
+        return values[:0]
+    steps = np.round((halves - halves.min()) / np.ptp(halves) * RESOLUTION)
+    return values[np.unique(steps, return_index=True)[1]]
+
+
+def _middles(values: Floats, levels: Floats, rng: np.random.Generator) -> Floats:
+    """Of the gap on one side of each value. The wider gap is the likelier, as it is for a new row."""
+    places = np.interp(values, levels, range(len(levels))).round()
+    below, above = (np.interp(places + side, range(len(levels)), levels) for side in (-0.5, 0.5))
+    return np.where(rng.random(len(values)) * (above / 2 - below / 2) < values / 2 - below / 2, below, above)

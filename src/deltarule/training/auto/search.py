@@ -29,7 +29,6 @@ from deltarule.training.trainer import Fitted
 
 LM_ROWS = 2000  # that an lm member learns from; its few weights need no more
 SCOUTED_ROWS = 40  # held out, by the members that go ahead
-PROMISING = 1.1  # times the best other loss on those rows
 REFIT = 0.3  # of a member's steps
 CALLS_PER_ROUND = 2  # for each thread, of a run's usual length; Ctrl-C is felt between rounds
 
@@ -80,14 +79,17 @@ class Search:
     def steps(self) -> Generator[Progress, None, None]:
         """The costly candidates send a few members ahead, and the others follow only if those do well."""
         entries = list(zip(self._layout.entries, self._members, strict=True))
-        cheap, costly = ([own for entry, own in entries if entry.costly == which] for which in (False, True))
+        cheap = [own for entry, own in entries if entry.promise is None]
+        costly = [(own, entry.promise) for entry, own in entries if entry.promise is not None]
         judged = np.cumsum(self._rows.sample.folds.sum(axis=1))
         count = 1 + int(np.searchsorted(judged, min(SCOUTED_ROWS, judged[-1])))
-        scouts = costly[0][:count] if costly else []
+        scouts = costly[0][0][:count] if costly else []
         with one_blas_thread:  # the same digits for any number of cores
             yield from self._fit([*scouts, *chain(*cheap)])
-            if scouts and _best_loss(scouts) <= PROMISING * min(_best_loss(own[:count]) for own in cheap):
-                yield from self._fit([*chain(*costly)])
+            if scouts:
+                loss, to_beat = _best_loss(scouts), min(_best_loss(own[:count]) for own in cheap)
+                promising = [own for own, promise in costly if loss <= promise * to_beat]
+                yield from self._fit([*chain(*promising)])
             self._assembly = self._assembled()
             self._refits = [
                 self._refit(member, snapshot)
@@ -147,7 +149,7 @@ class Search:
         """A candidate takes part unless it is costly and some of its members are not done."""
         entries, members = [], []
         for entry, own in zip(self._layout.entries, self._members, strict=True):
-            if all(member.done for member in own) or not entry.costly:
+            if all(member.done for member in own) or entry.promise is None:
                 entries.append(entry)
                 members.append([member.so_far() for member in own])
         return Assembly(replace(self._layout, entries=tuple(entries)), members, self._rows)

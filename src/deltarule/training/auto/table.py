@@ -84,8 +84,8 @@ def encode_table(
         Group.FLAGS: [f for f in plain if f.match or not f.scale],
         Group.NUMBERS: [f for f in plain if f.scale and not f.match],
         Group.RAMPS: ramps,
-        Group.STEPS: steps,
         Group.IDENTIFIERS: inputs.identifiers(gain_for(plan)),
+        Group.STEPS: steps,
         Group.UNSEEN: [inputs.unseen(j) for j in worth_masking(survey, expected)],
         Group.STANDARD: list(inputs.standard()),
     }

@@ -33,8 +33,10 @@ class Candidate:
 CANDIDATES = [
     Candidate("deep", "adam", RAMPED, (128, 128, 64), small=(64, 64)),
     Candidate("noisy", "adam", EVERYTHING | {Group.UNSEEN}, (64, 48), settings={"noise": 0.3}, masked=True),
-    Candidate("plain", "adam", PLAIN, (96, 96), small=(64, 64), settings={"rate": 0.015, "decay": 0.02}),
-    Candidate("selective", "adam", SHARP, (64, 48), settings={"decay": 0.3}, selective=True),
+    Candidate(
+        "plain", "adam", PLAIN, (80, 64, 48), small=(64, 48, 48), settings={"rate": 0.015, "decay": 0.02}
+    ),
+    Candidate("selective", "adam", SHARP, (64, 48), settings={"noise": 0.2}, selective=True),
     Candidate("smooth", "lm", STRAIGHT, (1,), weights_per_row=0.6, most_weights=200, promise=1.1),
     Candidate("deep smooth", "lm", STRAIGHT, (3, 2), weights_per_row=0.9, most_weights=400, promise=0.8),
     Candidate("linear", "ridge", STRAIGHT),

@@ -33,7 +33,8 @@ REHEARSAL_HELD_OUT = 0.1  # of the rows, at least, since its folds are so few
 # A rehearsal makes do with that fraction again.
 SLOW_TO_LEARN, FEWER_EPOCHS = (600, 8000), 0.6
 ADAM = {"rate": 0.008, "square_memory": 0.95, "decay": 0.1}  # a high rate, kept in check by the other two
-FOR_CLASSES = {"decay": 0.2, "smoothing": 0.03}  # a class tells less than a number, and is sooner overfitted
+# A class tells less than a number, and is sooner overfitted. A higher rate restrains a network too.
+FOR_CLASSES = {"rate": 0.014, "decay": 0.25, "smoothing": 0.03}
 MOST_RIDGE_FEATURES = 1200  # the work grows with their cube
 LM_FEWEST_ROWS = 66  # a smaller table gets lm networks of the size for this one, and the decay restrains them
 LM_FEWEST_UNITS = 4  # in the first layer; a narrower network adds nothing to a line

@@ -23,7 +23,8 @@ from deltarule.training.encoding.statistics import learn_statistics
 from deltarule.training.plans import between
 
 GAIN = 2.0  # on scaled numbers and on first weights: large sums give sharp features from the start
-RAMPS, ROWS_PER_RAMP = (8, 24), 30  # for each number; a class tells less than a number, and gets the fewest
+RAMPS, ROWS_PER_RAMP = (8, 24), 30  # for each number: the fewest and the most
+RAMPS_FOR_CLASSES = 12  # a class tells less than a number, and cannot support more
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,11 @@ def encode_table(
     fences = find_fences(survey, sample.targets if numeric else None)
     inputs = Inputs(survey, fences)
     plain = inputs.plain(gain_for(plan), constants=bool(options.layers))
-    count = between(RAMPS[0], data.rows / ROWS_PER_RAMP, RAMPS[1]) if data.class_counts is None else RAMPS[0]
+    count = (
+        between(RAMPS[0], data.rows / ROWS_PER_RAMP, RAMPS[1])
+        if data.class_counts is None
+        else RAMPS_FOR_CLASSES
+    )
     ramps = [] if options.layers else inputs.ramps(count)
     encoder = Encoder(data.schema, Features(plain + ramps), learn_scaling(data, "range"), statistics)
     if numeric:

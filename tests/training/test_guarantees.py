@@ -88,6 +88,23 @@ def test_a_few_mistyped_cells_cost_almost_nothing(table, seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+def test_a_mistyped_cell_does_not_blur_a_sharp_boundary_between_classes(seed):
+    rng = np.random.default_rng(seed)
+    x = np.column_stack([rng.integers(25, 55, 400), rng.normal(size=400)])
+    y = x[:, 0] >= 40
+    x[np.flatnonzero(~y[:150])[:2], 0] *= 100
+    probabilities = deltarule.train(x[:150], y[:150]).predict_proba(x[150:])
+    assert rmse(probabilities[:, 1], y[150:]) < 0.005
+
+
+def test_extreme_inputs_that_mark_a_rare_class_are_learnt():
+    rng = np.random.default_rng(0)
+    x, y = rng.uniform(0, 1, (1000, 2)), np.arange(1000) % 200 == 0
+    x[y, 0] = rng.uniform(50, 90, 5)
+    assert deltarule.train(x, y).predict([[70, 0.5], [0.5, 0.5]]).tolist() == [True, False]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_dropping_a_row_or_rescaling_a_column_changes_little(seed):
     rng = np.random.default_rng(seed)
     (x, y), (new, wanted) = prices(rng, 400), prices(rng, 500)
@@ -129,16 +146,18 @@ def firms(rng, count, first):
     )
 
 
-@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("count", [20, 150])
-def test_an_unseen_category_costs_no_more_than_leaving_its_column_out(count, seed):
-    rng = np.random.default_rng(seed)
-    table, new = firms(rng, count, 0), firms(rng, 100, count)
-    with_it, without = (
-        rmse(deltarule.train(table, **options).predict(new), new["sales"].to_numpy())
-        for options in ({}, {"ignore": "firm"})
-    )
-    assert with_it < 1.1 * without
+def test_an_unseen_category_costs_no_more_than_leaving_its_column_out(count):
+    """With few firms, either model may be a tenth luckier than the other on one table."""
+    ratios = []
+    for rng in map(np.random.default_rng, range(5)):
+        table, new = firms(rng, count, 0), firms(rng, 100, count)
+        with_it, without = (
+            rmse(deltarule.train(table, **options).predict(new), new["sales"].to_numpy())
+            for options in ({}, {"ignore": "firm"})
+        )
+        ratios.append(with_it / without)
+    assert np.median(ratios) < 1.08 and max(ratios) < 1.25
 
 
 @pytest.mark.parametrize("seed", SEEDS)

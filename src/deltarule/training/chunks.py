@@ -209,6 +209,9 @@ class Chunks(Feed):
         if self._plan.balance and (counts := self.data.class_counts) is not None:
             even = counts.sum() / np.count_nonzero(counts) / counts[block.targets[:, 0].astype(int)]
             weights = even if weights is None else weights * even
+        if self.data.schema.classes and (screen := self.encoder.screen):  # a class cannot be left missing
+            trusted = 1.0 * ~screen.suspects(block.inputs, block.targets)
+            weights = trusted if weights is None else weights * trusted
         return weights
 
     def _spans(self, index: int, cycle: int | None) -> list[Span]:

@@ -7,10 +7,10 @@ from typing import Any, Literal
 from deltarule.training.auto.inputs import Group
 
 PLAIN = frozenset({Group.FLAGS, Group.NUMBERS})
-RAMPED = PLAIN | {Group.RAMPS, Group.IDENTIFIERS}
 SHARP = PLAIN | {Group.RAMPS, Group.STEPS}
 EVERYTHING = SHARP | {Group.IDENTIFIERS}
-STRAIGHT = frozenset({Group.FLAGS, Group.STANDARD})
+SMOOTH = frozenset({Group.FLAGS, Group.STANDARD})
+STRAIGHT = frozenset({Group.FLAGS, Group.STRAIGHT})
 
 
 @dataclass(frozen=True)
@@ -31,15 +31,14 @@ class Candidate:
 
 # An option that shapes the networks leaves only the first.
 CANDIDATES = [
-    Candidate("deep", "adam", RAMPED, (128, 128, 64), small=(64, 64)),
+    Candidate("deep", "adam", EVERYTHING, (128, 128, 64), small=(64, 64), settings={"rate": 0.008}),
     Candidate("noisy", "adam", EVERYTHING | {Group.UNSEEN}, (64, 48), settings={"noise": 0.3}, masked=True),
     Candidate(
         "plain", "adam", PLAIN, (80, 64, 48), small=(64, 48, 48), settings={"rate": 0.015, "decay": 0.02}
     ),
     Candidate("selective", "adam", SHARP, (64, 48), settings={"noise": 0.2}, selective=True),
-    Candidate("smooth", "lm", STRAIGHT, (1,), weights_per_row=0.6, most_weights=200, promise=1.1),
-    Candidate("deep smooth", "lm", STRAIGHT, (3, 2), weights_per_row=0.9, most_weights=400, promise=0.8),
+    Candidate("smooth", "lm", SMOOTH, (1,), weights_per_row=0.6, most_weights=200, promise=1.1),
+    Candidate("deep smooth", "lm", SMOOTH, (3, 2), weights_per_row=0.9, most_weights=400, promise=0.8),
     Candidate("linear", "ridge", STRAIGHT),
-    Candidate("robust linear", "ridge", PLAIN),
     Candidate("additive", "ridge", EVERYTHING),
 ]

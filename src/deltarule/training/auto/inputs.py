@@ -23,6 +23,7 @@ TREES, DEPTH, PRIOR_ROWS = 10, 3, 1.0
 TREE_CELLS, FEWEST_TREE_ROWS, TREE_OUTPUTS = 2**17, 500, 4  # the trees look at no more, to save time
 CLEAR_GAIN = 30.0  # in rows' worth of noise; chance seldom gives a split so much
 MOST_STEPS = 16
+TRIMMED, TRIMMED_ROWS = 0.02, 8  # at each end: the most as a fraction, and as rows
 OVERSHOOT = 1.0  # deviations past the range, for smooth members; a few rows seldom reach a range's true ends
 
 
@@ -35,7 +36,8 @@ class Group(Enum):
     IDENTIFIERS = auto()  # whole numbers as categories
     STEPS = auto()  # thresholds that boosted trees found
     UNSEEN = auto()  # flags of categories that training never saw
-    STANDARD = auto()  # the numbers, scaled by their mean and deviation
+    STANDARD = auto()  # the numbers, scaled by their mean and deviation; they go a little past the range
+    STRAIGHT = auto()  # the same, but stopping wherever the trend takes over
 
 
 class Jumps(NamedTuple):
@@ -135,13 +137,15 @@ class Inputs:
                 steps.append(_ramp(j, left - slack, right + slack).times(STEP_GAIN))
         return Jumps(steps[:MOST_STEPS], {source for source, _, _ in clear})
 
+    def trimmed(self, feature: Feature) -> Feature:
+        """It levels off a few rows short of each end of the training range."""
+        ordered = self._ordered[feature.source]
+        skipped = min(TRIMMED_ROWS, int(TRIMMED * len(ordered)))
+        return _within(feature, (float(ordered[skipped]), float(ordered[-1 - skipped])))
+
     def _bounded(self, feature: Feature, margin: float = 0.0) -> Feature:
         """A network is given nothing past the training range, where it could predict anything."""
-        if feature.match or not feature.scale:
-            return feature
-        ends = ((end - feature.centre) * feature.scale for end in self._ends[feature.source])
-        low, high = (min(max(end, feature.low), feature.high) for end in ends)
-        return feature._replace(low=low - margin, high=high + margin)
+        return _within(feature, self._ends[feature.source], margin)
 
     def _knots(self, j: int, count: int) -> list[float]:
         ordered = self._ordered[j]
@@ -166,6 +170,13 @@ class Inputs:
         """Of a ramp that starts here. Amounts that span many powers of ten need narrow ones near 0."""
         spread = self._survey.spread(j)
         return NARROWEST * (left if self._ends[j][0] >= 0 and ROUNDING * spread < left < spread else spread)
+
+
+def _within(feature: Feature, ends: Iterable[float], margin: float = 0.0) -> Feature:
+    if feature.match or not feature.scale:
+        return feature
+    low, high = (min(max((end - feature.centre) * feature.scale, feature.low), feature.high) for end in ends)
+    return feature._replace(low=low - margin, high=high + margin)
 
 
 def _ramp(source: int, left: float, right: float) -> Feature:

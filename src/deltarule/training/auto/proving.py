@@ -11,7 +11,7 @@ CURVE_ROWS = 400  # training rows, for the learning curve
 MOVED_ROWS = 200  # of those, that are also tried between the levels of a grid
 MOST_LEVELS, ROWS_PER_LEVEL = 40, 3  # of an input that is taken for one side of a grid
 MOST_INPUTS = 100  # that are looked at; a grid has few
-RESOLUTION = 1e3  # steps in an input's range; values within one are the same level
+RESOLUTION = 1e3  # steps in an input's spread; values within one are the same level
 
 
 class Proving:
@@ -43,11 +43,10 @@ def _between_levels(sources: Floats, encoder: Encoder) -> Floats:
 
 
 def _levels(values: Floats) -> Floats:
-    halves = values / 2  # whose range cannot overflow
-    if not len(values) or not np.ptp(halves):
-        return values[:0]
-    steps = np.round((halves - halves.min()) / np.ptp(halves) * RESOLUTION)
-    return values[np.unique(steps, return_index=True)[1]]
+    """Their distinct values. The spread is that of the middle ones, which a mistyped cell does not change."""
+    ordered = np.sort(values)
+    spread = np.ptp(np.quantile(ordered / 2, [0.1, 0.9])) if len(ordered) else 0.0
+    return ordered[np.diff(ordered / 2, prepend=-np.inf) > spread / RESOLUTION]
 
 
 def _middles(values: Floats, levels: Floats, rng: np.random.Generator) -> Floats:

@@ -12,6 +12,7 @@ CAUTION = 1.0  # pulls the weights towards each other, and less as the rows grow
 LEAST_WEIGHT = 0.02  # a candidate with less is not worth its size
 SHARPNESS, HALVINGS = (0.01, 4.0), 9  # the range of a calibrating factor, and the steps that find it
 DOUBT = 0.3  # of a row: how far short of certain the targets are, all together, in calibration
+MOST_GIVEN_BACK = 0.2  # of a candidate's gain over the mean; with little to learn, more epochs only add noise
 BLOCKS = 5  # for cross-validating the choice itself
 WORST = 1e100  # in place of a residual that is not finite
 
@@ -46,12 +47,14 @@ class Stacker:
             + np.outer(each.doubts, row_weights)
             for each in entrants
         ]
+        mean = np.ma.masked_invalid(expected).mean(axis=0).filled(0) if len(expected) else expected
+        self._baseline = np.square(residuals(mean, expected, row_weights)).sum(axis=1)
         self._sharpness: dict[tuple[int, int], float] = {}
 
     def choose(self, rows: Array | slice = slice(None), weights: Array | None = None) -> Choice:
         """By these rows. Given the ensemble weights, it chooses only the snapshots."""
-        pairs = zip(self._losses, self._entrants, strict=True)
-        stages = [_last_good(losses[:, rows].sum(axis=1), each.slack) for losses, each in pairs]
+        pairs, baseline = zip(self._losses, self._entrants, strict=True), self._baseline[rows].sum()
+        stages = [_last_good(losses[:, rows].sum(axis=1), each.slack, baseline) for losses, each in pairs]
         if weights is None:
             chosen = [self.outputs(k, stage)[rows] for k, stage in enumerate(stages)]
             doubts = np.array(
@@ -98,9 +101,10 @@ class Stacker:
         return self._sharpness.get((candidate, stage), 1.0)
 
 
-def _last_good(losses: Array, slack: float) -> int:
-    stage = int(losses.argmin())
-    while stage + 1 < len(losses) and losses[stage + 1] < (1 + slack) * losses.min():
+def _last_good(losses: Array, slack: float, baseline: float) -> int:
+    stage, least = int(losses.argmin()), losses.min()
+    allowed = least + min(slack * least, MOST_GIVEN_BACK * (baseline - least))
+    while stage + 1 < len(losses) and losses[stage + 1] < allowed:
         stage += 1
     return stage
 

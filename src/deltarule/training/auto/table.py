@@ -66,7 +66,7 @@ def encode_table(
     statistics, sample = learn_statistics(data, options.seed, thrifty=True), data.sample
     survey, numeric = Survey(data, statistics), plan.link == Numbers.link
     assert sample.targets is not None
-    fences = find_fences(survey, sample.targets if numeric else None)
+    fences = find_fences(survey, sample.targets)
     inputs = Inputs(survey, fences)
     plain = inputs.plain(gain_for(plan), constants=bool(options.layers))
     count = (
@@ -80,11 +80,14 @@ def encode_table(
         found = find_trend(sample, survey, Features(plain), Features(ramps), fences) if trend else Trend()
         screen = screen_for(found, sample, fences)
         encoder = replace(encoder, scaling=limited_scaling(data, screen), trend=screen.trend, screen=screen)
+    elif data.schema.classes:
+        encoder = replace(encoder, screen=screen_for(Trend(), sample, fences))
     expected = HEADS[plan.link](data.schema).expected(encoder.targets(sample.inputs, sample.targets))
     if not every_group:
         return EncodedTable(encoder, [Group.NUMBERS] * len(encoder.features), expected, set(), ())
 
     steps, useful = inputs.jumps(expected)
+    standard = list(inputs.standard())
     parts: dict[Group, list[Feature]] = {
         Group.FLAGS: [f for f in plain if f.match or not f.scale],
         Group.NUMBERS: [f for f in plain if f.scale and not f.match],
@@ -92,9 +95,24 @@ def encode_table(
         Group.IDENTIFIERS: inputs.identifiers(gain_for(plan)),
         Group.STEPS: steps,
         Group.UNSEEN: [inputs.unseen(j) for j in worth_masking(survey, expected)],
-        Group.STANDARD: list(inputs.standard()),
+        Group.STANDARD: standard,
+        Group.STRAIGHT: [_up_to_the_trend(feature, encoder.trend) for feature in standard],
     }
+    # A network holds its last value past the range, so beside a trend that must not rest on a row or two.
+    trending = {term.source for term in encoder.trend if term.low < term.centre < term.high}
+    for group in Group.RAMPS, Group.STEPS:
+        parts[group] = [inputs.trimmed(f) if f.source in trending else f for f in parts[group]]
     encoder = replace(encoder, features=Features(feature for part in parts.values() for feature in part))
     groups = [group for group, part in parts.items() for _ in part]
     masks = tuple(mask_for(encoder, sample, k) for k, group in enumerate(groups) if group is Group.UNSEEN)
     return EncodedTable(encoder, groups, expected, useful, masks)
+
+
+def _up_to_the_trend(feature: Feature, trend: Trend) -> Feature:
+    for term in (term for term in trend if term.source == feature.source):
+        hinge = (term.centre - feature.centre) * feature.scale
+        if term.centre == term.low:
+            feature = feature._replace(high=max(feature.low, min(feature.high, hinge)))
+        elif term.centre == term.high:
+            feature = feature._replace(low=min(feature.high, max(feature.low, hinge)))
+    return feature

@@ -31,7 +31,7 @@ class Encoder:
     def targets(self, inputs: Floats, targets: Floats) -> Floats:
         """What the trend leaves of numbers, in the networks' units. Classes stay as they are.
 
-        A row with an input that looks mistyped gets missing targets, and so teaches nothing.
+        A row with an input that looks mistyped gets missing numbers, and so teaches nothing.
         """
         if self.schema.classes:
             return targets

@@ -15,6 +15,7 @@ FEW_STRAYS, STRAY_FRACTION = 5, 0.01  # more than both of these at one end are a
 REPEATS = 3  # a value that occurs this often is no slip of the hand
 FAR_MISS = 8.0  # times the residual that nine rows in ten stay within
 FEW_ROWS, MOST_DROPPED = 10, 0.02  # no more rows than the larger of these are set aside
+RARE = 0.3  # of the rows of an average class
 PAST_STRAYS = 0.5  # of an input's span: how far a trend goes towards strays that do not follow it
 
 
@@ -80,14 +81,15 @@ def contradictions(
 
 
 def find_fences(survey: Survey, targets: Floats | None) -> Floats:
-    """[(low, high), inputs], infinite at an end with no strays. `targets` are the sample's, if numbers."""
+    """[(low, high), inputs], infinite at an end with no strays. `targets` are the sample's."""
+    stand_out = _are_rare if survey.schema.classes else _stand_out
     fences = _no_fences(len(survey.schema.inputs))
     for j in (j for j in survey.numbers if j < fences.shape[1]):
         ordered, values = survey.ordered[j], survey.sources[:, j]
         for side, sign, extreme in (0, -1, survey.lowest[j]), (1, 1, survey.highest[j]):
             fence = _upper_fence(sign * ordered[::sign].astype(float))
             if sign * extreme > fence and not (
-                targets is not None and _stand_out(targets, sign * values > fence)
+                targets is not None and stand_out(targets, sign * values > fence)
             ):
                 fences[side, j] = sign * fence
     return fences
@@ -110,6 +112,13 @@ def _stand_out(targets: Floats, rows: NDArray[np.bool_]) -> bool:
     others, own = targets[~rows], targets[rows]
     beyond = (own < np.fmin.reduce(others)) | (own > np.fmax.reduce(others))
     return bool(2 * beyond.any(axis=1).sum() > len(own))
+
+
+def _are_rare(classes: Floats, rows: NDArray[np.bool_]) -> bool:
+    """Whether most of these rows are of a rare class, such as fraud, which extreme inputs may mark."""
+    indices = classes[:, 0].astype(int)
+    counts = np.bincount(indices)
+    return bool(2 * np.sum(counts[indices[rows]] < RARE * counts.mean()) > rows.sum())
 
 
 def _tried_on_strays(trend: Trend, block: Block, fences: Floats) -> tuple[Trend, Floats]:

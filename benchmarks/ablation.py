@@ -1,56 +1,60 @@
-"""What each ingredient of `auto` is worth, on a split that the headline figures do not use."""
+"""What each part of `auto` is worth, on splits that the headline figures do not use."""
 
 import warnings
 from unittest import mock
 
 import numpy as np
+import suite
+import sweep
 from common import folds, geometric_mean, heading, row
-from suite import ASIDE, ours, score, tables
 
-from deltarule.data.kinds import category_effects, date
-from deltarule.training import finish
-from deltarule.training.auto import ensemble, inputs
+from deltarule.data.kinds import date
+from deltarule.model.trend import Trend
+from deltarule.training.auto import candidates, design, inputs, table, targets
 
 SEED = 1
 
 
-def after(module, name, change):
-    """Pass a function's result through a change."""
-    usual = getattr(module, name)
-    return mock.patch.object(module, name, lambda *args: change(usual(*args)))
+def without(*names):
+    return mock.patch.object(design, "CANDIDATES", [c for c in candidates.CANDIDATES if c.name not in names])
 
 
-def without(key):
-    return after(ensemble, "_recipes", lambda all_: [{k: v for k, v in r.items() if k != key} for r in all_])
+def giving(owner, name, result):
+    return mock.patch.object(owner, name, lambda *_: result)
 
 
 CHANGES = {
-    "Only the first recipe": after(ensemble, "_recipes", lambda recipes: recipes[:1]),
-    "No linear members": mock.patch.object(finish, "linear_members", lambda *_: ([], None)),
-    "No ramps": after(inputs, "_ramps", lambda _: []),
-    "No steps": after(inputs, "grow_trees", lambda found: found._replace(steps=[])),
-    "No networks for the telling columns": after(
-        inputs, "grow_trees", lambda found: found._replace(telling=set())
-    ),
-    "No exponential outputs": without("link"),
-    "No calendar": mock.patch.object(date.Date, "derive", lambda *_: []),
-    "No mean targets for categories": after(category_effects, "_effects", lambda all_: list(all_)[:1]),
+    "No deep network": without("deep"),
+    "No noisy network": without("noisy"),
+    "No plain network": without("plain"),
+    "No selective network": without("selective"),
+    "No smooth networks": without("smooth", "deep smooth"),
+    "No linear or additive model": without("linear", "additive"),
+    "No piecewise-linear encoding": giving(inputs.Inputs, "ramps", []),
+    "No thresholds": mock.patch.object(inputs, "MOST_STEPS", 0),
+    "No identifiers": giving(inputs.Inputs, "identifiers", []),
+    "No trend": giving(table, "find_trend", Trend()),
+    "No floor or ceiling where targets pile up": mock.patch.object(targets, "PILE", 2),
+    "No calendar": giving(date.Date, "derive", []),
 }
 
 
 def main(folder):
     warnings.simplefilter("ignore")
-    every = tables(folder)
-    names = [name for name in every if name not in list(every)[ASIDE]]
+    cases = {name: (*each, [next(folds(len(each[1]), SEED))]) for name, each in suite.tables(folder).items()}
+    cases |= {name: (*each, [sweep.split(len(each[1]), SEED)]) for name, each in sweep.tables(folder).items()}
+    floors = np.array([sweep.FLOOR * suite.score(sweep.baseline, *case)[0] for case in cases.values()])
 
     def measure():
-        splits = {name: list(folds(len(every[name][1]), SEED))[:1] for name in names}
-        return np.array([score(ours, *every[name], splits[name]) for name in names])
+        errors, seconds = np.array([sweep.score_or_nan(suite.ours, *case) for case in cases.values()]).T
+        return np.array([errors + floors, seconds])
 
     usual = measure()
+    trained = ~np.isnan(usual[0])
+    names = np.array(list(cases))[trained]
     heading("Change", "Error", "On the table that loses most", "Time")
     for title, change in CHANGES.items():
         with change:
-            errors, times = (measure() / usual).T
+            errors, times = (measure() / usual)[:, trained]
         worst = f"{errors.max():.2f} ({names[errors.argmax()]})"
         row(title, f"{geometric_mean(errors):.3f}", worst, f"{geometric_mean(times):.2f}")

@@ -18,13 +18,15 @@ NAMES = [
     "files",
     "sizes",
     "smooth",
+    "functions",
     "suite",
+    "sweep",
     "tables",
     "ablation",
     "intervals",
     "explain",
 ]
-NEED_DATA = {"estimator", "cores", "suite", "tables", "ablation", "intervals", "explain"}
+NEED_DATA = {"estimator", "cores", "suite", "sweep", "tables", "ablation", "intervals", "explain"}
 # Some machines set these. They would hold the peers to an older BLAS kernel, or have a checkout's
 # source compiled on every start, as an installed package's is not.
 HANDICAPS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE")

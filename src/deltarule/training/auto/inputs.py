@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -137,15 +137,26 @@ class Inputs:
                 steps.append(_ramp(j, left - slack, right + slack).times(STEP_GAIN))
         return Jumps(steps[:MOST_STEPS], {source for source, _, _ in clear})
 
-    def trimmed(self, feature: Feature) -> Feature:
-        """It levels off a few rows short of each end of the training range."""
-        ordered = self._ordered[feature.source]
-        skipped = min(TRIMMED_ROWS, int(TRIMMED * len(ordered)))
-        return _within(feature, (float(ordered[skipped]), float(ordered[-1 - skipped])))
+    def trimmed(self, ramps: Iterable[Feature], sources: Container[int]) -> Iterator[Feature]:
+        """Those on these sources level off a few rows short of each end of the training range."""
+        for ramp in ramps:
+            if (j := ramp.source) not in sources:
+                yield ramp
+                continue
+            ordered, half = self._ordered[j], ramp.high / ramp.scale
+            skipped = min(TRIMMED_ROWS, int(TRIMMED * len(ordered)))
+            left = max(ramp.centre - half, float(ordered[skipped]))
+            right = min(ramp.centre + half, float(ordered[-1 - skipped]))
+            if right - left > min(half, self._narrowest(j, left)):
+                yield _ramp(j, left, right).times(2 * ramp.high)
 
     def _bounded(self, feature: Feature, margin: float = 0.0) -> Feature:
         """A network is given nothing past the training range, where it could predict anything."""
-        return _within(feature, self._ends[feature.source], margin)
+        if feature.match or not feature.scale:
+            return feature
+        ends = ((end - feature.centre) * feature.scale for end in self._ends[feature.source])
+        low, high = (min(max(end, feature.low), feature.high) for end in ends)
+        return feature._replace(low=low - margin, high=high + margin)
 
     def _knots(self, j: int, count: int) -> list[float]:
         ordered = self._ordered[j]
@@ -170,13 +181,6 @@ class Inputs:
         """Of a ramp that starts here. Amounts that span many powers of ten need narrow ones near 0."""
         spread = self._survey.spread(j)
         return NARROWEST * (left if self._ends[j][0] >= 0 and ROUNDING * spread < left < spread else spread)
-
-
-def _within(feature: Feature, ends: Iterable[float], margin: float = 0.0) -> Feature:
-    if feature.match or not feature.scale:
-        return feature
-    low, high = (min(max((end - feature.centre) * feature.scale, feature.low), feature.high) for end in ends)
-    return feature._replace(low=low - margin, high=high + margin)
 
 
 def _ramp(source: int, left: float, right: float) -> Feature:

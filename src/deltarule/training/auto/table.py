@@ -88,20 +88,18 @@ def encode_table(
 
     steps, useful = inputs.jumps(expected)
     standard = list(inputs.standard())
+    # A network holds its last value past the range, so beside a trend that must not rest on a row or two.
+    trending = {term.source for term in encoder.trend if term.low < term.centre < term.high}
     parts: dict[Group, list[Feature]] = {
         Group.FLAGS: [f for f in plain if f.match or not f.scale],
         Group.NUMBERS: [f for f in plain if f.scale and not f.match],
-        Group.RAMPS: ramps,
+        Group.RAMPS: list(inputs.trimmed(ramps, trending)),
         Group.IDENTIFIERS: inputs.identifiers(gain_for(plan)),
-        Group.STEPS: steps,
+        Group.STEPS: list(inputs.trimmed(steps, trending)),
         Group.UNSEEN: [inputs.unseen(j) for j in worth_masking(survey, expected)],
         Group.STANDARD: standard,
         Group.STRAIGHT: [_up_to_the_trend(feature, encoder.trend) for feature in standard],
     }
-    # A network holds its last value past the range, so beside a trend that must not rest on a row or two.
-    trending = {term.source for term in encoder.trend if term.low < term.centre < term.high}
-    for group in Group.RAMPS, Group.STEPS:
-        parts[group] = [inputs.trimmed(f) if f.source in trending else f for f in parts[group]]
     encoder = replace(encoder, features=Features(feature for part in parts.values() for feature in part))
     groups = [group for group, part in parts.items() for _ in part]
     masks = tuple(mask_for(encoder, sample, k) for k, group in enumerate(groups) if group is Group.UNSEEN)

@@ -203,3 +203,40 @@ def test_smooth_members_and_a_weak_trend_do_not_both_add_their_slope():
     model = deltarule.train(x, x.prod(axis=1))
     new = np.column_stack([np.full(50, 2.1), rng.uniform(1.2, 1.8, (50, 2))])
     assert model.trend and rmse(model.predict(new), new.prod(axis=1)) < 0.02  # twice the slope gives 0.22
+
+
+def test_a_mistyped_input_is_named_and_sets_no_range():
+    x, y = totals(np.random.default_rng(0), 300)
+    x[7, 1] = 4250
+    model = deltarule.train(x, y)
+    assert model.record.notes == [
+        "1 row left out of training, because an input is far from all the rest, as if mistyped: x2 4250"
+    ]
+    assert model.ranges[1].highest < 50 and model.outside(x).nonzero()[0].tolist() == [7]
+
+
+def test_one_late_date_does_not_narrow_the_intervals_of_later_rows():
+    rng = np.random.default_rng(0)
+    days = np.arange(1100)
+    y = rng.normal(size=1100).cumsum() + rng.normal(0, 0.3, 1100)
+    days[300] = 1400
+    table = pl.DataFrame({"day": np.datetime64("2020-01-01") + days, "y": y})
+    model = deltarule.train(table[:1000])
+    low, high = model.predict_interval(table)
+    assert np.median((high - low)[1000:]) > 3 * np.median((high - low)[:1000])
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_round_amounts_whose_targets_scatter_unevenly_are_no_identifiers(seed):
+    rng = np.random.default_rng(seed)
+    budget = np.ceil(rng.lognormal(3, 1, 2500))
+    assert not deltarule.train(budget[:, None], budget * rng.lognormal(0, 0.8, 2500), cycles=5).identifiers
+
+
+def test_a_label_spelt_in_two_ways_among_many_can_be_exported(tmp_path):
+    shop = np.tile(np.arange(300), 4)
+    names = [f"shop {k}" for k in shop[:-1]] + ["SHOP 299"]
+    pl.DataFrame({"shop": names, "y": np.sin(shop)}).write_csv(tmp_path / "shops.csv")
+    model = deltarule.train(tmp_path / "shops.csv", cycles=2)
+    model.export(tmp_path / "shops.h")
+    assert model.schema.inputs[0].spellings and any(name.startswith("shop (") for name in model.feature_names)

@@ -172,7 +172,7 @@ class Ensemble:
     def feature_names(self) -> list[str]:
         columns = self.schema.inputs
         derived = [
-            replace(columns[d.source], name=f"{columns[d.source].name} ({d.name})", labels=None)
+            replace(columns[d.source], name=f"{columns[d.source].name} ({d.name})", labels=None, spellings=())
             for d in self.derived
         ]
         sources = [*columns, *derived]

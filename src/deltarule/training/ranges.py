@@ -8,6 +8,7 @@ from deltarule.data.dataset import Dataset
 from deltarule.data.sampling import some_rows
 from deltarule.data.schema import DAY, Floats
 from deltarule.model.ranges import LARGEST, Range
+from deltarule.training.encoding.outliers import Screen
 
 FEWEST_ROWS, MOST_CELLS = 150, 2**17  # that are looked at, beside the exact ends
 TAIL = 10  # the values at each end that show how long its tail is
@@ -17,9 +18,14 @@ MOST_STRETCH = (3.5, 10.0), (1.6, 8.0)
 DEVIATIONS = (2.0, 2.5), (2.0, 5.0)  # the least distance, since a bell's end may look sharp by chance
 
 
-def learn_ranges(rows: Dataset, earlier: tuple[Range | None, ...] = ()) -> tuple[Range | None, ...]:
-    """For each input, taking in any earlier ranges. Categories and free text have none."""
-    ranges = _ranges(rows)
+def learn_ranges(
+    rows: Dataset, earlier: tuple[Range | None, ...] = (), screen: Screen | None = None
+) -> tuple[Range | None, ...]:
+    """For each input, taking in any earlier ranges, but no value that the screen takes for mistyped.
+
+    Categories and free text have none.
+    """
+    ranges = _ranges(rows, screen)
     return tuple(map(_union, ranges, earlier)) if earlier else ranges
 
 
@@ -34,9 +40,16 @@ def _union(new: Range | None, old: Range | None) -> Range | None:
     )
 
 
-def _ranges(rows: Dataset) -> tuple[Range | None, ...]:
+def _ranges(rows: Dataset, screen: Screen | None) -> tuple[Range | None, ...]:
     inputs, (lowest, highest) = rows.schema.inputs, (end.astype(float) for end in rows.input_extent[:2])
     sample = some_rows(rows.sample.inputs, max(FEWEST_ROWS, MOST_CELLS // len(inputs)))
+    if screen:
+        for j in np.flatnonzero((lowest < screen.low) | (highest > screen.high)):
+            values, fences = rows.sample.inputs[:, j], (screen.low[j], screen.high[j])
+            values = values[(fences[0] <= values) & (values <= fences[1])]
+            lowest[j] = values.min() if lowest[j] < fences[0] else lowest[j]
+            highest[j] = values.max() if highest[j] > fences[1] else highest[j]
+        sample = np.where((sample < screen.low) | (sample > screen.high), np.nan, sample)
     low, high = limits(sample, lowest, highest)
     days = np.array([column.kind.is_time for column in inputs]) & (highest / DAY - lowest / DAY > 30)
     low[days], high[days] = low[days] // DAY * DAY, -(-high[days] // DAY) * DAY

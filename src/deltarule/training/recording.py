@@ -47,7 +47,7 @@ def recorded(
             notes=notes,
             candidates=fitted.candidates,
         ),
-        ranges=learn_ranges(data, model.ranges),
+        ranges=learn_ranges(data, model.ranges, fitted.screen),
         class_counts=() if data.class_counts is None else tuple(data.class_counts.tolist()),
         background=learn_background(model, model.sources(data.sample)),
     )

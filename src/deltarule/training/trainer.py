@@ -7,6 +7,7 @@ from deltarule.model.network import Network
 from deltarule.model.record import Curves, RunState, Standing
 from deltarule.model.trained import Trained
 from deltarule.settings.training import Plan
+from deltarule.training.encoding.outliers import Screen
 from deltarule.training.held_out import HeldOut
 from deltarule.training.progress import Progress
 
@@ -23,6 +24,7 @@ class Fitted(NamedTuple):
     error: float | None = None  # the average over the training rows, unless it has yet to be measured
     held: HeldOut | None = None
     candidates: tuple[Standing, ...] = ()
+    screen: Screen | None = None  # it tells the rows that were not learnt from
 
 
 class Trainer(Protocol):

@@ -107,7 +107,12 @@ def _disorder(places: NDArray[np.intp], outputs: Floats) -> float:
     places, outputs = places[places >= 0], outputs[places >= 0]
     counts = np.bincount(places)
     means = np.column_stack([np.bincount(places, each) for each in outputs.T]) / counts[:, None]
-    within = np.square(outputs - means[places]).sum() / (len(places) - len(counts)) + 1e-12
+    squares = np.bincount(places, np.square(outputs - means[places]).sum(axis=1))
+    # Where the targets scatter more than usual, so do their means.
+    nearby = np.convolve(squares, [1, 1, 1], "valid") / np.maximum(
+        np.convolve(counts - 1, [1, 1, 1], "valid"), 1
+    )
+    within = np.maximum(nearby, squares.sum() / (len(places) - len(counts))) + 1e-12
     bends = np.square(np.diff(means, 2, axis=0)).sum(axis=1)
     by_chance = within * np.convolve(1 / counts, [1, 4, 1], "valid")
     return float((np.mean(bends / by_chance) - 1) * np.sqrt(len(bends)) / 2)  # as for overlapping χ² terms

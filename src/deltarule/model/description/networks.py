@@ -2,9 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from deltarule.model.trend import Trend
 from deltarule.settings.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -33,11 +34,25 @@ def rows(model: "Trained") -> Iterator[tuple[str, str]]:
             yield "Layers", f"{text}: {counted(len(shares), 'member')}, {use}"
         yield "Members", ", with ".join([f"{count} networks, their answers added in those shares", *encoded])
     if model.trend:
-        straight = listed([names[j] for j in dict.fromkeys(model.trend.sources)])
-        yield "Trend", f"a straight line in {straight}, to which the networks add"
+        yield "Trend", _trend(model.trend, names)
     if model.identifiers:
         keyed = listed([names[j] for j in sorted(model.identifiers)])
         yield "Identifiers", f"{keyed}: whole numbers that are also used as categories"
+
+
+def _trend(trend: Trend, names: Sequence[str]) -> str:
+    """A hinge acts only past one end of its input's range."""
+    whole = {term.source: None for term in trend if term.low < term.centre < term.high}
+    above = {term.source: None for term in trend if term.centre == term.low and term.source not in whole}
+    below = {term.source: None for term in trend if term.centre == term.high and term.source not in whole}
+    parts = {
+        "in {}, to which the networks add": list(whole),
+        "past the range of {}": [j for j in above if j in below],
+        "above the range of {}": [j for j in above if j not in below],
+        "below the range of {}": [j for j in below if j not in above],
+    }
+    found = [text.format(listed([names[j] for j in sources])) for text, sources in parts.items() if sources]
+    return f"a straight line {'; '.join(found)}"
 
 
 def shape(network: "Network", *first: str) -> str:

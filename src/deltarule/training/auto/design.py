@@ -82,7 +82,8 @@ def lay_out(data: Dataset, options: Training, only: Collection[str] | None = Non
     table = encode_table(data, options, plan, trend=not shaped and plan.cycles > 0, every_group=not alone)
     mean = np.ma.masked_invalid(table.expected).mean(axis=0).filled(0)
 
-    entries, notes = list[Entry](), list[str]()
+    entries, screen = list[Entry](), table.encoder.screen
+    notes = screen.notes(data) if screen else []
     for candidate in CANDIDATES[: 1 if alone else None]:
         if only is not None and not alone and candidate.name not in only:
             continue

@@ -165,7 +165,9 @@ class Search:
         reasons = {each.stopped for each in runs}
         stopped = next((why for why in ("tolerance", "cycle limit") if why in reasons), "converged")
         cycles = max((each.place.cycle for each in runs), default=0)
-        return fitted._replace(cycles=cycles, stopped=stopped if finished else None)
+        return fitted._replace(
+            cycles=cycles, stopped=stopped if finished else None, screen=self._layout.encoder.screen
+        )
 
     def save(self, fingerprint: str, *, finished: bool) -> RunState:
         """Linear members are quicker to fit again than to save."""

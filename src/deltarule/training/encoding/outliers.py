@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from deltarule.data.dataset import Dataset
 from deltarule.data.schema import Block, Floats
+from deltarule.io.cells import spelt
 from deltarule.model.trend import Trend
+from deltarule.settings.wording import counted, listed
 from deltarule.training.encoding.features import Survey, quantile
 
 GAP = 3.0  # a stray lies this many times as far from the median as the last ordinary value
@@ -16,6 +19,7 @@ REPEATS = 3  # a value that occurs this often is no slip of the hand
 FAR_MISS = 8.0  # times the residual that nine rows in ten stay within
 FEW_ROWS, MOST_DROPPED = 10, 0.02  # no more rows than the larger of these are set aside
 RARE = 0.3  # of the rows of an average class
+MOST_NAMED = 5  # cells, in a note
 PAST_STRAYS = 0.5  # of an input's span: how far a trend goes towards strays that do not follow it
 
 
@@ -33,6 +37,27 @@ class Screen:
     def suspects(self, inputs: Floats, targets: Floats) -> NDArray[np.bool_]:
         contrary = contradictions(targets, self.trend.of(inputs), self.medians, self.tolerance)
         return has_strays(inputs, self.low, self.high) | contrary.any(axis=1)
+
+    def notes(self, data: Dataset) -> list[str]:
+        """Naming the suspect cells by their values, so that they can be found."""
+        sample, columns = data.sample, data.schema.inputs
+        at_least = "at least " if len(sample.inputs) < data.rows else ""
+        assert sample.targets is not None
+        strays = (sample.inputs < self.low) | (sample.inputs > self.high)
+        cells = [
+            f"{columns[j].name} {spelt(sample.inputs[row, j])}"
+            if columns[j].kind.is_quantity
+            else columns[j].name
+            for row, j in np.argwhere(strays)[:MOST_NAMED]
+        ]
+        notes = []
+        if count := int(strays.any(axis=1).sum()):
+            why = f"an input is far from all the rest, as if mistyped: {listed(list(dict.fromkeys(cells)))}"
+            notes.append(f"{at_least}{counted(count, 'row')} left out of training, because {why}")
+        if count := int(self.suspects(sample.inputs, sample.targets).sum()) - count:
+            why = "the target is ordinary, yet far from the straight line that the other rows follow"
+            notes.append(f"{at_least}{counted(count, 'row')} left out of training, because {why}")
+        return notes
 
 
 def screen_for(trend: Trend, block: Block, fences: Floats) -> Screen:

@@ -34,6 +34,7 @@ from deltarule.training.progress import Progress
 
 LIKE, LATER, NEW_GROUPS = "estimate", "estimate_later", "estimate_new_groups"  # the record's names
 WORSE = 1.2  # new groups that were not asked about get a figure if their error is this much larger
+STRAY_TIMES = 3  # the latest rows, which may be mistyped, do not say where training ends
 SUSPECT = 0.25  # a model that leaves less unexplained may have been given the answer
 
 
@@ -157,8 +158,10 @@ class Evaluation:
         if shift.source is None or model.schema.inputs[shift.source].labels:
             return shift
         if later:
+            times = np.sort(self._data.sample.inputs[:, shift.source].astype(float))
+            times = times[~np.isnan(times)]
             return Shift(
-                shift.targets, shift.source, after=float(self._data.input_extent.highest[shift.source])
+                shift.targets, shift.source, after=float(times[-1 - min(STRAY_TIMES, len(times) // 100)])
             )
         values, counts = np.unique(self._data.sample.inputs[:, shift.source], return_counts=True)
         return Shift(

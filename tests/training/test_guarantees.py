@@ -240,3 +240,14 @@ def test_a_label_spelt_in_two_ways_among_many_can_be_exported(tmp_path):
     model = deltarule.train(tmp_path / "shops.csv", cycles=2)
     model.export(tmp_path / "shops.h")
     assert model.schema.inputs[0].spellings and any(name.startswith("shop (") for name in model.feature_names)
+
+
+def test_a_trend_at_the_other_end_does_not_vouch_for_a_mistyped_input():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 10, (300, 1))
+    x[0] = 16  # too far out for a weak trend to begin there
+    y = x[:, 0] + rng.normal(0, 1.5, 300)
+    x[1:3] *= 1000
+    model = deltarule.train(x, y)
+    assert all(term.centre == term.high for term in model.trend) and model.trend
+    assert model.record.notes[0].startswith("2 rows left out")

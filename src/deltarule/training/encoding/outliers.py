@@ -164,7 +164,7 @@ def _tried_on_strays(trend: Trend, block: Block, fences: Floats) -> tuple[Trend,
             middle = usual_misses(residuals, 0.0)[0][0]
             following = np.nansum(np.abs(residuals[rows] - middle), axis=1)
             levelling = np.nansum(np.abs(block.targets[rows] - trend.of(level) - middle), axis=1)
-            if rows.any() and (following <= levelling).all():
+            if rows.any() and (following < levelling).all():
                 fences[side, term.source] = sign * np.inf
             else:
                 stop, own = last + sign * PAST_STRAYS * float(np.ptp(inside)), terms[at]

@@ -13,6 +13,10 @@ from deltarule.model.trend import Trend
 from deltarule.training.auto import candidates, design, inputs, table, targets
 
 SEED = 1
+MOST_ROWS, SWEPT = (
+    9000,
+    slice(None, None, 4),
+)  # to save time, it leaves out the largest tables and most others
 
 
 def without(*names):
@@ -42,7 +46,11 @@ CHANGES = {
 def main(folder):
     warnings.simplefilter("ignore")
     cases = {name: (*each, [next(folds(len(each[1]), SEED))]) for name, each in suite.tables(folder).items()}
-    cases |= {name: (*each, [sweep.split(len(each[1]), SEED)]) for name, each in sweep.tables(folder).items()}
+    cases |= {
+        name: (*each, [sweep.split(len(each[1]), SEED)])
+        for name, each in list(sweep.tables(folder).items())[SWEPT]
+    }
+    cases = {name: case for name, case in cases.items() if len(case[1]) <= MOST_ROWS}
     floors = np.array([sweep.FLOOR * suite.score(sweep.baseline, *case)[0] for case in cases.values()])
 
     def measure():
@@ -52,6 +60,7 @@ def main(folder):
     usual = measure()
     trained = ~np.isnan(usual[0])
     names = np.array(list(cases))[trained]
+    print(f"\n{len(names)} tables.")
     heading("Change", "Error", "On the table that loses most", "Time")
     for title, change in CHANGES.items():
         with change:

@@ -9,8 +9,6 @@ from common import duration, folds, geometric_mean, heading, prepared, row, time
 
 import deltarule
 
-ASIDE = slice(1, None, 4)  # of the index: these tables took no part in choosing the recipe
-
 
 def ours(x, y, train, test, classify, **options):
     model = deltarule.train(x.iloc[train], y[train], task="classify" if classify else "regress", **options)
@@ -73,7 +71,7 @@ def later_rows(every):
 def main(folder):
     warnings.simplefilter("ignore")
     every, errors, times = tables(folder), {}, {}
-    aside, only = list(every)[ASIDE], os.environ.get("TABLES", "").split()
+    only = os.environ.get("TABLES", "").split()
     deltarule.train(np.arange(100.0)[:, None], np.arange(100.0) ** 0.5)  # loads every kernel
     heading("Table", "Rows", "Error", "Of CatBoost's", "Time", "Of CatBoost's")
     for name in only or every:
@@ -83,7 +81,7 @@ def main(folder):
         )
         errors[name], prose = error / theirs[0], prepared(x)[3]
         times |= {} if prose else {name: seconds / theirs[1]}
-        marks = "*" * (name in aside) + " (prose)" * bool(prose)
+        marks = " (prose)" * bool(prose)
         row(
             name + marks,
             f"{len(y):,}",
@@ -92,11 +90,9 @@ def main(folder):
             duration(seconds),
             f"{seconds / theirs[1]:.2f}",
         )
-    for title, names in ("All", list(errors)), ("Set aside (*)", [name for name in aside if name in errors]):
-        if ratios := [errors[name] for name in names]:
-            wins = f"better on {sum(ratio < 1 for ratio in ratios)} of {len(ratios)}"
-            mean, most = geometric_mean(ratios), max(ratios)
-            print(f"\n{title}: error {mean:.3f} of CatBoost's, {wins}, at most {most:.2f}.")
+    ratios = list(errors.values())
+    wins = f"better on {sum(ratio < 1 for ratio in ratios)} of {len(ratios)}"
+    print(f"\nError {geometric_mean(ratios):.3f} of CatBoost's, {wins}, at most {max(ratios):.2f}.")
     if times:
         mean, most = geometric_mean(times.values()), max(times.values())
         print(f"\nWithout prose: time {mean:.2f} of CatBoost's, at most {most:.2f}.")

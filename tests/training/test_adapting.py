@@ -67,6 +67,15 @@ def test_the_precision_of_a_smooth_fit_is_kept():
     assert rmse(start, check) < 1e-3 and rmse(model, check) < 2 * rmse(start, check)
 
 
+def test_with_no_cycles_the_probabilities_stay():
+    x = np.random.default_rng(0).normal(size=(600, 2))
+    y = x[:, 0] + np.random.default_rng(1).normal(size=600) > 0
+    start = deltarule.train(x[:300], y[:300], cycles=20)
+    model = deltarule.train(x[300:], y[300:], from_=start, cycles=0)
+    inside = x[np.abs(x).max(axis=1) < 2]
+    np.testing.assert_allclose(model.predict_proba(inside), start.predict_proba(inside), atol=1e-5)
+
+
 def test_with_no_cycles_the_predictions_stay():
     levels = {"a": 1.0, "b": 5.0}
     start, check = deltarule.train(sales(levels, 300, 0), cycles=20), sales(levels, 50, 2)

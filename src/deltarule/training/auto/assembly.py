@@ -20,6 +20,7 @@ from deltarule.training.auto.layout import Layout
 from deltarule.training.auto.members import Member, Snapshot
 from deltarule.training.auto.proving import Proving
 from deltarule.training.auto.stacking import Choice, Entrant, Stacker, sharpened
+from deltarule.training.auto.targets import known_mean
 from deltarule.training.held_out import HeldOut
 from deltarule.training.trainer import Fitted
 
@@ -46,13 +47,15 @@ class Assembly:
             )
             for own in members
         ]
-        classes = not self._head.numeric and len(self._held) > 0
+        self._calibrated = not self._head.numeric and len(self._held) > 0 and layout.plan.cycles > 0
         entrants = [
-            Entrant(outputs, _doubts(own), SLACK if entry.plan.method == "adam" and not classes else 0.0)
+            Entrant(
+                outputs, _doubts(own), SLACK if entry.plan.method == "adam" and self._head.numeric else 0.0
+            )
             for outputs, own, entry in zip(self._outputs, members, layout.entries, strict=True)
         ]
         self._stacker = Stacker(
-            entrants, self._expected, rows.weights[self._held], proving.limits, classes=classes
+            entrants, self._expected, rows.weights[self._held], proving.limits, classes=self._calibrated
         )
         self._fixed = None
         if start := layout.start:
@@ -114,9 +117,8 @@ class Assembly:
     def _network(self, candidate: int, member: Member) -> Network:
         stage = self._choice.stages[candidate]
         network = member.at(stage).network.copy()
-        network.matrices[-1][:] *= self._stacker.sharpness(candidate, stage) * (
-            1 if self._head.numeric else BOLDNESS
-        )
+        boldness = BOLDNESS if self._calibrated and len(self._members[candidate]) > 1 else 1.0
+        network.matrices[-1][:] *= self._stacker.sharpness(candidate, stage) * boldness
         return network
 
     def _precision(self) -> str:
@@ -210,7 +212,7 @@ class Assembly:
         cycles = sorted({cycle for k in used for cycle in epochs[k] if cycle >= start})
         training, validation = [], []
         if start:  # untrained, a member predicts the mean
-            mean = np.ma.masked_invalid(self._head.expected(self._rows.targets)).mean(axis=0).filled(0)
+            mean = known_mean(self._head.expected(self._rows.targets))
             training.append(self._average_error(np.tile(mean, (len(learnt_rows), 1)), learnt_rows))
             if len(self._held):
                 validation.append(self._average_error(np.tile(mean, (len(self._held), 1)), self._held))

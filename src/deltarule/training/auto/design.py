@@ -17,6 +17,7 @@ from deltarule.training.auto.inputs import Group
 from deltarule.training.auto.layout import Entry, Layout
 from deltarule.training.auto.masks import masked_view
 from deltarule.training.auto.table import encode_table, gain_for
+from deltarule.training.auto.targets import known_mean
 from deltarule.training.plans import MOST_HELD_OUT, plan_for
 from deltarule.training.setup import check_sizes, check_uses, link_for, random_network
 
@@ -80,7 +81,7 @@ def lay_out(data: Dataset, options: Training, only: Collection[str] | None = Non
     shaped = bool(options.layers or options.hidden is not None or options.activation or options.members)
     alone = shaped or (isinstance(options.validation, float) and options.validation == 0) or not plan.cycles
     table = encode_table(data, options, plan, trend=not shaped and plan.cycles > 0, every_group=not alone)
-    mean = np.ma.masked_invalid(table.expected).mean(axis=0).filled(0)
+    mean = known_mean(table.expected)
 
     entries, screen = list[Entry](), table.encoder.screen
     notes = screen.notes(data) if screen else []

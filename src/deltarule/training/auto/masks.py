@@ -7,6 +7,7 @@ import numpy as np
 
 from deltarule.data.schema import OTHER, Block, Floats
 from deltarule.engine.layout import Array
+from deltarule.training.auto.targets import known_mean
 from deltarule.training.chunks import View
 from deltarule.training.encoding.encoder import Encoder
 from deltarule.training.encoding.features import Survey
@@ -35,7 +36,7 @@ def worth_masking(survey: Survey, expected: Floats) -> list[int]:
     """The columns of categories or identifiers that tell most about the targets."""
     columns = {j for j, column in enumerate(survey.schema.inputs) if column.labels}
     columns |= {each.source for each in survey.lookups.values()}
-    targets = np.nan_to_num(expected - np.ma.masked_invalid(expected).mean(axis=0).filled(0))
+    targets = np.nan_to_num(expected - known_mean(expected))
     whole, between_groups = np.square(targets).sum() + 1e-300, {}
     for j in sorted(columns):
         _, groups, sizes = np.unique(survey.sources[:, j], return_inverse=True, return_counts=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from deltarule.engine.layout import Array
 from deltarule.model.scores import log_loss
+from deltarule.training.auto.targets import known_mean
 
 CAUTION = 1.0  # pulls the weights towards each other, and less as the rows grow
 LEAST_WEIGHT = 0.02  # a candidate with less is not worth its size
@@ -47,7 +48,7 @@ class Stacker:
             + np.outer(each.doubts, row_weights)
             for each in entrants
         ]
-        mean = np.ma.masked_invalid(expected).mean(axis=0).filled(0) if len(expected) else expected
+        mean = known_mean(expected) if len(expected) else expected
         self._baseline = np.square(residuals(mean, expected, row_weights)).sum(axis=1)
         self._sharpness: dict[tuple[int, int], float] = {}
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from deltarule.data.dataset import Dataset
+from deltarule.data.schema import Floats
 from deltarule.model.features import Scaling
 from deltarule.training.encoding.features import mean_and_deviation, tiny_beside
 from deltarule.training.encoding.outliers import Screen
@@ -48,3 +49,8 @@ def limited_scaling(data: Dataset, screen: Screen) -> Scaling:
         leads_through_zero = most[k] > least[k] and span > CLEAR_OF_ZERO * spread < lowest[k]
         floors += [k] if lowest[k] >= 0 and not leads_through_zero else []
     return Scaling(tuple(centres), tuple(scales), tuple(floors), tuple(limits))
+
+
+def known_mean(targets: Floats) -> Floats:
+    """Of each output, over the rows that have it; 0 if none does."""
+    return np.ma.masked_invalid(targets).mean(axis=0).filled(0)

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from deltarule.model.trend import Trend
 from deltarule.settings.wording import counted, listed
 
 if TYPE_CHECKING:
     from deltarule.model.network import Network
     from deltarule.model.trained import Trained
+    from deltarule.model.trend import Trend
 
 
 def rows(model: "Trained") -> Iterator[tuple[str, str]]:
@@ -40,7 +40,7 @@ def rows(model: "Trained") -> Iterator[tuple[str, str]]:
         yield "Identifiers", f"{keyed}: whole numbers that are also used as categories"
 
 
-def _trend(trend: Trend, names: Sequence[str]) -> str:
+def _trend(trend: "Trend", names: Sequence[str]) -> str:
     """A hinge acts only past one end of its input's range."""
     whole = {term.source: None for term in trend if term.low < term.centre < term.high}
     above = {term.source: None for term in trend if term.centre == term.low and term.source not in whole}

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from deltarule.data.dataset import Dataset
 from deltarule.data.schema import Block, Floats
-from deltarule.io.cells import spelt
 from deltarule.model.trend import Trend
 from deltarule.settings.wording import counted, listed
 from deltarule.training.encoding.features import Survey, quantile
@@ -45,7 +44,7 @@ class Screen:
         assert sample.targets is not None
         strays = (sample.inputs < self.low) | (sample.inputs > self.high)
         cells = [
-            f"{columns[j].name} {spelt(sample.inputs[row, j])}"
+            f"{columns[j].name} {sample.inputs[row, j]:.7g}"
             if columns[j].kind.is_quantity
             else columns[j].name
             for row, j in np.argwhere(strays)[:MOST_NAMED]

@@ -18,6 +18,24 @@ class Term(NamedTuple):
     high: float
     slopes: tuple[float, ...]  # for each output, in the target's units for each unit of the input
 
+    @property
+    def acts_above(self) -> bool:
+        """Whether it is a hinge that adds nothing below its centre."""
+        return self.centre == self.low
+
+    @property
+    def acts_below(self) -> bool:
+        """Whether it is a hinge that adds nothing above its centre."""
+        return self.centre == self.high
+
+    @property
+    def is_hinge(self) -> bool:
+        return self.acts_above or self.acts_below
+
+    @property
+    def acts_both_ways(self) -> bool:
+        return self.low < self.centre < self.high
+
 
 class Trend(tuple[Term, ...]):
     def __new__(cls, terms: Iterable[Term] = ()) -> "Trend":

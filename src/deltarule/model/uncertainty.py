@@ -51,7 +51,7 @@ class Uncertainty(msgspec.Struct, frozen=True):
 def disagreement(model: Ensemble, sources: Floats) -> Floats:
     """The weighted standard deviation of the members' outputs, [rows, outputs], in the networks' units."""
     found = np.zeros((len(sources), model.head.width))
-    low, high = model.scaling.to_network(model.scaling.ends())
+    low, high = model.scaling.network_ends()
     for start in range(0, len(sources), AT_A_TIME) if model.networks[1:] else ():
         rows = sources[start : start + AT_A_TIME]
         inputs, shares = model.features.encode(rows, model.networks[0].precision), model.shares_for(rows)

@@ -22,7 +22,7 @@ from deltarule.training.auto.targets import limited_scaling
 from deltarule.training.auto.trend import find_trend
 from deltarule.training.encoding.features import Survey
 from deltarule.training.encoding.out_of_fold import OutOfFold
-from deltarule.training.encoding.outliers import Screen, find_fences, screen_for
+from deltarule.training.encoding.outliers import Screen, between_fences, find_fences, screen_for
 from deltarule.training.encoding.statistics import Statistics
 from deltarule.training.ranges import learn_ranges
 from deltarule.training.setup import Setup, ready
@@ -198,7 +198,7 @@ def _values_of(source: int, survey: Survey, fences: Floats) -> Floats:
     values = survey.ordered[source]
     if source >= fences.shape[1]:
         return values
-    return values[(fences[0, source] <= values) & (values <= fences[1, source])]
+    return between_fences(values, *fences[:, source])
 
 
 def _with_more_ramps(model: Trained, survey: Survey, fences: Floats) -> Trained:

@@ -101,16 +101,16 @@ def _begin(job: Job, overlap: bool, remarks: Sequence[str] = ()) -> Trained:
 
 
 def _start_of(saved: Trained, state: RunState) -> Trained | None:
-    """The adapted model that --from gave. Only its weights and shares differ from the saved one's."""
+    """The adapted model that --from gave. Only its weights differ from the saved one's."""
     if (weights := state.arrays.get("start")) is None:
         return None
     networks = tuple(network.copy(weights.dtype.name) for network in saved.networks)
     ends = np.cumsum([len(network.packed()) for network in networks])
     for network, packed in zip(networks, np.split(weights, ends[:-1]), strict=True):
         network.unpack(packed)
-    shares = tuple(state.arrays["start shares"].tolist()) if "start shares" in state.arrays else saved.shares
-    bare = replace(saved, record=None, state=None, intervals=None, background=None, device=None)
-    return replace(bare, networks=networks, shares=shares)
+    return replace(
+        saved, networks=networks, record=None, state=None, intervals=None, background=None, device=None
+    )
 
 
 @contextmanager
@@ -155,7 +155,6 @@ def _drive(trainer: Trainer, job: Job, team: Team, notes: list[str], overlap: bo
             state = replace(trainer.save(data.fingerprint, finished=finished), overlap=overlap)
             if job.start:
                 state.arrays["start"] = np.concatenate([network.packed() for network in job.start.networks])
-                state.arrays["start shares"] = np.array(job.start.shares)
             assert model.record
             return replace(
                 model, state=state, record=replace(model.record, seconds=time.perf_counter() - job.began)

@@ -8,7 +8,7 @@ from deltarule.data.dataset import Dataset
 from deltarule.data.sampling import some_rows
 from deltarule.data.schema import DAY, Floats
 from deltarule.model.ranges import LARGEST, Range
-from deltarule.training.encoding.outliers import Screen
+from deltarule.training.encoding.outliers import Screen, between_fences
 
 FEWEST_ROWS, MOST_CELLS = 150, 2**17  # that are looked at, beside the exact ends
 TAIL = 10  # the values at each end that show how long its tail is
@@ -45,11 +45,10 @@ def _ranges(rows: Dataset, screen: Screen | None) -> tuple[Range | None, ...]:
     sample = some_rows(rows.sample.inputs, max(FEWEST_ROWS, MOST_CELLS // len(inputs)))
     if screen:
         for j in np.flatnonzero((lowest < screen.low) | (highest > screen.high)):
-            values, fences = rows.sample.inputs[:, j], (screen.low[j], screen.high[j])
-            values = values[(fences[0] <= values) & (values <= fences[1])]
-            lowest[j] = values.min() if lowest[j] < fences[0] else lowest[j]
-            highest[j] = values.max() if highest[j] > fences[1] else highest[j]
-        sample = np.where((sample < screen.low) | (sample > screen.high), np.nan, sample)
+            values = between_fences(rows.sample.inputs[:, j], screen.low[j], screen.high[j])
+            lowest[j] = values.min() if lowest[j] < screen.low[j] else lowest[j]
+            highest[j] = values.max() if highest[j] > screen.high[j] else highest[j]
+        sample = np.where(screen.strays(sample), np.nan, sample)
     low, high = limits(sample, lowest, highest)
     days = np.array([column.kind.is_time for column in inputs]) & (highest / DAY - lowest / DAY > 30)
     low[days], high[days] = low[days] // DAY * DAY, -(-high[days] // DAY) * DAY

@@ -42,9 +42,9 @@ def rows(model: "Trained") -> Iterator[tuple[str, str]]:
 
 def _trend(trend: "Trend", names: Sequence[str]) -> str:
     """A hinge acts only past one end of its input's range."""
-    whole = {term.source: None for term in trend if term.low < term.centre < term.high}
-    above = {term.source: None for term in trend if term.centre == term.low and term.source not in whole}
-    below = {term.source: None for term in trend if term.centre == term.high and term.source not in whole}
+    whole = {term.source: None for term in trend if term.acts_both_ways}
+    above = {term.source: None for term in trend if term.acts_above and term.source not in whole}
+    below = {term.source: None for term in trend if term.acts_below and term.source not in whole}
     parts = {
         "in {}, to which the networks add": list(whole),
         "past the range of {}": [j for j in above if j in below],

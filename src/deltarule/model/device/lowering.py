@@ -57,7 +57,7 @@ def _with_float_trend(model: Trained) -> Trained:
     for term in model.trend:
         centre, low, high = Device.held(np.array([term.centre, term.low, term.high])).tolist()
         terms.append(term._replace(centre=centre, low=low, high=high))
-        if term.centre not in (term.low, term.high):
+        if not term.is_hinge:
             rest += (centre - term.centre) * np.array(term.slopes)
     return replace(model, trend=Trend(terms), scaling=model.scaling.shifted(rest))
 

@@ -14,6 +14,7 @@ from deltarule.data.schema import OTHER, Floats
 from deltarule.model.features import Feature
 from deltarule.training.boosting import boost
 from deltarule.training.encoding.features import ROUNDING, Survey, mean_and_deviation, quantile
+from deltarule.training.encoding.outliers import between_fences
 
 RAMP_GAIN, STEP_GAIN = 2.0, 3.0  # beside an indicator's size; large first sums give sharp features early
 MOST_RAMPS = 240  # over all columns
@@ -51,8 +52,7 @@ class Inputs:
         self._survey, self._ordered = survey, list(survey.ordered)
         self._ends = list(zip(survey.lowest, survey.highest, strict=True))
         for j in np.flatnonzero(np.isfinite(fences).any(axis=0)):
-            values = self._ordered[j]
-            self._ordered[j] = values = values[(fences[0, j] <= values) & (values <= fences[1, j])]
+            self._ordered[j] = values = between_fences(self._ordered[j], *fences[:, j])
             lowest, highest = np.where(np.isfinite(fences[:, j]), values[[0, -1]], self._ends[j]).tolist()
             self._ends[j] = lowest, highest
         self._keyed = {j: each for j, each in survey.lookups.items() if each.keys}

@@ -49,7 +49,7 @@ class EncodedTable:
         standard = {feature.source: feature for feature, group in pairs if group is Group.STANDARD}
         terms = []
         for term in self.encoder.trend:
-            if term.centre in (term.low, term.high) and (feature := standard.get(term.source)):
+            if term.is_hinge and (feature := standard.get(term.source)):
                 low, high = (feature.centre + end / feature.scale for end in (feature.low, feature.high))
                 terms.append(term._replace(low=max(term.low, low), high=min(term.high, high)))
         return tuple(term for term in terms if term.low < term.high and term.low <= term.centre <= term.high)
@@ -89,7 +89,7 @@ def encode_table(
     steps, useful = inputs.jumps(expected)
     standard = list(inputs.standard())
     # A network holds its last value past the range, so beside a trend that must not rest on a row or two.
-    trending = {term.source for term in encoder.trend if term.low < term.centre < term.high}
+    trending = {term.source for term in encoder.trend if term.acts_both_ways}
     parts: dict[Group, list[Feature]] = {
         Group.FLAGS: [f for f in plain if f.match or not f.scale],
         Group.NUMBERS: [f for f in plain if f.scale and not f.match],
@@ -109,8 +109,8 @@ def encode_table(
 def _up_to_the_trend(feature: Feature, trend: Trend) -> Feature:
     for term in (term for term in trend if term.source == feature.source):
         hinge = (term.centre - feature.centre) * feature.scale
-        if term.centre == term.low:
+        if term.acts_above:
             feature = feature._replace(high=max(feature.low, min(feature.high, hinge)))
-        elif term.centre == term.high:
+        elif term.acts_below:
             feature = feature._replace(low=min(feature.high, max(feature.low, hinge)))
     return feature

@@ -37,12 +37,16 @@ class Screen:
         contrary = contradictions(targets, self.trend.of(inputs), self.medians, self.tolerance)
         return has_strays(inputs, self.low, self.high) | contrary.any(axis=1)
 
+    def strays(self, inputs: Floats) -> NDArray[np.bool_]:
+        """Which cells are, [rows, inputs]."""
+        return (inputs < self.low) | (inputs > self.high)
+
     def notes(self, data: Dataset) -> list[str]:
         """Naming the suspect cells by their values, so that they can be found."""
         sample, columns = data.sample, data.schema.inputs
         at_least = "at least " if len(sample.inputs) < data.rows else ""
         assert sample.targets is not None
-        strays = (sample.inputs < self.low) | (sample.inputs > self.high)
+        strays = self.strays(sample.inputs)
         cells = [
             f"{columns[j].name} {sample.inputs[row, j]:.7g}"
             if columns[j].kind.is_quantity
@@ -69,6 +73,11 @@ def screen_for(trend: Trend, block: Block, fences: Floats) -> Screen:
         tolerance = np.full_like(tolerance, np.inf)
     low, high = fences_to_drop_by(block, fences)
     return Screen(low, high, trend, medians, tolerance)
+
+
+def between_fences(values: Floats, low: float, high: float) -> Floats:
+    """One input's values, without its strays and its missing ones."""
+    return values[(low <= values) & (values <= high)]
 
 
 def has_strays(inputs: Floats, low: Floats, high: Floats) -> NDArray[np.bool_]:

@@ -15,7 +15,7 @@ from deltarule.settings.reading import Reading
 
 Floats = NDArray[np.floating[Any]]
 Lines = NDArray[np.int64]
-Declared = Literal["float", "integer", "text", "category", "coded category"] | None
+Declared = Literal["float", "integer", "text", "category", "coded category", "date", "duration"] | None
 
 BATCH_CELLS = 2**20
 FIRST_ROWS = 1000
@@ -115,7 +115,15 @@ class Table(ABC):
         """A column's first cells as they are written, or none if it is typed as numbers."""
 
     def declared(self, column: int) -> Declared:
-        """What the source itself says that a column holds."""
+        """What the source itself says that a column holds.
+
+        The cells of a "date" are in ISO 8601, and may be times of day. Those of a "duration" are in
+        ISO 8601 too, or as Python prints a timedelta.
+        """
+        return None
+
+    def zone(self, column: int) -> str | None:
+        """The IANA time zone that the source names for a column of dates, whose cells end in their offsets."""
         return None
 
     @property

@@ -14,7 +14,8 @@ from deltarule.errors import DataError
 from deltarule.io import sheet_xml
 from deltarule.io.cells import shown, spelt
 from deltarule.io.table import FIRST_ROWS, Batch, Hints, Table, row_slices, typed_cells
-from deltarule.io.text.dialect import Dialect, Record, find_decimal, is_comment
+from deltarule.io.text.decimal_mark import find_decimal
+from deltarule.io.text.dialect import Dialect, Record, is_comment
 from deltarule.io.text.layout import find_table, first_texts
 from deltarule.settings.reading import Reading
 from deltarule.settings.wording import counted

@@ -4,12 +4,12 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
 from deltarule.errors import DataError
 from deltarule.io import limits
-from deltarule.io.cells import CURRENCY, parse_number, shown
+from deltarule.io.cells import parse_number
 
 SPACE = " "  # any run of spaces and tabs
 WHOLE_LINE = "\x1f"  # the separator of a table with one column, since no text holds it
@@ -148,37 +148,3 @@ def _are_cut_at_decimals(rows: Sequence[Sequence[str]]) -> bool:
 
 def is_number(cell: str) -> bool:
     return parse_number(cell) is not None or parse_number(cell, ",") is not None
-
-
-def find_decimal(text: str, separator: str, label: str, usual: str | None) -> str | None:
-    """The mark that more cells can only be read with, or else the usual one, which is a model's."""
-    if usual != "," and ('"' not in text if separator == "," else "," not in text and separator != ";"):
-        return None
-    edge = r"\s" if separator == SPACE else re.escape(separator) + r"\n"
-    inside = r"\d.,'\xa0\u202f" + ("" if separator == SPACE else " ")
-    number = rf"[-+−(]?{CURRENCY}?[{inside}]{{0,40}}[.,]\d+(?:[eE][-+]?\d+)?(?:\s?(?:[%)-]|{CURRENCY}))?"
-    amount = rf"({number})(?: ?[^\W\d]{{1,8}})?"  # perhaps with a unit
-    pattern = rf'(?<![^{edge}"]) ?{amount} ?(?![^{edge}"])' if separator != "," else f'"{amount}"'
-    cells = [match[1] for match in islice(re.finditer(pattern, text), 2000)]
-    readings = [(cell, parse_number(cell), parse_number(cell, ",")) for cell in cells]
-    points = sum(point is not None and comma is None for _, point, comma in readings)
-    commas = sum(point is None and comma is not None for _, point, comma in readings)
-    if separator == "," and usual != "," and not commas:
-        return None
-    if separator == ",":
-        bare = re.findall(r"(?<![^,\n])-?\d+\.\d+(?![^,\n])", text)
-        points += sum(parse_number(cell, ",") is None for cell in bare)
-        readings += [(cell, float(cell), None) for cell in bare]
-    if points or commas:
-        return "," if commas > points else "."
-    unsure = [cell for cell, point, comma in readings if point != comma]
-    if usual and not (separator == "," and any("." in cell for cell in unsure)):
-        return usual
-    # Between semicolons a comma is a decimal mark by custom, and a point may as well be either.
-    doubtful = "." if separator in ";," else ","
-    if doubts := [cell for cell in unsure if doubtful in cell]:
-        raise DataError(
-            f"{label}: the {doubtful!r} in {shown(doubts[0])} may mark decimals or thousands; "
-            "give --decimal comma or --decimal point"
-        )
-    return ("," if separator == ";" else ".") if unsure else None

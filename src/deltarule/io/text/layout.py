@@ -9,6 +9,7 @@ from deltarule.errors import DataError
 from deltarule.io import limits
 from deltarule.io.cells import folded, missing_markers, tidy
 from deltarule.io.table import Hints
+from deltarule.io.text.decimal_mark import find_decimal
 from deltarule.io.text.dialect import (
     SPACE,
     WHOLE_LINE,
@@ -17,7 +18,6 @@ from deltarule.io.text.dialect import (
     commonest_length,
     filled_count,
     filled_width,
-    find_decimal,
     find_separator,
     is_comment,
     is_number,

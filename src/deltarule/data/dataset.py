@@ -14,9 +14,10 @@ from deltarule.data.gather import Gathered, Groups, Weights
 from deltarule.data.inference.guesses import Inference, ReadAgain
 from deltarule.data.kind import Kind
 from deltarule.data.kinds.category import Category, Extending
-from deltarule.data.kinds.reader import Misfit, Reader
+from deltarule.data.kinds.reader import Reader
+from deltarule.data.kinds.strays import Misfit
 from deltarule.data.matching import hints_of, readers_for
-from deltarule.data.remarks import likely_markers
+from deltarule.data.remarks import at_most, likely_markers
 from deltarule.data.sampling import sample_spans
 from deltarule.data.schema import Block, Column, Schema
 from deltarule.data.store import Span
@@ -198,7 +199,7 @@ def _filled(
     table, dropped = data.inputs.table, _drop_unusable_rows(data, inference)
     if inference:
         schema = inference.conclude(data)
-        notes = inference.notes + _remarks(data, schema)
+        notes = at_most(inference.notes, "notes") + _remarks(data, schema)
     else:
         assert schema
         notes = [warning for reader in data.inputs.readers for warning in reader.warnings()]
@@ -214,6 +215,7 @@ def _filled(
     dataset = Dataset(
         schema, data, times[-1] if times else None, table.skipped + dropped, table.notes + notes
     )
+    dataset.warnings += at_most(inference.losses, "warnings") if inference else []
     for why in dict.fromkeys(why for _, why in schema.left_out if inference and why not in _AS_ASKED):
         names = [name for name, reason in schema.left_out if reason == why]
         dataset.warnings.append(f"{listed(names)} left out of the inputs: {why}")

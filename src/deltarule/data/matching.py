@@ -10,7 +10,9 @@ from deltarule.data.columns import Finder, match_schema
 from deltarule.data.kinds import reader_of
 from deltarule.data.kinds.category import Category
 from deltarule.data.kinds.reader import Absent, Reader, raw_numbers, wanted
+from deltarule.data.kinds.strays import Ordered
 from deltarule.data.kinds.text import Text
+from deltarule.data.remarks import at_most
 from deltarule.data.schema import Block, Column, Floats, Schema
 from deltarule.errors import DataError
 from deltarule.io.cells import shown
@@ -19,13 +21,14 @@ from deltarule.io.table import Batch, Hints, Table
 from deltarule.io.totals import rows_of_data
 from deltarule.settings.reading import Reading
 
-_MOST_WARNINGS = 10  # about columns
-
 
 def hints_of(schema: Schema, *, needs_targets: bool) -> Hints:
     columns = (*schema.inputs, *schema.targets)
     labels = [column.labels for column in columns if column.labels]
-    worded = any(column.kind.is_encoded or column.unit not in (None, "%") for column in columns)
+    worded = any(
+        column.kind.is_encoded or column.unit not in (None, "%") or column.strays or column.multipliers
+        for column in columns
+    )
     return Hints(
         needs_targets=needs_targets,
         inputs=len(schema.inputs),
@@ -88,12 +91,11 @@ class Matched(ExitStack):
                 )
                 example = shown(reader.example)
                 found.append(f"{name}: {_rows_have(reader.unseen)} a {kind} in training, such as {example}")
-            if (count := int(self._missing[at])) and not reader.column.constant:
+            strays = len(reader.strays) if isinstance(reader, Ordered) else 0
+            if (count := int(self._missing[at]) - strays) and not reader.column.constant:
                 found.append(f"{name}: {_rows_have(count)} no value")
             found += reader.warnings()
-        if len(found) > _MOST_WARNINGS:
-            found[_MOST_WARNINGS:] = [f"and {len(found) - _MOST_WARNINGS:,} more warnings like these"]
-        return [*self._table.skipped, *self._table.notes, *self._match.notes, *found]
+        return [*self._table.skipped, *self._table.notes, *self._match.notes, *at_most(found, "warnings")]
 
     def _raw(self, readers: Sequence[Reader], batch: Batch, start: int) -> Floats:
         raw = np.ascontiguousarray(raw_numbers(readers, batch, start), float)

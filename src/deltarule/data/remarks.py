@@ -13,6 +13,13 @@ from deltarule.settings.wording import listed
 _MOST_MISTYPED = 5
 _MOST_TARGETS = 20
 _MOST_NOTES = 3
+_MOST_ABOUT_COLUMNS = 10
+
+
+def at_most(remarks: list[str], noun: str) -> list[str]:
+    """The first few remarks about columns, and a count of the rest."""
+    rest = len(remarks) - _MOST_ABOUT_COLUMNS
+    return remarks if rest <= 0 else [*remarks[:_MOST_ABOUT_COLUMNS], f"and {rest:,} more {noun} like these"]
 
 
 class Farthest:

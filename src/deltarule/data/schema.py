@@ -14,10 +14,13 @@ from deltarule.settings.reading import Reading
 Floats = NDArray[np.floating[Any]]
 Label = str | int | float | bool
 Order = Literal["dmy", "mdy", "ymd", "hms"]  # the last where 18.30.00 is a time
+# A stray cell is a "word" that is no value at all, or a value in another "unit" or notation than its column's.
+Fault = Literal["word", "unit"]
 
 OTHER = -1.0  # the code of a category or class that the schema does not list
 DAY = 86_400  # seconds
 DURATION, MINUTES = "h:mm:ss", "m:ss"  # the units of durations, whose raw number is their seconds
+UNIX_TIME = "unix"  # the unit of dates that are written as a count from 1970
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,19 @@ class Column:
     spellings: tuple[tuple[str, int], ...] = field(default=(), compare=False)
     unit: str | None = None  # that the numbers were written with, such as "CC" or "%"; 12% is 0.12
     order: Order | None = None  # of the parts of a date such as 01/02/03
-    offsets: tuple[int, ...] = ()  # the dates' zones, in minutes east of UTC; any other is moved to the first
+    offsets: tuple[int, ...] = ()  # that the dates had, in minutes east of UTC
     clock: bool = False  # a time of day alone, in seconds since midnight
+    zone: str | None = None  # that the dates are in: an IANA name, "UTC", or an abbreviation such as "EST"
+    first_year: int = 1969  # of the hundred that a year of two digits may mean
+    colons: int | None = None  # in each time, if all had as many: 1 for 59:49, and 2 for 1:00:50
+    currency: str | None = None
+    multipliers: bool = False  # 1.2M is 1,200,000
+    decimal: Literal[".", ","] | None = None  # the column's own mark, where it is not its table's
+    # Labels among numbers or dates, each with the raw number that stands for it and for no other cell.
+    words: tuple[tuple[str, float], ...] = ()
+    strays: tuple[Fault, ...] = ()  # that training met, and so are missing values in new data too
+    span: tuple[float, float] | None = field(default=None, compare=False)  # the least and most in training
+    legacy: bool = False  # before format 4: any currency or zone passes, 12.- is negative, text is as stored
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "kind", Kind.CATEGORY if self.labels else Kind(self.kind))
@@ -49,6 +63,13 @@ class Column:
             raise ValueError(f"the labels of {self.name!r} mix text and numbers")
         if not all(0 <= code < len(self.labels or ()) for _, code in self.spellings):
             raise ValueError(f"a spelling of {self.name!r} has no label")
+        if self.words and not self.kind.is_ordered:
+            raise ValueError(f"{self.name!r} holds no numbers or dates for labels to stand beside")
+
+    @property
+    def stand_ins(self) -> list[float]:
+        """The raw numbers of its `words`."""
+        return [number for _, number in self.words]
 
     @cached_property
     def codes(self) -> dict[str, int]:

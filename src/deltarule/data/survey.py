@@ -1,7 +1,7 @@
 """What each column holds, over all of the rows."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,12 +56,17 @@ class Profile:
         column = store.take([(0, min(self.rows, rows, max(100, 2**21 // store.width)))])[:, self._at]
         return column[~np.isnan(column)]
 
+    def blocks(self) -> Iterator[Floats]:
+        """Every value that is not missing."""
+        for block in self._tally.store.blocks():
+            column = block[:, self._at]
+            yield column[~np.isnan(column)]
+
     def distinct(self, most: int) -> Counter[float]:
         """How often each value occurs. The count stops once there are more than so many."""
         counts: Counter[float] = Counter()
-        for block in self._tally.store.blocks():
-            column = block[:, self._at]
-            values, repeats = np.unique(column[~np.isnan(column)], return_counts=True)
+        for block in self.blocks():
+            values, repeats = np.unique(block, return_counts=True)
             counts.update(dict(zip(values[: most + 1].tolist(), repeats[: most + 1].tolist(), strict=True)))
             if len(counts) > most:
                 break

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from deltarule.io.quantity import CURRENCY, parse_quantity, shifted
+
 _MISSING = frozenset(
     {"", "?", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "nat", "null", "\\n"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#spill!", "#calc!"}
@@ -16,13 +18,7 @@ _MISSING = frozenset(
 IMPLIED = {"true": 1.0, "false": 0.0} | dict.fromkeys(("none", "-", "--", "–", "—", "."), math.nan)
 
 _PRINTED_NAN = r"-?\d+[.,](nan|#[qs]nan|#ind)"
-CURRENCY = r"(?:[A-Z]{0,2}\$|[£¥฿\u20a0-\u20c0])"  # the range is Unicode's block of currency signs
-_SIGNS = re.compile(rf"^([-+(]?) ?{CURRENCY} ?| ?(?:{CURRENCY}|%)(?=\)?$)")
-_NO_MONEY = re.compile(rf" *(?:{CURRENCY} *-|- *{CURRENCY}) *")  # 0 in a spreadsheet's accounting format
-_NEGATIVE = re.compile(r"\(([\d.,' ]+)\)|([\d.,' ]+)-")
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,' ])((\d\d,)*\d{3}|\d{3}(\1\d{3})*)(\.\d*)?")  # or in lakhs
-_PLAIN_MARKS = str.maketrans("−–－’．", "---'.")
-_SWAP_MARKS = str.maketrans(",.", ".,")
+_SIGNED = re.compile(rf"(?:{CURRENCY}|[\W\deEdD])++")  # digits and signs, with no word among them
 
 
 def missing_markers(more: Iterable[str] | None) -> frozenset[str]:
@@ -46,25 +42,15 @@ def is_missing(text: str, markers: frozenset[str]) -> bool:
 
 def parse_number(text: str, decimal: str = ".") -> float | None:
     """The finite number in a cell, written plainly or as a spreadsheet formats it. 50% is 0.5."""
-    if decimal == ",":
-        text = text.translate(_SWAP_MARKS)
     try:
-        value = float(text)
+        value = float(text if decimal == "." else text.replace(".", "?").replace(",", "."))
     except ValueError:
-        if len(text) > 100 or (text[:1].isalpha() and "$" not in text):
+        quantity = (
+            _SIGNED.fullmatch(text) and parse_quantity(tidy(text), decimal) if len(text) <= 100 else None
+        )
+        if not quantity or quantity.bound or quantity.unit not in ("", "%"):
             return None
-        if not any(map(str.isdigit, text)):
-            return 0.0 if _NO_MONEY.fullmatch(text) else None
-        bare = _SIGNS.sub(r"\1", tidy(text).translate(_PLAIN_MARKS))
-        if negative := _NEGATIVE.fullmatch(bare):
-            bare = "-" + (negative[1] or negative[2])
-        bare = re.sub(r"(?<=\d)[dD](?=[-+]\d+$)", "e", bare)  # Fortran's exponent
-        if grouped := _GROUPED.fullmatch(bare):
-            bare = bare.replace(grouped[1], "")
-        try:
-            value = float(f"{float(bare) / 100:.15g}" if "%" in text else bare)
-        except ValueError:
-            return None
+        return shifted(quantity.number, -2) if quantity.unit else quantity.number
     return value if math.isfinite(value) and "_" not in text else None
 
 

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -54,6 +54,17 @@ class Texts(NamedTuple):
         codes = np.array([index.setdefault(cell, len(index)) for cell in cells], np.intp)
         return cls(list(index), codes)
 
+    @classmethod
+    def none(cls, rows: int) -> "Texts":
+        return cls([], np.full(rows, -1))
+
+    def with_numbers(self, numbers: Floats, chosen: NDArray[np.bool_]) -> "Texts":
+        """With the numbers of the chosen rows as further texts, after the others."""
+        distinct, places = np.unique(numbers[chosen], return_inverse=True)
+        codes = self.codes.copy()
+        codes[chosen] = len(self.distinct) + places
+        return Texts([*self.distinct, *map(spelt, distinct.tolist())], codes)
+
     def spread(self, values: Iterable[Any], blank: Any = math.nan) -> NDArray[Any]:
         """A value for each row, from one for each different text."""
         return np.array([*values, blank], object if isinstance(blank, str) else float)[self.codes]
@@ -92,6 +103,7 @@ class Table(ABC):
     outputs: int | None = None  # how many last columns the layout itself marks as targets
     own_labels: Sequence[object] = ()  # what a frame calls its columns, which need not be text
     may_have_totals = False
+    only_numbers = False  # as in a pattern file or an array of floats, where a stray cell is an error
 
     def __init__(self, label: str, width: int, names: Sequence[str] | None, reading: Reading) -> None:
         if width > limits.COLUMNS:
@@ -105,6 +117,8 @@ class Table(ABC):
         self.missing_numbers = missing_numbers(reading.missing)
         self.notes: list[str] = []
         self.skipped: list[str] = []  # notes of the lines that were left out
+        self._parsers: dict[int, Callable[[str], float | None]] = {}
+        self._as_written: set[int] = set()
 
     @abstractmethod
     def parse(self, columns: Sequence[int], as_text: set[int]) -> Iterator[Batch]:
@@ -123,7 +137,7 @@ class Table(ABC):
         return None
 
     def zone(self, column: int) -> str | None:
-        """The IANA time zone that the source names for a column of dates, whose cells end in their offsets."""
+        """The IANA zone that the source names for a column of dates, whose cells end in their offsets."""
         return None
 
     @property
@@ -135,17 +149,26 @@ class Table(ABC):
         """The whole table, if it is an array that training can use as it is."""
         return None
 
+    def parse_with(self, column: int, parser: Callable[[str], float | None], *, every_cell: bool) -> None:
+        """Have a column's texts turned into numbers by this, or left as text where it gives None.
+
+        With `every_cell` it also gets those that look like plain numbers, unless they are typed as such.
+        """
+        self._parsers[column] = parser
+        if every_cell and (self.unit == "line" or self.declared(column) == "text"):
+            self._as_written.add(column)
+
     def batches(self, columns: Sequence[int], as_text: set[int]) -> Iterator[Batch]:
         """Every row of these columns. Those whose index is in `as_text` come as written.
 
-        In the others only what is neither missing nor a number stays text, and percentages.
+        In the others only what is neither missing nor a finite number stays text.
         """
-        for batch in self.parse(columns, as_text):
+        written = {at for at, column in enumerate(columns) if column in self._as_written}
+        for batch in self.parse(columns, as_text | written):
             for at in batch.texts.keys() - as_text:
-                self._take_numbers(batch, at)
+                self._take_numbers(batch, at, self._parsers.get(columns[at], self._unless_percent))
             if np.isinf(batch.numbers).any():
-                row, at = np.argwhere(np.isinf(batch.numbers))[0]
-                raise DataError(f"{self.place(batch.lines[row], columns[at])}: the number is infinite")
+                batch = self._infinities_as_text(batch, columns)
             if self.missing_numbers:
                 marked = np.isin(batch.numbers, self.missing_numbers)
                 batch = batch._replace(numbers=np.where(marked, np.nan, batch.numbers))
@@ -173,15 +196,24 @@ class Table(ABC):
                 pass
         return None, Texts.of(texts)
 
-    def _take_numbers(self, batch: Batch, at: int) -> None:
+    def _unless_percent(self, text: str) -> float | None:
+        return None if "%" in text else self.number(text)
+
+    def _infinities_as_text(self, batch: Batch, columns: Sequence[int]) -> Batch:
+        infinite = np.isinf(batch.numbers)
+        if self.only_numbers:
+            row, at = np.argwhere(infinite)[0]
+            raise DataError(f"{self.place(batch.lines[row], columns[at])}: the number is infinite")
+        for at in np.flatnonzero(infinite.any(axis=0)).tolist():
+            texts = batch.texts.get(at) or Texts.none(len(infinite))
+            batch.texts[at] = texts.with_numbers(batch.numbers[:, at], infinite[:, at])
+        return batch._replace(numbers=np.where(infinite, np.nan, batch.numbers))
+
+    def _take_numbers(self, batch: Batch, at: int, parser: Callable[[str], float | None]) -> None:
         texts = batch.texts.pop(at)
-        numbers = [None if "%" in text else self.number(text) for text in texts.distinct]
+        numbers = [math.nan if is_missing(text, self.missing) else parser(text) for text in texts.distinct]
         np.fmax(batch.numbers[:, at], texts.spread(numbers), out=batch.numbers[:, at])
-        rest = [
-            i
-            for i, text in enumerate(texts.distinct)
-            if numbers[i] is None and not is_missing(text, self.missing)
-        ]
+        rest = [i for i, number in enumerate(numbers) if number is None]
         if rest:
             codes = np.full(len(numbers) + 1, -1)
             codes[rest] = range(len(rest))

@@ -5,6 +5,7 @@ show the guess to be wrong, the table is read again.
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import starmap
@@ -14,17 +15,20 @@ import numpy as np
 from deltarule.data.columns import Finder, Positions
 from deltarule.data.gather import Gathered
 from deltarule.data.inference.inputs import are_codes, conclude_input
-from deltarule.data.inference.targets import number_classes, text_classes
+from deltarule.data.inference.targets import as_flag, number_classes, recognise_target, text_classes
 from deltarule.data.kind import Kind
-from deltarule.data.kinds import reader_of, recognise
+from deltarule.data.kinds import declared_kind, reader_of, recognise
 from deltarule.data.kinds.category import Category
-from deltarule.data.kinds.reader import FEW, Misfit, Reader
-from deltarule.data.schema import Column, Floats, Schema
+from deltarule.data.kinds.reader import FEW, Reader
+from deltarule.data.kinds.strays import Misfit, Ordered
+from deltarule.data.schema import DURATION, MINUTES, Column, Floats, Schema
 from deltarule.data.survey import Profile
 from deltarule.errors import DataError, UsageError
-from deltarule.io.cells import shown
+from deltarule.io.cells import folded, shown
 from deltarule.io.table import Table
 from deltarule.settings.reading import Roles
+
+Judge = Callable[[Column, Counter[str], Table], Column]
 
 
 class ReadAgain(Exception):
@@ -41,12 +45,14 @@ class Inference:
         self._labels: set[int] = set()  # the positions that are declared to hold labels
         self._codes: set[int] = set()  # those whose numbers were found to be labels
         self.notes: list[str] = []
+        self.losses: list[str] = []  # those of the notes that tell of cells which were not used
 
     def readers(
         self, table: Table, y: Table | None, positions: Positions
     ) -> tuple[list[Reader], list[Reader]]:
         """Of the inputs, and of the targets."""
-        self._table, self._y, self._positions, self.notes = table, y, positions, []
+        self._table, self._y, self._positions = table, y, positions
+        self.notes, self.losses = [], []
         own_targets = set(positions.targets)
         others = [j for j in range(table.width) if j not in own_targets]
         self._names = {j: table.names[j] if table.names else f"x{i + 1}" for i, j in enumerate(others)}
@@ -69,21 +75,19 @@ class Inference:
         readers = [
             reader_of(column, source, j, learning=True) for column, j in zip(targets, columns, strict=True)
         ]
+        for reader in readers:
+            reader.strict = True
         return [reader_of(column, table, column.position, learning=True) for column in inputs], readers
 
     def reconsider(self, misfit: Misfit) -> None:
-        """Learn from the cells round a misfit. It is raised again unless they show a kind not yet tried."""
-        for reader, cells, error in misfit.columns:
-            if not reader.learning:
-                raise error
-            self._tried.add(reader.column)
-            column = recognise(
-                reader.column, Counter(reader.table.first_texts(reader.position)) + cells, reader.table
-            )
-            if column in self._tried:
-                raise error
-            self._tried.add(column)
-            self._known[column.position] = column
+        """Learn from a stray where none may be. It is raised again unless it shows a kind not yet tried."""
+        reader = misfit.reader
+        if not reader.learning or reader.table.only_numbers:
+            raise misfit
+        cells = reader.evidence(max(misfit.last_line - len(reader.strays), 0))
+        column = recognise_target(reader.column, cells, reader.table)
+        if not self._try(reader, column):
+            raise misfit
 
     def conclude_text_target(self, data: Gathered) -> None:
         """Before rows with no target are dropped, since this settles which those are."""
@@ -98,6 +102,7 @@ class Inference:
 
     def conclude(self, data: Gathered) -> Schema:
         table, positions = self._table, self._positions
+        self._review_strays(data)
         whys = dict.fromkeys(self._names, "ignored")
         whys |= dict.fromkeys(positions.weight, "the weights") | dict.fromkeys(positions.group, "the groups")
         # Sizes that count every column say that each is an input; and a counter may be all that there is.
@@ -116,6 +121,7 @@ class Inference:
                 del whys[j]
                 kept[at] = reader_of(column, table, j), reader.recoding(column)
                 self.notes += reader.warnings()
+                self.losses += reader.losses()
         if again:
             raise ReadAgain
         left_out = tuple((self._names[j], why) for j, why in whys.items())
@@ -132,6 +138,35 @@ class Inference:
             inputs, targets, width, table.names is not None, left_out, (), table.decimal, table.encoding
         )
 
+    def _review_strays(self, data: Gathered) -> None:
+        """A column's strays may show that its first rows were not like the rest."""
+        ordered = [(each, profile) for each, profile in data.inputs.profiles() if isinstance(each, Ordered)]
+        headings = [each.strays.met.get(folded(each.column.name)) for each, _ in ordered]
+        if self._table.names and headings and headings[0] and all(headings):
+            raise DataError(str(ordered[0][0].misfit(headings[0])))
+        again = False
+        for reader, profile in ordered:
+            if (
+                reader.strays
+                and reader.column.span is None
+                and not declared_kind(reader.column, reader.table, reader.position)
+            ):
+                column = recognise(
+                    reader.column, reader.evidence(profile.rows - profile.blanks), reader.table
+                )
+                again |= column.kind.is_ordered and self._try(reader, column)
+        if again:
+            raise ReadAgain
+
+    def _try(self, reader: Reader, column: Column) -> bool:
+        """Read the column in this way from now on, unless that has been tried."""
+        self._tried.add(reader.column)
+        if column in self._tried:
+            return False
+        self._tried.add(column)
+        self._known[column.position] = column
+        return True
+
     def _verdicts(self, data: Gathered, *, numbers_needed: bool) -> list[Column | str]:
         def verdict(reader: Reader, profile: Profile) -> Column | str:
             j = reader.position
@@ -145,16 +180,19 @@ class Inference:
 
         return list(starmap(verdict, data.inputs.profiles()))
 
-    def _guess(self, column: Column, table: Table, position: int) -> Column:
+    def _guess(self, column: Column, table: Table, position: int, judge: Judge = recognise) -> Column:
         if column.position in self._labels:
             return replace(column, kind=Kind.CATEGORY)
-        return self._known.get(column.position) or recognise(
-            column, Counter(table.first_texts(position)), table
-        )
+        known = self._known.get(column.position) or declared_kind(column, table, position)
+        return known or judge(column, Counter(table.first_texts(position)), table)
 
     def _guess_target(self, column: Column, table: Table, position: int, *, alone: bool) -> Column:
         declared, cells = table.declared(position), set(table.first_texts(position))
-        column = self._guess(column, table, position)
+        column = self._guess(column, table, position, recognise_target)
+        if not alone and not column.kind.is_ordered and (flag := as_flag(column, cells, table)):
+            return flag
+        if column.clock:
+            column = Column(column.name, column.position, unit=DURATION) if declared == "date" else column
         if column.kind.is_time and self._task != "classify":
             what = f"the target, {shown(column.name)}, holds dates or times"
             raise DataError(f"{table.label}: {what}; choose another --target")
@@ -164,14 +202,15 @@ class Inference:
                 "a text target must be the only target, and means classification"
             )
         if self._task == "regress" or not alone:
-            return column if column.kind.is_quantity else replace(column, kind=Kind.NUMBER)
+            return column if column.kind.is_quantity else Column(column.name, column.position)
         if self._task == "classify":
             labels = declared not in ("float", "integer", "coded category")
         else:  # few whole numbers that are typed as text, or have a unit, are labels; and so are truths
             whole = not any("." in cell or "," in cell for cell in cells)
             typed = declared == "text" and (self._y is not None or not cells & {"?", "NA"})
             few = whole and (
-                (typed and len(cells) <= 50) or (column.unit not in (None, "%") and len(cells) <= FEW / 2)
+                (typed and len(cells) <= 50)
+                or (column.unit not in (None, "%", DURATION, MINUTES) and len(cells) <= FEW / 2)
             )
             truths = {cell.strip().lower() for cell in cells} & {"true", "false"}
             labels = bool(declared == "category" or few or truths)
@@ -185,6 +224,9 @@ class Inference:
     def _conclude_number_target(self, data: Gathered) -> None:
         (reader, profile), *others = data.targets.profiles()
         self.notes += [note for each in data.targets.readers if each.learning for note in each.warnings()]
+        for each, values in data.targets.profiles():
+            if each.learning and each.column.kind.is_quantity:
+                each.column = replace(each.column, span=(values.lowest, values.highest))
         if others or not reader.learning or self._task == "regress" or reader.column.unit:
             return
         declared = self._task == "classify" or reader.table.declared(reader.position) == "coded category"
@@ -198,7 +240,7 @@ class Inference:
             and max(profile.highest, -profile.lowest) >= 2**53
         )
         if long or are_codes(reader, profile, shortest=2):
-            self._revise(reader, replace(reader.column, kind=Kind.CATEGORY))
+            self._revise(reader, Column(reader.column.name, reader.column.position, kind=Kind.CATEGORY))
             raise ReadAgain
         column = number_classes(reader, profile, outputs, partial(_numeric_sample, data), declared=declared)
         if column.labels:

@@ -9,10 +9,10 @@ import numpy as np
 from deltarule.data.kind import Kind
 from deltarule.data.kinds.category import Category
 from deltarule.data.kinds.category_effects import FEWEST_ROWS
-from deltarule.data.kinds.date import parse_date
+from deltarule.data.kinds.date_cells import YEAR, from_unix_time, parse_date
 from deltarule.data.kinds.reader import FEW, Reader
 from deltarule.data.kinds.text import has_words
-from deltarule.data.schema import Column
+from deltarule.data.schema import UNIX_TIME, Column
 from deltarule.data.survey import Profile
 from deltarule.io import limits
 from deltarule.io.cells import spelt
@@ -24,6 +24,7 @@ _IDENTIFIER = re.compile(
     r"|(row|record|serial|case|sample|account|customer|employee|invoice|order|patient|ticket)"
     r"\W*(no|nr|num|number|id)\.?"
 )
+_TIME_NAME = re.compile(r"time|date|stamp|epoch|unix|\b(t|ts|dt|utc|at|when|created|updated|start|end)\b")
 _INDEX = re.compile(r"index|idx|#|no\.?|nr\.?|key|name|row|record|serial|case|sample|s[lr]?\.? ?no\.?")
 
 
@@ -36,15 +37,19 @@ def conclude_input(reader: Reader, profile: Profile, *, declared: bool, needed: 
     if isinstance(reader, Category):
         return _from_labels(reader, profile, declared=declared, needed=needed)
     column = reader.conclude(profile)
-    if isinstance(column, str) or not column.kind.is_quantity or column.unit:
+    if isinstance(column, str) or not column.kind.is_quantity or reader.column.span:
         return column
+    if column.unit or column.currency or column.multipliers:
+        return column
+    if reader.table.names and _is_unix_time(column, profile):
+        return Column(column.name, column.position, kind=Kind.DATE, unit=UNIX_TIME, zone="UTC")
     if not (profile.lowest.is_integer() and profile.highest.is_integer()):
         return column
     if reader.table.names and _are_days(profile):
-        return replace(column, kind=Kind.DATE)
+        return Column(column.name, column.position, kind=Kind.DATE)
     if not needed and (why := _identifies_rows(reader, profile)):
         return why
-    return replace(column, kind=Kind.CATEGORY) if are_codes(reader, profile) else column
+    return Column(column.name, column.position, kind=Kind.CATEGORY) if are_codes(reader, profile) else column
 
 
 def are_codes(reader: Reader, profile: Profile, shortest: int = 3) -> bool:
@@ -65,10 +70,31 @@ def are_codes(reader: Reader, profile: Profile, shortest: int = 3) -> bool:
 
 
 def _are_days(profile: Profile) -> bool:
-    """Whether these are dates written as 20240131."""
-    if not 19000101 <= profile.lowest <= profile.highest <= 21001231:
+    """Whether these are dates written as 20240131, perhaps with the time after them."""
+    digits = next((n for n in (8, 12, 14) if 10 ** (n - 1) < profile.lowest < 10**n), None)
+    if not digits or not 1900 <= profile.lowest / 10 ** (digits - 4) < 2101:
         return False
-    return all(parse_date(spelt(value), "ymd") for value in np.unique(profile.first(10_000)).tolist())
+    values = np.unique(profile.first(10_000))
+    years = values // 10 ** (digits - 4)
+    return bool(((years <= 2100) | (years == 9999)).all()) and all(
+        parse_date(spelt(value), "ymd") for value in values.tolist()
+    )
+
+
+def _is_unix_time(column: Column, profile: Profile) -> bool:
+    """Whether these count from 1970. With no name to say so, they must lie within a few years of this age."""
+    if not 1e8 < profile.highest < 3e18:
+        return False
+    values, name = np.unique(profile.first(10_000)), words_of(column.name)
+    values = values[values != 0]  # which stands for none
+    if len(values) < 3 or _IDENTIFIER.fullmatch(name) or _are_days(profile):
+        return False
+    first, last = (1970 + from_unix_time(end) / YEAR for end in (values[0], profile.highest))
+    if profile.highest > 30 * values[0]:
+        return False
+    if _TIME_NAME.search(name):
+        return 1980 < first < last < 2050
+    return len(values) > FEW and not (values % 1).any() and 2008 < first < last < min(first + 8, 2036)
 
 
 def _identifies_rows(reader: Reader, profile: Profile) -> str | None:

@@ -1,6 +1,7 @@
 """Concludes whether a lone target is a number or a class."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -9,13 +10,17 @@ import numpy as np
 
 from deltarule.data.inference.inputs import words_of
 from deltarule.data.kind import Kind
+from deltarule.data.kinds import recognise
 from deltarule.data.kinds.category import WHOLE, Category
-from deltarule.data.kinds.reader import Reader
+from deltarule.data.kinds.durations import parse_duration
+from deltarule.data.kinds.number_notation import as_durations
+from deltarule.data.kinds.reader import FEW, Reader
 from deltarule.data.schema import Column, Floats, Label
 from deltarule.data.survey import Profile
 from deltarule.errors import DataError
 from deltarule.io import limits
-from deltarule.io.cells import parse_number, shown, spelt
+from deltarule.io.cells import IMPLIED, is_missing, parse_number, shown, spelt, tidy
+from deltarule.io.table import Table
 
 # Only a name's last word counts, since "group size" is a size.
 _CLASS_NAME = re.compile(
@@ -25,6 +30,55 @@ _AMOUNT_NAME = re.compile(
     r"\b(count|cnt|number|num|n|total|sum|age|years?|days|hours|minutes|price|cost|amount|quantity|qty|size"
     r"|score|rating|stars|marks?|points)\b"
 )
+_FLAGS = (
+    ("yes", 1.0),
+    ("no", 0.0),
+    ("y", 1.0),
+    ("n", 0.0),
+    ("t", 1.0),
+    ("f", 0.0),
+    ("on", 1.0),
+    ("off", 0.0),
+)
+
+
+def recognise_target(column: Column, cells: Counter[str], table: Table) -> Column:
+    """As for an input, except that a time is a duration, and that words make classes of few numbers only."""
+    column = recognise(column, cells, table)
+    if column.clock and all(parse_duration(tidy(cell)) is not None for cell in cells if ":" in cell):
+        return as_durations(column, Counter(map(tidy, cells)))
+    filled = {
+        cell: n
+        for cell, n in cells.items()
+        if not is_missing(cell, table.missing) and cell.lower() not in IMPLIED
+    }
+    values = {cell: table.number(cell) for cell in filled}
+    numbers = {value for value in values.values() if value is not None}
+    words = [cell for cell, value in values.items() if value is None]
+    is_plain = not (
+        column.unit or column.currency or column.multipliers or column.decimal or column.kind.is_time
+    )
+    if not (words and numbers and is_plain):
+        return column
+    worded = sum(filled[word] for word in words)
+    numbered = sum(filled.values()) - worded
+    if len(numbers) <= FEW and all(map(float.is_integer, numbers)):  # such as 1, 2, 3 and "more"
+        labels = worded >= numbered or (3 * len(numbers) <= numbered and worded > max(1, numbered / 100))
+    else:  # such as the codes of diagnoses
+        labels = (len(words) > FEW / 2 and worded > numbered / 10) or worded > 10 * numbered
+    return Column(
+        column.name,
+        column.position,
+        kind=Kind.CATEGORY if labels and column.name not in words else Kind.NUMBER,
+    )
+
+
+def as_flag(column: Column, cells: set[str], table: Table) -> Column | None:
+    """One of several targets, as 1 and 0, if it says yes and no."""
+    said = {tidy(cell).lower() for cell in cells if not is_missing(cell, table.missing)}
+    if not said <= {*dict(_FLAGS), *IMPLIED, "0", "1"}:
+        return None
+    return Column(column.name, column.position, words=_FLAGS)
 
 
 def text_classes(reader: Category, profile: Profile, task: str | None, *, exact: bool) -> Column:

@@ -3,101 +3,245 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
-from functools import lru_cache
-from typing import Literal, NamedTuple, cast, get_args
+from typing import cast
 
 import numpy as np
 
 from deltarule.data.kind import Kind
-from deltarule.data.kinds.derived import Derived, Evidence
-from deltarule.data.kinds.reader import Misfit, Reader
-from deltarule.data.schema import DAY, Block, Column, Floats, Order, Schema
+from deltarule.data.kinds.calendar import TWO_YEARS, Calendar, Part, calendar_parts  # noqa
+from deltarule.data.kinds.date_cells import (
+    DOTTED_CLOCK,
+    YEAR,
+    Moment,
+    from_unix_time,
+    is_marker,
+    is_placeholder,
+    parse_date,
+)
+from deltarule.data.kinds.doubts import Stray, colon_doubt
+from deltarule.data.kinds.durations import common_colons, duration_unit, is_only_colons, parse_duration
+from deltarule.data.kinds.strays import MAJORITY, Met, Misfit, Ordered
+from deltarule.data.kinds.zones import common_zone, read_moment
+from deltarule.data.schema import MINUTES, UNIX_TIME, Column, Floats, Order
 from deltarule.data.survey import Profile
 from deltarule.errors import DataError
 from deltarule.io.cells import IMPLIED, is_missing, tidy
 from deltarule.io.table import Lines, Table, Texts
 
-Part = Literal["month", "day", "weekday", "day of year", "hour"]
-TWO_YEARS = 729 * DAY
 ORDERS: Sequence[Order] = ("dmy", "mdy", "ymd")
-DOTTED_CLOCK: Order = "hms"
 
-_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {name[:n]: i + 1 for i, name in enumerate(_NAMES.split()) for n in (3, 4, 9)}
-_TIME = re.compile(
-    r"(?:(?<![\d+-])(\d\d?)(?::([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?|(?= ?[ap]\.?m\b)))(?: ?([ap])\.?m\b\.?)?"
-    r"(?: ?(z\b|utc|gmt))?(?: ?([-+]\d\d?):?(\d\d)?)?(?: \(?[a-z]{1,3}[sde]t\b\)?)?"
-)
-_FILLER = re.compile(r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th|t)\b|\b(of|at)\b")
-_DAY = re.compile(r"(\d+|[a-z]+)([-/.年]|[-/., ]*)(\d+|[a-z]+)(?:(?:\2|[., 月]+)(\d+)日?)?")
 _ISO = re.compile(r"(?:(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?)?\n)*+")
+_OFFSET = re.compile(r"(?<=:\d\d)(\.\d+)?(?:Z|[-+]\d\d:\d\d)\n")
 _BY_ORDER = re.compile(r"(?<![\d:])\d\d?[-/.] ?\d\d?[-/.] ?\d\d")
-_EPOCH = date(1970, 1, 1).toordinal()
+_MOST_JUDGED = 500  # different cells
+_BIRTH = re.compile(r"(?i)birth|born|dob")
+_DUE = re.compile(r"(?i)expir|matur|due|until")
 
 
-class Moment(NamedTuple):
-    seconds: float
-    offset: int | None  # minutes east of UTC, if the text gives them
-    clock: bool  # a time of day alone
+class Date(Ordered):
+    nouns, example = "dates", "2000-01-01"
+    derive = staticmethod(calendar_parts)
 
+    def __init__(self, column: Column, table: Table, position: int, *, learning: bool = False) -> None:
+        super().__init__(column, table, position, learning=learning)
+        self.as_text = column.unit != UNIX_TIME
+        self.nouns, self.example = ("times", "0:00") if column.clock else (self.nouns, self.example)
+        order = column.order if column.clock else cast(Order, table.reading.date_order) or column.order
+        self._orders = [order] if order else list(ORDERS)  # those that the cells so far allow
+        self._offsets = dict.fromkeys(column.offsets)
+        self._source_zone = table.zone(position)
+        self._short_years: set[int] = set()
+        self._doubt: Misfit | None = None
 
-def parse_date(text: str, order: str) -> Moment | None:
-    """The order matters only where neither a month's name nor a leading year of four digits shows it."""
-    text = text.lower().replace(".", ":", 2) if order == DOTTED_CLOCK else text.lower()
-    seconds, offset = 0.0, None
-    if time := _TIME.search(text):
-        hour, minute, second, half, utc, hours_east, minutes_east = time.groups()
-        hours = int(hour) % 12 + 12 * (half == "p") if half else int(hour)
-        seconds = 3600 * hours + 60 * int(minute or 0) + float((second or "0").replace(",", "."))
-        if int(hour) > (12 if half else 24) or seconds > 86_400:
+    @staticmethod
+    def recognise(column: Column, cells: Counter[str], table: Table) -> Column | None:
+        words = [cell for cell in cells if cell.lower() not in IMPLIED]
+        words = words[:: 1 + len(words) // _MOST_JUDGED]
+        if not words or 2 * sum(table.number(word) is not None for word in words) > len(words):
             return None
-        if hours_east or utc:
-            offset = 60 * int(hours_east or 0) + int((hours_east or "+")[0] + (minutes_east or "0"))
-        text = f"{text[: time.start()]} {text[time.end() :]}"
-    if time and not text.strip():
-        return Moment(seconds, offset, True)
-    days = _days(text, order)
-    return None if days is None else Moment(86_400 * days + seconds, offset, False)
-
-
-@lru_cache(2**14)  # the times in a column share their days
-def _days(text: str, order: str) -> int | None:
-    text = " ".join(_FILLER.sub("", text).split()).strip(" ,.:-")
-    if quarter := re.fullmatch(r"(\d{4})[- ]?q([1-4])|q([1-4])[- /](\d{4})", text):
-        text = f"{quarter[1] or quarter[4]}-{3 * int(quarter[2] or quarter[3]) - 2}-1"
-    text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text)
-    if not (found := _DAY.fullmatch(text)):
-        return None
-    first, mark, second, third = found.groups()
-    if first.isalpha() or second.isalpha():
-        order = "mdy" if first.isalpha() else "dmy"
-    elif mark.strip() not in ("-", "/", ".", "年"):
-        return None
-    if third is None:  # a month of a year: 2024-01, 01/2024, Jan 2024 or Jan-24
-        year, month, day = (
-            (first, second, "1") if len(first) == 4 and first.isdecimal() else (second, first, "1")
-        )
-        if mark == "." or not (re.fullmatch(r"(19|20)\d\d", year) or (month.isalpha() and mark == "-")):
+        dotted = sum(bool(re.fullmatch(r"\d\d?\.\d\d\.\d\d", word)) for word in words) > MAJORITY * len(words)
+        orders = [*ORDERS, DOTTED_CLOCK] if dotted else ORDERS
+        if not any(
+            parse_date(word[:100], order) for word in words[:: 1 + len(words) // 10] for order in orders
+        ):
             return None
-    else:
-        parts = dict(
-            zip("ymd" if re.fullmatch(r"\d{4}", first) else order, (first, second, third), strict=True)
+        order, read = next(iter(_likeliest(words, orders, column.first_year).items()))
+        clocks, days = (
+            sum(cells[w] for w, m in zip(words, read, strict=True) if m and m.clock == each)
+            for each in (True, False)
         )
-        year, month, day = (parts.get(key, "") for key in "ymd")
-    with suppress(ValueError, OverflowError):
-        if len(year) in (2, 4) and len(day) <= 2:
-            century = 0 if len(year) == 4 else 1900 if int(year) > 68 else 2000  # as POSIX has it
-            return date(century + int(year), _MONTHS.get(month) or int(month), int(day)).toordinal() - _EPOCH
-    return None
+        # A date that only another order can read shows a mixture, which reading names.
+        unread = [word for word, moment in zip(words, read, strict=True) if not moment]
+        days += sum(cells[word] for word in unread if any(parse_date(word[:100], other) for other in ORDERS))
+        if max(clocks, days) <= MAJORITY * sum(cells[word] for word in words):
+            return None
+        if clocks > days and _are_durations(words, unread):
+            return None
+        return replace(
+            column,
+            kind=Kind.DATE,
+            clock=clocks > days,
+            order=order if order == DOTTED_CLOCK else None,
+            zone=common_zone(filter(None, read)),
+            colons=common_colons(cells) if clocks > days else None,
+        )
+
+    def read(self, numbers: Floats, texts: Texts, lines: Lines) -> Floats:
+        if self.as_text:
+            return self._read_texts(texts, lines)
+        seconds = numbers / np.select(
+            [np.abs(numbers) >= 10 ** (p + 8) for p in (9, 6, 3)], [1e9, 1e6, 1e3], 1
+        )
+        if (markers := np.isin(seconds, self._markers(seconds))).any():
+            texts = texts.with_numbers(numbers, markers)
+        return np.fmax(np.where(markers, np.nan, seconds), self._read_texts(texts, lines))
+
+    def value(self, text: str) -> float | Stray:
+        return self._value(text, self._parse(text, self._orders[0]))
+
+    def conclude(self, profile: Profile) -> Column | str:
+        if self._doubt and len(self._orders) > 1:
+            raise DataError(str(self._doubt))
+        order = self._orders[0] if len(self._orders) == 1 else None
+        self.column = replace(self.column, order=order, offsets=tuple(self._offsets))
+        if self.column.span is None and (first_year := self._first_year(profile)) != self.column.first_year:
+            changed = any(not first_year <= year < first_year + 100 for year in self._short_years)
+            if changed:
+                return replace(self.column, first_year=first_year)
+            self.column = replace(self.column, first_year=first_year)
+        return super().conclude(profile)
+
+    def misread(self, column: Column) -> bool:
+        return (
+            self._doubt is not None or column.first_year != self.column.first_year or super().misread(column)
+        )
+
+    def real_span(self, profile: Profile) -> tuple[float, float]:
+        """Without the placeholders that stand alone, which are counted as strays from here on."""
+        span = super().real_span(profile)
+        if self.column.clock or not any(map(is_placeholder, span)):
+            return span
+        placeholders, low, high = Counter[float](), math.inf, -math.inf
+        for values in profile.blocks():
+            ends = [each for each in np.unique(values // 86_400 * 86_400).tolist() if is_placeholder(each)]
+            suspect = np.isin(values // 86_400 * 86_400, ends)
+            placeholders.update(values[suspect].tolist())
+            low, high = values[~suspect].min(initial=low), values[~suspect].max(initial=high)
+        if low > high:
+            return span
+        others = replace(self.column, span=(float(low), float(high)))
+        real = [low, high, *(each for each in placeholders if not is_marker(each, others))]
+        return float(min(real)), float(max(real))
+
+    def _read_texts(self, texts: Texts, lines: Lines) -> Floats:
+        if (seconds := self._read_iso(texts.distinct)) is not None:
+            return texts.spread(seconds)
+        cells = ["" if self._is_blank(text) else tidy(text) for text in texts.distinct]
+        ordered = not self.column.clock and any(_BY_ORDER.search(cell[:100]) for cell in cells)
+        readings = _likeliest(cells, self._orders if ordered else self._orders[:1], self.column.first_year)
+        self._orders = list(readings) if ordered else self._orders
+        moments, *others = readings.values()
+        if differing := [i for other in others for i, moment in enumerate(moments) if moment != other[i]]:
+            row = int(np.isin(texts.codes, differing).argmax())
+            choice = " or ".join(f"--date-order {order}" for order in self._orders)
+            stray = Stray("unit", f"does not show which part is the day; give {choice}")
+            self._doubt = self._doubt or self.misfit(Met(int(lines[row]), cells[texts.codes[row]], stray))
+            if not self.learning:  # or else a later row may yet show it
+                raise self._doubt
+        values = [
+            self._value(cell, moment) if cell else math.nan
+            for cell, moment in zip(cells, moments, strict=True)
+        ]
+        return self.settled(values, texts, lines)
+
+    def _read_iso(self, cells: list[str]) -> Floats | None:
+        """Many times as fast, for the way that programs write dates. None if any cell needs a closer look."""
+        lines = "\n".join([*cells, ""])
+        if self._source_zone and self._source_zone == self.column.zone:
+            lines = _OFFSET.sub(r"\1\n", lines)
+        if self.column.clock or lines.count("\n") != len(cells) or not _ISO.fullmatch(lines):
+            return None
+        with suppress(ValueError):
+            seconds = (np.array(lines.split("\n")[:-1], "M8[us]") - np.datetime64(0, "s")) / np.timedelta64(
+                1, "s"
+            )
+            return None if self._markers(seconds) else seconds
+        return None
+
+    def _markers(self, seconds: Floats) -> list[float]:
+        low, high = self.column.span or (-math.inf, math.inf)
+        far = seconds[(seconds < low - YEAR) | (seconds > high + YEAR)]
+        return [each for each in np.unique(far).tolist() if is_marker(each, self.column)]
+
+    def _parse(self, text: str, order: str) -> Moment | None:
+        return parse_date(text, order, self.column.first_year) if len(text) <= 100 else None
+
+    def _value(self, text: str, moment: Moment | None) -> float | Stray:
+        column = self.column
+        if column.unit == UNIX_TIME and (count := self.table.number(text)) is not None:
+            moment = Moment(from_unix_time(count))
+        if not moment or moment.clock != column.clock:
+            if not column.clock and any(self._parse(text, order) for order in ORDERS) and not moment:
+                return Stray("unit", f"is not a date in the order {self._orders[0]}, which --date-order sets")
+            return Stray("word", "is not a time of day" if column.clock else "is not a date")
+        if (
+            column.clock
+            and is_only_colons(text)
+            and (doubt := colon_doubt(text, moment.seconds, column, self.learning))
+        ):
+            return doubt
+        self._learn_from(moment)
+        return read_moment(moment, self.column, self._source_zone)
+
+    def _learn_from(self, moment: Moment) -> None:
+        column = self.column
+        if moment.short_year:
+            self._short_years.add(1970 + int((moment.seconds + 86_400) // YEAR))
+        if self.learning and moment.offset is not None and not column.zone:
+            self._offsets[moment.offset] = None
+        if moment.zone and moment.offset is None and not (column.zone or self._offsets or column.legacy):
+            self.column = replace(
+                column, zone=moment.zone
+            )  # a column that had none takes the first, but no second
+
+    def _first_year(self, profile: Profile) -> int:
+        """Of the hundred years that suit the column best, for years of two digits."""
+        today, name = date.today().year, self.column.name
+        if self.column.clock or profile.blanks == profile.rows:
+            return self.column.first_year
+        if _BIRTH.search(name):
+            return today - 99
+        if not (years := sorted(self._short_years)):
+            low, high = (1970 + int(end // YEAR) for end in self.real_span(profile))
+        else:  # they run on from the end of their longest gap, and lie mostly in the past
+            gap, low = max(
+                ((after - before - 1) % 100 + 1, after)
+                for before, after in zip([years[-1], *years], years, strict=False)
+            )
+            latest_middle = today + (50 if _DUE.search(name) else 12)
+            low += (latest_middle - low - (100 - gap) // 2) // 100 * 100
+            high = low + 100 - gap
+        if low >= 1969 and high < 2069:
+            return 1969
+        return min(max(low - max(0, 99 - high + low) // 2, 1), 9900)
+
+    def _is_blank(self, text: str) -> bool:
+        nothing = math.isnan(IMPLIED.get(text.strip().lower(), 0)) or text.startswith("0000-00-00")
+        return nothing or is_missing(text, self.table.missing)
 
 
-def _likeliest(cells: Sequence[str], orders: Sequence[Order]) -> dict[Order, list[Moment | None]]:
+def _likeliest(
+    cells: Sequence[str], orders: Sequence[Order], first_year: int
+) -> dict[Order, list[Moment | None]]:
     """The cells in each of the orders that read the most of them."""
-    readings = {order: [parse_date(cell, order) if cell else None for cell in cells] for order in orders}
+    readings = {
+        order: [parse_date(cell, order, first_year) if 0 < len(cell) <= 100 else None for cell in cells]
+        for order in orders
+    }
     fewest = min(moments.count(None) for moments in readings.values())
     readings = {order: moments for order, moments in readings.items() if moments.count(None) == fewest}
     # 31/01/24 could also be in 2031, but then a month of dates would be strewn over thirty years.
@@ -107,114 +251,9 @@ def _likeliest(cells: Sequence[str], orders: Sequence[Order]) -> dict[Order, lis
     return readings
 
 
-class Calendar(Derived, frozen=True):
-    """Of a time in seconds since 1970. Months and days count from 1, and weekdays from Monday's 0."""
-
-    name: Part
-
-    def of(self, block: Block, schema: Schema) -> Floats:
-        seconds = block.inputs[:, self.source].astype(float)
-        days = np.floor(seconds / DAY)
-        if self.name == "hour":
-            return (seconds - days * DAY) / 3600
-        if self.name == "weekday":
-            return (days + 3) % 7
-        dates = np.nan_to_num(days).clip(-1e9, 1e9).astype("M8[D]")
-        if self.name == "month":
-            counted = dates.astype("M8[M]").astype(np.int64) % 12
-        else:
-            counted = (dates - dates.astype("M8[M]" if self.name == "day" else "M8[Y]")).astype(np.int64)
-        return np.where(np.isnan(days), np.nan, counted + 1.0)
-
-
-class Date(Reader):
-    def __init__(self, column: Column, table: Table, position: int, *, learning: bool = False) -> None:
-        super().__init__(column, table, position, learning=learning)
-        order = column.order if column.clock else cast(Order, table.reading.date_order) or column.order
-        self._orders = [order] if order else list(ORDERS)  # those that the cells so far allow
-        self._offsets = dict.fromkeys(column.offsets)
-        self._doubt: Misfit | None = None
-
-    @staticmethod
-    def recognise(column: Column, cells: Counter[str], table: Table) -> Column | None:
-        words = [cell for cell in cells if cell.lower() not in IMPLIED and len(cell) < 100][:500]
-        if not words or 2 * sum(table.number(word) is not None for word in words) > len(words):
-            return None
-        orders = (
-            [*ORDERS, DOTTED_CLOCK] if all(re.fullmatch(r"\d\d?\.\d\d\.\d\d", w) for w in words) else ORDERS
-        )
-        if not any(parse_date(word, order) for word in words[:10] for order in orders):
-            return None
-        order, moments = next(iter(_likeliest(words, orders).items()))
-        strays = [word for word, moment in zip(words, moments, strict=True) if not moment]
-        if 5 * sum(cells[word] for word in strays) >= sum(cells[word] for word in words):
-            return None
-        clock = all(moment.clock for moment in moments if moment)
-        if clock and any(re.match(r"-?\d+(:\d\d| days?)", word) for word in strays):
-            return None  # durations, of which some are longer than a day
-        return replace(column, kind=Kind.DATE, clock=clock, order=order if order == DOTTED_CLOCK else None)
-
-    @staticmethod
-    def derive(sources: list[int], evidence: Evidence) -> Iterator[list[Calendar]]:
-        for j in sources:
-            # A month that was met once or never says nothing of its return.
-            brief = evidence.input_extent.highest[j] - evidence.input_extent.lowest[j] < TWO_YEARS
-            for name in () if evidence.schema.inputs[j].clock else get_args(Part):
-                values = (part := Calendar(j, name)).of(evidence.sample, evidence.schema)
-                if np.fmin.reduce(values) < np.fmax.reduce(values) and not (name == "month" and brief):
-                    yield [part]
-
-    def read(self, numbers: Floats, texts: Texts, lines: Lines) -> Floats:
-        if not self.column.clock and _ISO.fullmatch("\n".join([*texts.distinct, ""])):
-            with suppress(ValueError):  # many times as fast, for the way that programs write dates
-                return texts.spread(
-                    (np.array(texts.distinct, "M8[us]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-                )
-        cells = ["" if self._is_blank(text) else tidy(text)[:100] for text in texts.distinct]
-        ordered = not self.column.clock and any(map(_BY_ORDER.search, cells))
-        readings = _likeliest(cells, self._orders if ordered else self._orders[:1])
-        self._orders = list(readings) if ordered else self._orders
-        moments, *others = readings.values()
-        strays = [i for i, m in enumerate(moments) if cells[i] and (not m or m.clock != self.column.clock)]
-        if strays:
-            what = "a time of day" if self.column.clock else "a date"
-            how = (
-                f" in the order {self._orders[0]}, which --date-order sets"
-                if _BY_ORDER.search(cells[strays[0]])
-                else ""
-            )
-            raise self.misfit(
-                texts, lines, strays, f"is not {what}{how}; correct it, or list it in --missing"
-            )
-        if differing := [i for other in others for i, moment in enumerate(moments) if moment != other[i]]:
-            choice = " or ".join(f"--date-order {order}" for order in self._orders)
-            fault = f"does not show which part is the day; give {choice}"
-            self._doubt = self._doubt or self.misfit(texts, lines, differing, fault)
-            if not self.learning:  # or else a later row may yet show it
-                raise self._doubt
-        return texts.spread(self._on_wall_clock(moment) if moment else math.nan for moment in moments)
-
-    def conclude(self, profile: Profile) -> Column | str:
-        if self._doubt and len(self._orders) > 1:
-            raise DataError(str(self._doubt))
-        if isinstance(column := super().conclude(profile), str):
-            return column
-        return replace(
-            column, order=self._orders[0] if len(self._orders) == 1 else None, offsets=tuple(self._offsets)
-        )
-
-    def misread(self, column: Column) -> bool:
-        return self._doubt is not None
-
-    def _is_blank(self, text: str) -> bool:
-        nothing = math.isnan(IMPLIED.get(text.strip().lower(), 0)) or text.startswith("0000-00-00")
-        return nothing or is_missing(text, self.table.missing)
-
-    def _on_wall_clock(self, moment: Moment) -> float:
-        """A time in a zone that training did not have is moved to training's first."""
-        if self.learning and moment.offset is not None:
-            self._offsets[moment.offset] = None
-        if moment.offset is None or not self._offsets or moment.offset in self._offsets:
-            return moment.seconds
-        seconds = moment.seconds + 60 * (next(iter(self._offsets)) - moment.offset)
-        return seconds % 86_400 if moment.clock else seconds
+def _are_durations(cells: list[str], unread: list[str]) -> bool:
+    """Of cells that are mostly times of day: whether some are longer than a day, or are minutes and seconds."""
+    return (
+        any(":" in cell and parse_duration(cell) is not None for cell in unread)
+        or duration_unit(cells) == MINUTES
+    )

@@ -9,18 +9,9 @@ import numpy as np
 from deltarule.data.kinds.derived import Derived, Evidence
 from deltarule.data.schema import Column, Floats
 from deltarule.data.survey import Profile
-from deltarule.errors import DataError
-from deltarule.io.cells import shown, spelt
 from deltarule.io.table import Batch, Lines, Table, Texts
 
 FEW = 20  # different values; this many are plausibly categories, however they are spelt
-
-
-class Misfit(DataError):
-    """A cell is not of its column's kind. In training, the cells round it may show another kind."""
-
-    line: int
-    columns: list[tuple["Reader", Counter[str], "Misfit"]]  # each with a misfit in the batch, and its cells
 
 
 class Reader:
@@ -31,6 +22,7 @@ class Reader:
     def __init__(self, column: Column, table: Table, position: int, *, learning: bool = False) -> None:
         """While learning, the column is a first guess, which `conclude` completes."""
         self.column, self.table, self.position, self.learning = column, table, position, learning
+        self.strict = table.only_numbers  # a stray cell is an error even in training, as it is in a target
 
     @staticmethod
     def recognise(column: Column, cells: Counter[str], table: Table) -> Column | None:
@@ -69,13 +61,9 @@ class Reader:
     def warnings(self) -> list[str]:
         return []
 
-    def misfit(self, texts: Texts, lines: Lines, indices: Sequence[int], fault: str) -> Misfit:
-        """For the first row that has one of these texts."""
-        row = np.isin(texts.codes, indices).argmax()
-        cell = shown(texts.distinct[texts.codes[row]].strip())
-        error = Misfit(f"{self.table.place(lines[row], self.position)}: {cell} {fault}")
-        error.line = int(lines[row])
-        return error
+    def losses(self) -> list[str]:
+        """Those of the warnings that tell of cells which were not used."""
+        return []
 
 
 class Absent(Reader):
@@ -96,16 +84,8 @@ def raw_numbers(readers: Sequence[Reader], batch: Batch, start: int) -> Floats:
     """From the batch's columns from `start` on. The batch is not changed, but may share the result."""
     raw = batch.numbers[:, start : start + len(readers)]
     busy = [at for at, reader in enumerate(readers) if start + at in batch.texts or reader.changes_numbers]
-    raw, misfits = raw.astype(float) if busy else raw, []
+    raw = raw.astype(float) if busy else raw
     for at in busy:
-        texts = batch.texts.get(start + at) or Texts([], np.full(len(raw), -1))
-        try:
-            raw[:, at] = readers[at].read(raw[:, at], texts, batch.lines)
-        except Misfit as misfit:
-            cells = np.where(texts.codes < 0, raw[:, at], texts.spread(texts.distinct, ""))
-            misfits.append((readers[at], Counter(map(spelt, cells)), misfit))
-    if misfits:
-        misfits.sort(key=lambda found: found[2].line)
-        misfits[0][2].columns = misfits
-        raise misfits[0][2]
+        texts = batch.texts.get(start + at) or Texts.none(len(raw))
+        raw[:, at] = readers[at].read(raw[:, at], texts, batch.lines)
     return raw

@@ -1,7 +1,9 @@
 """Free text. Its raw number is its length, and the text itself goes beside that."""
 
 import math
+import unicodedata
 from collections.abc import Collection, Iterator
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -46,7 +48,9 @@ class Text(Reader):
 
     def stripped(self, texts: Texts) -> list[str]:
         short = max(map(len, self.table.missing))
-        bare = (text.strip() for text in texts.distinct)
+        # One accent can be stored in two ways, which give different n-grams.
+        composed = str if self.column.legacy else partial(unicodedata.normalize, "NFC")
+        bare = (composed(text.strip()) for text in texts.distinct)
         return ["" if len(text) <= short and is_missing(text, self.table.missing) else text for text in bare]
 
     def each_row(self, texts: Texts) -> NDArray[np.object_]:

@@ -4,7 +4,8 @@ import re
 from itertools import islice
 
 from deltarule.errors import DataError
-from deltarule.io.cells import CURRENCY, parse_number, shown
+from deltarule.io.cells import parse_number, shown
+from deltarule.io.quantity import CURRENCY
 from deltarule.io.text.dialect import SPACE
 
 

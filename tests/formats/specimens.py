@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from deltarule.api.model import Model
+from deltarule.data.kinds.calendar import Calendar
 from deltarule.data.kinds.category_effects import Lookup
-from deltarule.data.kinds.date import Calendar
 from deltarule.data.schema import OTHER, Column, Schema
 from deltarule.engine.activations import ACTIVATIONS
 from deltarule.engine.losses import OUTPUTS

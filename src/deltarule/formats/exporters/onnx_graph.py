@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
+from deltarule.data.kinds.calendar import Calendar
 from deltarule.data.kinds.category_effects import Lookup
-from deltarule.data.kinds.date import Calendar
 from deltarule.data.schema import DAY, OTHER, Column
 from deltarule.formats.exporters.common import Names, blank_spellings, description
 from deltarule.io.cells import missing_numbers, parse_number

@@ -8,8 +8,8 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from deltarule.data.kinds.calendar import Calendar, Part
 from deltarule.data.kinds.category_effects import Lookup
-from deltarule.data.kinds.date import Calendar, Part
 from deltarule.errors import ModelError
 from deltarule.io.cells import missing_numbers
 from deltarule.model.arithmetic.functions import FUNCTIONS, functions_of
@@ -31,6 +31,7 @@ class Program:
     tables: dict[str, Table]  # by their names in C; none is empty
     pieces: frozenset[str]  # the parts of the template that this model needs
     work: int  # units that are held at once
+    inputs: int
     outputs: int
 
 
@@ -114,7 +115,8 @@ def program_of(model: Trained) -> Program:
     pieces = {precision, *functions, *tables, *(name for name, needed in present.items() if needed)}
     if precision != "int8":
         pieces |= {f"blocks of {size}" for n in networks for units in n.sizes[1:] for size in _blocks(units)}
-    return Program(precision, outer, real, index, tables, frozenset(pieces), work, model.head.width)
+    ends = len(model.inputs), model.head.width
+    return Program(precision, outer, real, index, tables, frozenset(pieces), work, *ends)
 
 
 def features_of(model: Trained) -> Features:

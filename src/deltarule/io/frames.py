@@ -7,12 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.errors import DataError
-from deltarule.io.cells import spelt
 from deltarule.io.polars_frames import PolarsTable
-from deltarule.io.table import FIRST_ROWS, Batch, Declared, Floats, Table, Texts, row_slices, typed_cells
+from deltarule.io.table import FIRST_ROWS, Batch, Declared, Floats, Table, Texts, row_slices
+from deltarule.io.typed import NUMBERS, TIMES, array_cells, declared_by, zone_name, zone_of
 from deltarule.settings.reading import Reading
-
-_NUMBERS: dict[str, Declared] = {"f": "float", "i": "integer", "u": "integer"}  # by NumPy's kind
 
 
 def open_in_memory(source: Any, label: str, reading: Reading, *, one_row: bool = False) -> Table:
@@ -28,26 +26,15 @@ def open_in_memory(source: Any, label: str, reading: Reading, *, one_row: bool =
     return ArrayTable(source, label.format("array"), reading, one_row=one_row)
 
 
-def _texts(values: NDArray[Any]) -> Texts:
-    """Typed values as a file would hold them."""
-    if values.dtype.kind == "O":
-        return Texts.of(map(spelt, values.tolist()))
-    distinct, codes = np.unique(values, return_inverse=True)
-    if values.dtype.kind == "M":
-        return Texts([text.removeprefix("NaT") for text in np.datetime_as_string(distinct).tolist()], codes)
-    return Texts(
-        list(map(spelt, distinct.astype("m8[us]").tolist() if values.dtype.kind == "m" else distinct)), codes
-    )
+def _as_objects(array: NDArray[Any]) -> NDArray[Any]:
+    """NumPy's own conversion would turn times in nanoseconds into integers."""
+    if array.dtype.kind in TIMES:
+        return np.fromiter(array.flat, object, array.size).reshape(array.shape)
+    return array.astype(object)
 
 
-def _cells(values: NDArray[Any], *, as_text: bool) -> tuple[Floats | None, Texts]:
-    return (
-        typed_cells(values.tolist(), as_text=as_text) if values.dtype.kind == "O" else (None, _texts(values))
-    )
-
-
-def _only_text(values: NDArray[Any]) -> bool:
-    return all(isinstance(value, str) or not spelt(value) for value in values[:FIRST_ROWS])
+def _unmasked(array: NDArray[Any], mask: NDArray[np.bool_]) -> NDArray[Any]:
+    return np.where(mask, np.nan, array if array.dtype.kind in NUMBERS else _as_objects(array))
 
 
 class ArrayTable(Table):
@@ -60,13 +47,15 @@ class ArrayTable(Table):
                 array = np.array(source, object)  # keeps the numbers among the text as they are
         except (ValueError, TypeError):
             raise DataError(f"{label} has rows of different lengths") from None
-        if isinstance(source, np.ndarray) and hasattr(source, "mask"):
-            array = np.where(
-                source.mask, np.nan, array if array.dtype.kind in _NUMBERS else array.astype(object)
-            )
+        mask = getattr(source, "mask", None) if isinstance(source, np.ndarray) else None
         names = array.dtype.names
+        if names and any(array.dtype[name].shape for name in names):
+            raise DataError(f"{label} has a field that holds arrays; give each column a field of its own")
         if names:
-            array = np.array(array.tolist(), object).reshape(-1, len(names))
+            fields = (array[name] if mask is None else _unmasked(array[name], mask[name]) for name in names)
+            array = np.column_stack([_as_objects(field).ravel() for field in fields])
+        elif mask is not None:
+            array = _unmasked(array, mask)
         if array.ndim == 1:
             array = array[None, :] if one_row else array[:, None]
         if array.ndim != 2:
@@ -77,17 +66,20 @@ class ArrayTable(Table):
             raise DataError(f"{label} holds complex numbers")
         super().__init__(label, array.shape[1], names, reading)
         self._array = array
-        self._numeric = array.dtype.kind in _NUMBERS or (array.dtype.kind == "b" and self.width > 1)
+        self.only_numbers = array.dtype.kind in NUMBERS or (array.dtype.kind == "b" and self.width > 1)
 
     def declared(self, column: int) -> Declared:
-        if self._numeric:
-            return _NUMBERS.get(self._array.dtype.kind, "integer")
-        return "text" if _only_text(self._array[:, column]) else None
+        if self.only_numbers:
+            return NUMBERS.get(self._array.dtype.kind, "integer")
+        return TIMES.get(self._array.dtype.kind) or declared_by(self._array[:FIRST_ROWS, column])
+
+    def zone(self, column: int) -> str | None:
+        return zone_of(self._array[:FIRST_ROWS, column])
 
     def first_texts(self, column: int) -> list[str]:
-        if self._numeric:
+        if self.only_numbers:
             return []
-        texts = _texts(self._array[:FIRST_ROWS, column])
+        _, texts = array_cells(self._array[:FIRST_ROWS, column], as_text=True)
         return list(texts.spread(texts.distinct, ""))
 
     def floats(self) -> Floats | None:
@@ -97,9 +89,9 @@ class ArrayTable(Table):
     def parse(self, columns: Sequence[int], as_text: set[int]) -> Iterator[Batch]:
         for span, lines in row_slices(*self._array.shape):
             rows = self._array[span]
-            if self._numeric:
+            if self.only_numbers:
                 numbers = rows if list(columns) == list(range(self.width)) else rows[:, columns]
-                texts = {at: _texts(numbers[:, at]) for at in as_text}
+                texts = {at: array_cells(numbers[:, at], as_text=True)[1] for at in as_text}
                 yield Batch(
                     numbers if numbers.dtype == np.float32 else numbers.astype(float, copy=False),
                     texts,
@@ -107,7 +99,7 @@ class ArrayTable(Table):
                 )
             else:
                 yield Batch.of(
-                    (_cells(rows[:, j], as_text=at in as_text) for at, j in enumerate(columns)), lines
+                    (array_cells(rows[:, j], as_text=at in as_text) for at, j in enumerate(columns)), lines
                 )
 
 
@@ -125,19 +117,26 @@ class PandasTable(Table):
     def declared(self, column: int) -> Declared:
         dtype = self._types[column]
         if dtype.name == "category":
-            return "category" if _only_text(dtype.categories) else "coded category"
-        if dtype.kind in _NUMBERS:
-            return _NUMBERS[dtype.kind]
-        return "text" if _only_text(self._frame.iloc[:FIRST_ROWS, column].tolist()) else None
+            return "category" if declared_by(dtype.categories[:FIRST_ROWS]) == "text" else "coded category"
+        if dtype.name.startswith("dictionary"):  # Arrow's categories
+            return "category" if declared_by(self._first_values(column)) == "text" else "coded category"
+        if dtype.name.startswith("period"):
+            return None if dtype.name.startswith(("period[Y", "period[A")) else "date"  # a year is a number
+        return NUMBERS.get(dtype.kind) or TIMES.get(dtype.kind) or declared_by(self._first_values(column))
+
+    def zone(self, column: int) -> str | None:
+        if zone := getattr(self._types[column], "tz", None):
+            return zone_name(zone)
+        return zone_of(self._first_values(column))
 
     def first_texts(self, column: int) -> list[str]:
-        if self._types[column].kind in _NUMBERS:
+        if self._types[column].kind in NUMBERS:
             return []
         _, texts = self._cells(self._frame.iloc[:FIRST_ROWS], column, as_text=True)
         return list(texts.spread(texts.distinct, ""))
 
     def parse(self, columns: Sequence[int], as_text: set[int]) -> Iterator[Batch]:
-        plain = [at for at, j in enumerate(columns) if self._types[j].kind in _NUMBERS and at not in as_text]
+        plain = [at for at, j in enumerate(columns) if self._types[j].kind in NUMBERS and at not in as_text]
         others = sorted(set(range(len(columns))) - set(plain))
         for span, lines in row_slices(*self._frame.shape):
             rows = self._frame.iloc[span]
@@ -148,11 +147,19 @@ class PandasTable(Table):
                 numbers[:, at], texts[at] = self._cells(rows, columns[at], as_text=at in as_text)
             yield Batch(numbers, texts, lines)
 
+    def _first_values(self, column: int) -> list[Any]:
+        """Those that are not missing."""
+        values = self._frame.iloc[:, column]
+        first = values.iloc[:FIRST_ROWS].dropna()
+        return list(first if len(first) else values.dropna().iloc[:FIRST_ROWS])
+
     def _cells(self, rows: Any, column: int, *, as_text: bool) -> tuple[Floats | float, Texts]:
         try:
             codes, distinct = rows.iloc[:, column].factorize()
         except TypeError as error:  # lists and the like cannot be told apart
             raise DataError(f"{self.label}: column {column + 1} holds an {error}; --ignore it") from None
-        numbers, texts = _cells(distinct.to_numpy(), as_text=as_text)
+        if distinct.dtype.name.startswith("period[W"):  # which prints as its first and last days
+            distinct = distinct.to_timestamp()
+        numbers, texts = array_cells(distinct.to_numpy(), as_text=as_text)
         texts = Texts(texts.distinct, np.append(texts.codes, -1)[codes])
         return np.nan if numbers is None else np.append(numbers, np.nan)[codes], texts

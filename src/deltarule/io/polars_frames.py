@@ -83,7 +83,16 @@ class PolarsTable(Table):
         dtype = self._types[column]
         if dtype.is_numeric():
             return "integer" if dtype.is_integer() else "float"
-        return "category" if dtype in (pl.Categorical, pl.Enum) else "text" if dtype == pl.String else None
+        if dtype.is_temporal():
+            return "duration" if dtype == pl.Duration else "date"
+        if dtype in (pl.Categorical, pl.Enum):
+            return "category"
+        return "text" if dtype == pl.String else None
+
+    def zone(self, column: int) -> str | None:
+        name: str | None = getattr(self._types[column], "time_zone", None)
+        # Polars turns an offset such as +01:00 into Etc/GMT-1.
+        return None if not name or name.startswith(("+", "-", "Etc/GMT+", "Etc/GMT-")) else name
 
     def first_texts(self, column: int) -> list[str]:
         if self._types[column].is_numeric():

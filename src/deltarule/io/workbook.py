@@ -13,10 +13,11 @@ from python_calamine import CalamineError, CalamineWorkbook, PasswordError, Shee
 from deltarule.errors import DataError
 from deltarule.io import sheet_xml
 from deltarule.io.cells import shown, spelt
-from deltarule.io.table import FIRST_ROWS, Batch, Hints, Table, row_slices, typed_cells
+from deltarule.io.table import FIRST_ROWS, Batch, Declared, Hints, Table, row_slices, typed_cells
 from deltarule.io.text.decimal_mark import find_decimal
 from deltarule.io.text.dialect import Dialect, Record, is_comment
 from deltarule.io.text.layout import find_table, first_texts
+from deltarule.io.typed import declared_by
 from deltarule.settings.reading import Reading
 from deltarule.settings.wording import counted
 
@@ -56,6 +57,9 @@ class SheetTable(Table):
             self.skipped.append(
                 f"{counted(empty, 'empty row or comment', 'empty rows or comments')} left out"
             )
+
+    def declared(self, column: int) -> Declared:
+        return declared_by(row[column] for row in self._rows[:FIRST_ROWS])
 
     def first_texts(self, column: int) -> list[str]:
         return first_texts(self._layout, column)

@@ -28,6 +28,7 @@ def _bare(chunk: Chunk) -> Chunk:
 
 class PatternTable(Table):
     unit = "line"
+    only_numbers = True
 
     def __init__(self, source: Text, layout: Layout, reading: Reading, hints: Hints) -> None:
         source.skip_to(layout.rows[0].line)

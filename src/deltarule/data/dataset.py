@@ -14,8 +14,8 @@ from deltarule.data.gather import Gathered, Groups, Weights
 from deltarule.data.inference.guesses import Inference, ReadAgain
 from deltarule.data.kind import Kind
 from deltarule.data.kinds.category import Category, Extending
+from deltarule.data.kinds.ordered import Misfit
 from deltarule.data.kinds.reader import Reader
-from deltarule.data.kinds.strays import Misfit
 from deltarule.data.matching import hints_of, readers_for
 from deltarule.data.remarks import at_most, likely_markers
 from deltarule.data.sampling import sample_spans

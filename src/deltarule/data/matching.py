@@ -9,8 +9,8 @@ import numpy as np
 from deltarule.data.columns import Finder, match_schema
 from deltarule.data.kinds import reader_of
 from deltarule.data.kinds.category import Category
+from deltarule.data.kinds.ordered import Ordered
 from deltarule.data.kinds.reader import Absent, Reader, raw_numbers, wanted
-from deltarule.data.kinds.strays import Ordered
 from deltarule.data.kinds.text import Text
 from deltarule.data.remarks import at_most
 from deltarule.data.schema import Block, Column, Floats, Schema

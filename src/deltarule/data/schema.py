@@ -14,11 +14,12 @@ from deltarule.settings.reading import Reading
 Floats = NDArray[np.floating[Any]]
 Label = str | int | float | bool
 Order = Literal["dmy", "mdy", "ymd", "hms"]  # the last where 18.30.00 is a time
-# A stray cell is a "word" that is no value at all, or a value in another "unit" or notation than its column's.
+# A stray cell is a "word" that is no value at all, or a value in another "unit" than its column's.
 Fault = Literal["word", "unit"]
 
 OTHER = -1.0  # the code of a category or class that the schema does not list
 DAY = 86_400  # seconds
+FIRST_YEAR = 1969  # that two digits may mean, as POSIX has it
 DURATION, MINUTES = "h:mm:ss", "m:ss"  # the units of durations, whose raw number is their seconds
 UNIX_TIME = "unix"  # the unit of dates that are written as a count from 1970
 
@@ -46,7 +47,7 @@ class Column:
     offsets: tuple[int, ...] = ()  # that the dates had, in minutes east of UTC
     clock: bool = False  # a time of day alone, in seconds since midnight
     zone: str | None = None  # that the dates are in: an IANA name, "UTC", or an abbreviation such as "EST"
-    first_year: int = 1969  # of the hundred that a year of two digits may mean
+    first_year: int = FIRST_YEAR  # of the hundred that a year of two digits may mean
     colons: int | None = None  # in each time, if all had as many: 1 for 59:49, and 2 for 1:00:50
     currency: str | None = None
     multipliers: bool = False  # 1.2M is 1,200,000
@@ -70,6 +71,10 @@ class Column:
     def stand_ins(self) -> list[float]:
         """The raw numbers of its `words`."""
         return [number for _, number in self.words]
+
+    def word_for(self, number: float) -> str | None:
+        """The one of an input's `words` that this raw number stands for."""
+        return next((word for word, stand_in in self.words if stand_in == number), None)
 
     @cached_property
     def codes(self) -> dict[str, int]:

@@ -31,7 +31,7 @@ from deltarule.model.trained import Trained
 from deltarule.model.trend import Term, Trend
 from deltarule.settings.training import METHODS, Plan, Training
 
-VERSION = 3
+VERSION = 4
 READABLE = 100_000  # weights in a matrix; a larger one is written as its bytes, which is many times quicker
 LARGEST = 8 * 2**30  # bytes; more than the most parameters take
 

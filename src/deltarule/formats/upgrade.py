@@ -18,7 +18,7 @@ NEGLIGIBLE = 0.1  # an output of that network which, at such a share, float32 wo
 
 def upgraded(text: bytes, version: int) -> bytes:
     file = msgspec.json.decode(text)
-    for step in (_from_1, _from_2)[version - 1 :]:
+    for step in (_from_1, _from_2, _from_3)[version - 1 :]:
         step(file)
     return msgspec.json.encode(file)
 
@@ -47,6 +47,12 @@ def _from_2(file: File) -> None:
     # 8-bit weights round the trend and cut it short, so only they can give the same predictions.
     if last["share"] == TREND_SHARE and len(last["weights"]) == 1 and device.get("precision") != "int8":
         _separate_trend(file)
+
+
+def _from_3(file: File) -> None:
+    """Its columns took any currency or zone."""
+    for column in file["columns"]["inputs"] + file["columns"]["targets"]:
+        column["legacy"] = True
 
 
 def _separate_trend(file: File) -> None:

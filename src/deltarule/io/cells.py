@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from deltarule.io.quantity import CURRENCY, parse_quantity, shifted
+from deltarule.io.quantity import parse_quantity, shifted
 
 _MISSING = frozenset(
     {"", "?", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "nat", "null", "\\n"}
@@ -18,7 +18,7 @@ _MISSING = frozenset(
 IMPLIED = {"true": 1.0, "false": 0.0} | dict.fromkeys(("none", "-", "--", "–", "—", "."), math.nan)
 
 _PRINTED_NAN = r"-?\d+[.,](nan|#[qs]nan|#ind)"
-_SIGNED = re.compile(rf"(?:{CURRENCY}|[\W\deEdD])++")  # digits and signs, with no word among them
+_WORD = re.compile(r"(?![A-Z]{1,2}\$)[^\W\deEdD]")  # a letter that is of no exponent or currency sign
 
 
 def missing_markers(more: Iterable[str] | None) -> frozenset[str]:
@@ -45,9 +45,7 @@ def parse_number(text: str, decimal: str = ".") -> float | None:
     try:
         value = float(text if decimal == "." else text.replace(".", "?").replace(",", "."))
     except ValueError:
-        quantity = (
-            _SIGNED.fullmatch(text) and parse_quantity(tidy(text), decimal) if len(text) <= 100 else None
-        )
+        quantity = None if len(text) > 100 or _WORD.search(text) else parse_quantity(tidy(text), decimal)
         if not quantity or quantity.bound or quantity.unit not in ("", "%"):
             return None
         return shifted(quantity.number, -2) if quantity.unit else quantity.number

@@ -28,7 +28,8 @@ _MONEY = rf"(?:{CURRENCY}|(?:{_CURRENCY_WORDS})(?![^\W\d]))"
 _MULTIPLIER = rf"(?i:({'|'.join(MULTIPLIERS)})(?:(?<=[a-z]{{3}})s)?)\.?"
 _LETTER = r"[^\W\d_]|[°‰/℃℉\u3380-\u33df]"  # the range has signs such as ㎡
 _QUANTITY = re.compile(
-    rf"(?P<bound>[<>]=?|[≤≥~≈])? ?(?P<opening>[-+(])? ?(?:(?P<before>{_MONEY})(?:(?<=[^\W\d])\.)? ?(?P<sign>[-+(])? ?)?"
+    rf"(?P<bound>[<>]=?|[≤≥~≈])? ?(?P<opening>[-+(])? ?"
+    rf"(?:(?P<before>{_MONEY})(?:(?<=[^\W\d])\.)? ?(?P<sign>[-+(])? ?)?"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.,]??(?:[eE][-+]?\d+|[dD][-+]\d+)?)(?:[.,]--?)?"  # 12.- is 12
     rf"(?: ?(?P<multiplier>{_MULTIPLIER})? ?(?P<after>{_MONEY})\.?)?"
     rf"(?: ?(?P<unit>%|[\"']|(?:{_LETTER})(?:{_LETTER}|[·^. -]){{0,15}}?\d??(?<! \d)))?(?P<closing>[-+)])?"

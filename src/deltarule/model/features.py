@@ -55,7 +55,7 @@ class Feature(NamedTuple):
             return f"{column.name} is unseen"
         if self.match:
             value = column.labels[int(self.centre)] if column.labels else f"{self.centre:.15g}"
-            return f"{column.name} = {value}"
+            return f"{column.name} = {column.word_for(self.centre) or value}"
         if self.scale == 0:
             return column.name if self.low == self.high else f"{column.name} is missing"
         if self.is_ramp:

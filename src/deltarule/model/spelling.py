@@ -24,7 +24,7 @@ def quoted(text: str) -> str:
 
 def is_plain(column: Column) -> bool:
     """Whether the raw numbers are written as they are."""
-    return column.kind.is_quantity and column.unit not in ("%", DURATION, MINUTES)
+    return column.kind.is_quantity and column.unit not in ("%", DURATION, MINUTES) and not column.words
 
 
 def brief(column: Column, value: float) -> str:
@@ -33,6 +33,8 @@ def brief(column: Column, value: float) -> str:
         return "(missing)"
     if column.labels:
         return str(column.labels[int(value)]) if value >= 0 else "(other)"
+    if word := column.word_for(value):
+        return word
     if (column.clock or column.unit in (DURATION, MINUTES)) and abs(value) < 1e15:
         minutes, seconds = divmod(round(abs(value), 3), 60)
         start = f"{minutes:.0f}" if column.unit == MINUTES else f"{minutes // 60:.0f}:{minutes % 60:02.0f}"

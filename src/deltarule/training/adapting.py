@@ -149,13 +149,14 @@ def _with_new_categories(
 
 def _grown(lookup: Lookup, data: Dataset) -> Lookup:
     """With NaN for each new category."""
+    j = lookup.source
     if lookup.keys:
-        keys = np.union1d(lookup.keys, recurring(data.sample.inputs[:, lookup.source]))
+        keys = np.union1d(lookup.keys, recurring(data.sample.inputs[:, j], data.schema.inputs[j]))
         values = np.full(len(keys), np.nan)
         values[np.searchsorted(keys, lookup.keys)] = lookup.values[:-2]
         lookup = msgspec.structs.replace(lookup, keys=tuple(keys.tolist()))
     else:
-        values = np.full(len(data.schema.inputs[lookup.source].labels or ()), np.nan)
+        values = np.full(len(data.schema.inputs[j].labels or ()), np.nan)
         values[: len(lookup.values) - 2] = lookup.values[:-2]
     return _with_values(lookup, np.append(values, lookup.values[-2:]))
 

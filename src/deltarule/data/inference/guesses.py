@@ -19,8 +19,8 @@ from deltarule.data.inference.targets import as_flag, number_classes, recognise_
 from deltarule.data.kind import Kind
 from deltarule.data.kinds import declared_kind, reader_of, recognise
 from deltarule.data.kinds.category import Category
+from deltarule.data.kinds.ordered import Misfit, Ordered
 from deltarule.data.kinds.reader import FEW, Reader
-from deltarule.data.kinds.strays import Misfit, Ordered
 from deltarule.data.schema import DURATION, MINUTES, Column, Floats, Schema
 from deltarule.data.survey import Profile
 from deltarule.errors import DataError, UsageError

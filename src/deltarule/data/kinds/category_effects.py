@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.data.kinds.derived import Derived, Evidence
-from deltarule.data.schema import Block, Floats, Schema
+from deltarule.data.schema import Block, Column, Floats, Schema
 from deltarule.data.store import spans_of
 
 FEW, SOME = 12, 100  # categories; a column with no more is never target-encoded, by auto and by other methods
@@ -67,7 +67,7 @@ def encode_identifiers(sources: list[int], evidence: Evidence) -> Iterator[list[
     found = []
     for j in sources[:MOST_TRIED] if evidence.thrifty else ():
         raw = evidence.sample.inputs[:, j]
-        if len(keys := recurring(raw)) > FEW:
+        if len(keys := recurring(raw, evidence.schema.inputs[j])) > FEW:
             lookup = blank_lookup(j, len(keys), tuple(keys.tolist()))
             found.append((_disorder(lookup.places(raw), evidence.sample_outputs), lookup))
     found.sort(key=lambda pair: -pair[0])
@@ -86,9 +86,9 @@ def units_each(sizes: Iterable[int]) -> int:
     return MOST_UNITS // max(1, sum(size > FEW for size in sizes))
 
 
-def recurring(raw: Floats) -> Floats:
+def recurring(raw: Floats, column: Column) -> Floats:
     """The values that have enough rows to be categories; none unless they are whole and fill most rows."""
-    if (raw % 1 > 0).any():
+    if not np.isin(raw[raw % 1 > 0], column.stand_ins).all():
         return np.zeros(0)
     values, counts = np.unique(raw[~np.isnan(raw)].astype(float), return_counts=True)
     common = counts >= FEWEST_ROWS

@@ -6,10 +6,11 @@ from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
-from deltarule.data.schema import DAY, Column, Order
+from deltarule.data.schema import DAY, FIRST_YEAR, Order
 
 DOTTED_CLOCK: Order = "hms"
 YEAR = 365.25 * DAY
+UNIX_POWERS = (9, 6, 3)  # of ten, that a count since 1970 may divide a second into
 
 _NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:n]: i + 1 for i, name in enumerate(_NAMES.split()) for n in (3, 4, 9)}
@@ -23,10 +24,7 @@ _FILLER = re.compile(
     r"\b(mon|tue|tues|wed|wednes|thu|thur|thurs|fri|sat|satur|sun)(day)?\b|(?<=\d)(st|nd|rd|th|t)\b|\b(of|at)\b"
 )
 _DAY = re.compile(r"(\d+|[a-z]+)([-/.年]|[-/., ]*)(\d+|[a-z]+)(?:(?:\2|[., 月]+)(\d+)日?)?")
-_EPOCH = date(1970, 1, 1).toordinal()
-# What databases and spreadsheets write for "no date", beside those of the far future.
-_NULL_DAYS = {(1, 1, 1), (1753, 1, 1), (1800, 1, 1), (1899, 12, 30), (1899, 12, 31), (1900, 1, 1)}
-_NULL_DAYS |= {(1901, 1, 1), (1904, 1, 1), (1970, 1, 1)}
+EPOCH = date(1970, 1, 1).toordinal()
 
 
 class Moment(NamedTuple):
@@ -37,8 +35,10 @@ class Moment(NamedTuple):
     short_year: bool = False  # of two digits
 
 
-def parse_date(text: str, order: str, first_year: int = 1969) -> Moment | None:
+def parse_date(text: str, order: str, first_year: int = FIRST_YEAR) -> Moment | None:
     """The order matters only where neither a month's name nor a leading year of four digits shows it."""
+    if len(text) > 100:
+        return None
     text = text.lower().replace(".", ":", 2) if order == DOTTED_CLOCK else text.lower()
     text = _COMPACT.sub(_with_separators, text)
     seconds, offset, zone = 0.0, None, None
@@ -64,23 +64,7 @@ def parse_date(text: str, order: str, first_year: int = 1969) -> Moment | None:
 
 def from_unix_time(count: float) -> float:
     """Seconds, from a count since 1970 of seconds or of their thousandths, millionths or billionths."""
-    return count / next((10**power for power in (9, 6, 3) if abs(count) >= 10 ** (power + 8)), 1)
-
-
-def is_placeholder(seconds: float) -> bool:
-    """Whether it is a day that programs write for "none" or "never", such as 1900-01-01 or 9999-12-31."""
-    if not 1 <= (ordinal := int(seconds // DAY) + _EPOCH) <= date.max.toordinal():
-        return False
-    year, month, day = date.fromordinal(ordinal).timetuple()[:3]
-    return (year, month, day) in _NULL_DAYS or (year >= 2099 and (month, day) in ((1, 1), (12, 31), (9, 9)))
-
-
-def is_marker(seconds: float, column: Column) -> bool:
-    """Whether it is such a day, and lies far from the column's real dates."""
-    if column.clock or not column.span:
-        return False
-    low, high = column.span
-    return max(low - seconds, seconds - high) > max(10 * YEAR, (high - low) / 4) and is_placeholder(seconds)
+    return count / next((10**power for power in UNIX_POWERS if abs(count) >= 10 ** (power + 8)), 1)
 
 
 def _with_separators(found: re.Match[str]) -> str:
@@ -116,5 +100,5 @@ def _days(text: str, order: str, first_year: int) -> tuple[int, bool] | None:
         if len(year) in (2, 4) and len(day) <= 2:
             full_year = int(year) if len(year) == 4 else first_year + (int(year) - first_year) % 100
             ordinal = date(full_year, _MONTHS.get(month) or int(month), int(day)).toordinal()
-            return ordinal - _EPOCH, len(year) == 2
+            return ordinal - EPOCH, len(year) == 2
     return None

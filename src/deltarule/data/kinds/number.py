@@ -6,17 +6,20 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from deltarule.data.kinds.category_effects import encode_identifiers
 from deltarule.data.kinds.doubts import Stray
 from deltarule.data.kinds.number_cells import OTHER_SCALES, quantity_in, read_bare, read_number
 from deltarule.data.kinds.number_notation import as_numbers
-from deltarule.data.kinds.strays import Ordered
+from deltarule.data.kinds.ordered import Ordered
+from deltarule.data.kinds.strays import Met
 from deltarule.data.schema import Column, Floats
 from deltarule.io.cells import IMPLIED, tidy
 from deltarule.io.table import Lines, Table, Texts
 
-_SEVERAL_NUMBERS = re.compile(r"[-+]?[\d.]+([ ,;|]++[-+]?[\d.]*+)++")
+_SEVERAL_NUMBERS = re.compile(r"[-+]?[\d.]++([ ,;|]++([-+]?[\d.]++|$))++")
+_UNSPLIT = Stray("word", "is not a number; put the same separator between all numbers")
 
 
 class Number(Ordered):
@@ -54,22 +57,20 @@ class Number(Ordered):
         column, decimal = self.column, self.table.decimal or "."
         value = read_number(text, column, decimal, self.learning)
         if isinstance(value, Stray):
-            unsplit = not self.table.names and value.fault == "word" and _SEVERAL_NUMBERS.fullmatch(text)
-            return (
-                Stray("unit", "is not a number; put the same separator between all numbers")
-                if unsplit
-                else value
-            )
+            unsplit = value.fault == "word" and not self.table.names and _SEVERAL_NUMBERS.fullmatch(text)
+            return _UNSPLIT if unsplit else value
         self._percent_signs |= "%" in text
-        if not (column.currency or column.legacy or column.unit in OTHER_SCALES):
-            quantity = (
-                quantity_in(text, column, decimal)
-                if not text[0].isdigit() or not text[-1].isdigit()
-                else None
-            )
-            if quantity and quantity.currency:  # a column that had none takes the first, but no second
+        # A column that had no currency takes the first, so that a second one is noticed.
+        bare = text[0].isdigit() and text[-1].isdigit()
+        if not (bare or column.currency or column.legacy or column.unit in OTHER_SCALES):
+            quantity = quantity_in(text, column, decimal)
+            if quantity and quantity.currency:
                 self.column = replace(column, currency=quantity.currency)
         return value
+
+    def tolerates(self, met: Met) -> bool:
+        """Numbers that were not split apart are a fault of the whole row."""
+        return met.stray != _UNSPLIT and super().tolerates(met)
 
     def nearest(self, cell: str) -> float | None:
         quantity = quantity_in(cell, self.column, self.table.decimal or ".")
@@ -88,8 +89,8 @@ class Number(Ordered):
         value = None if self.changes_numbers else self.value(tidy(text))
         return None if isinstance(value, Stray) else value
 
-    def _suspects(self, numbers: Floats) -> Floats:
+    def _suspects(self, numbers: Floats) -> NDArray[np.bool_]:
         """Which bare numbers need a closer look. One within the training range needs none."""
-        trusted = self.column.span and "unit" not in self.column.strays
-        low, high = self.column.span if trusted and self.column.span else (0, 0)
+        span = None if "unit" in self.column.strays else self.column.span
+        low, high = span or (0, 0)
         return (numbers < low) | (numbers > high)

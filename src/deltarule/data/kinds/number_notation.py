@@ -18,6 +18,7 @@ from deltarule.io.table import Table
 Quantities = dict[str, Quantity]  # by cell
 
 _MOST_UNITS = 3  # with more, the cells are codes such as 12A, and not measurements in mixed units
+_LETTERED = re.compile(r"\d+[A-Za-z]")
 _THOUSANDS = re.compile(r"\D*[1-9]\d{0,2}([.,])\d{3}(?![\d.,]*\d).*")  # if it is not decimals
 
 
@@ -41,7 +42,9 @@ def as_numbers(column: Column, cells: Counter[str], table: Table) -> Column | No
     readable = [*bare, *percents, *(usual if measured else ())]
 
     durations = [cell for cell in cells if cell not in bare and parse_duration(cell) is not None]
-    if _rows(durations, cells) > max(_rows(readable, cells), MAJORITY * cells.total() - _rows(bare, cells)):
+    like_labels = len(durations) <= FEW and all(map(_LETTERED.fullmatch, durations))  # as 2D and 3D are
+    enough = max(_rows(readable, cells), MAJORITY * cells.total() - _rows(bare, cells))
+    if not like_labels and _rows(durations, cells) > enough:
         return as_durations(column, cells)
     if measured and len(by_unit) <= _MOST_UNITS:  # so that reading finds the mixture, and names it
         readable = list(found)
@@ -50,10 +53,9 @@ def as_numbers(column: Column, cells: Counter[str], table: Table) -> Column | No
     if _rows(readable, cells) <= MAJORITY * cells.total():
         return None
     unit = next(iter(usual.values())).unit if measured else None
-    unit = (
-        "%" if _rows(percents, cells) >= max(1, _rows(bare, cells), measured * _rows(usual, cells)) else unit
-    )
-    currencies = Counter(q.currency for cell, q in found.items() if q.currency)
+    if _rows(percents, cells) >= max(1, _rows(bare, cells), _rows(usual, cells) if measured else 0):
+        unit = "%"
+    currencies = Counter(quantity.currency for quantity in found.values() if quantity.currency)
     return replace(column, unit=unit, currency=max(currencies, key=currencies.__getitem__, default=None))
 
 
@@ -66,7 +68,7 @@ def _rows(chosen: Quantities | list[str], cells: Counter[str]) -> int:
 
 
 def _are_measurements(quantities: Quantities, cells: Counter[str], *, alone: bool) -> bool:
-    """Measurements take many values, and labels such as 3D or 1st few. `alone`: no other numbers are there."""
+    """Measurements take many values, and labels such as 3D or 1st few. `alone`: the column has no others."""
     if not quantities:
         return False
     fractional = any(quantity.number % 1 for quantity in quantities.values())
@@ -112,7 +114,7 @@ def _other(table: Table) -> Literal[".", ","]:
 
 
 def _are_thousands(column: Column, cells: Counter[str], table: Table, mark: str) -> bool:
-    """Whether these are like 677 and 1.191: the mark has three digits after it, and only large numbers have it."""
+    """Whether these are like 677 and 1.191: only large numbers have the mark, with three digits after it."""
     marked = [cell for cell in cells if (found := _THOUSANDS.fullmatch(cell)) and found[1] == mark]
     amounts = {cell: quantity for cell in cells if (quantity := parse_quantity(cell, mark))}
     marked = [cell for cell in marked if cell in amounts]

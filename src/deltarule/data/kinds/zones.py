@@ -1,4 +1,4 @@
-"""Time zones. A named one makes a time an instant, which is moved to its column's zone; an offset does not."""
+"""Time zones. A time in a named zone is moved to its column's zone. With only an offset, it stands."""
 
 import re
 from collections import Counter
@@ -6,15 +6,13 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
-from deltarule.data.kinds.date_cells import Moment, is_marker
+from deltarule.data.kinds.date_cells import Moment
 from deltarule.data.kinds.doubts import Stray
 from deltarule.data.schema import DAY, Column
 
 
-def read_moment(moment: Moment, column: Column, source_zone: str | None = None) -> float | Stray:
-    """Its seconds on the column's wall clock. `source_zone` is one that a frame names for its cells."""
-    if is_marker(moment.seconds, column):
-        return Stray("word", "stands for no date")
+def on_wall_clock(moment: Moment, column: Column, source_zone: str | None) -> float | Stray:
+    """Its seconds on the column's own clock. `source_zone` is one that a frame names for its cells."""
     if moment.offset is None and (moment.zone is None or column.legacy):
         return moment.seconds
     if column.zone:
@@ -41,11 +39,8 @@ def common_zone(moments: Iterable[Moment]) -> str | None:
 def _in_zone(moment: Moment, zone: str, offsets: tuple[int, ...]) -> float | None:
     if not (rules := _rules(zone, moment)):
         alike = moment.zone and _without_season(moment.zone) == _without_season(zone)
-        return (
-            moment.seconds
-            if alike or moment.offset in offsets or (zone, moment.offset) == ("BST", 0)
-            else None
-        )
+        british_winter = (zone, moment.offset) == ("BST", 0)
+        return moment.seconds if alike or british_winter or moment.offset in offsets else None
     seconds = min(max(moment.seconds, -6e10), 2.5e11)  # years that a datetime can hold in any zone
     written = datetime(1970, 1, 1) + timedelta(seconds=seconds)
     if moment.offset is None:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from deltarule.data.kinds.calendar import TWO_YEARS, Calendar
 from deltarule.data.kinds.category_effects import FREQUENCY
-from deltarule.data.kinds.date import TWO_YEARS, Calendar
 from deltarule.data.schema import OTHER, Floats
 from deltarule.model.features import Feature
 from deltarule.training.boosting import boost

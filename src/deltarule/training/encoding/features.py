@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from deltarule.data.dataset import Dataset
+from deltarule.data.kinds.calendar import Calendar
 from deltarule.data.kinds.category_effects import FEWEST_ROWS, Lookup, units_each
-from deltarule.data.kinds.date import Calendar
 from deltarule.data.schema import OTHER, Floats
 from deltarule.model.features import Feature, Scaling
 from deltarule.model.heads import plain_head
@@ -31,6 +31,9 @@ class Survey:
         ordered = np.sort(np.ascontiguousarray(self.sources.T), axis=1)  # NaN sorts last
         present = np.count_nonzero(ordered == ordered, axis=1)
         self.ordered = [values[:count] for values, count in zip(ordered, present, strict=True)]
+        self._stand_ins = {j: column.stand_ins for j, column in enumerate(columns) if column.words}
+        for j, stand_ins in self._stand_ins.items():
+            self.ordered[j] = self.ordered[j][~np.isin(self.ordered[j], stand_ins)]
         self.lowest, self.highest, self.has_missing = (figures.tolist() for figures in data.input_extent)
         self.lowest += [float(values[0]) for values in self.ordered[len(columns) :]]
         self.highest += [float(values[-1]) for values in self.ordered[len(columns) :]]
@@ -63,7 +66,7 @@ class Survey:
     def features(
         self, style: Style, gain: float = 1.0, *, flags: bool = True, constants: bool = False
     ) -> list[Feature]:
-        """One for each number and category, in the sources' order; then flags of missing values."""
+        """One for each number, category and word, in the sources' order; then flags of missing values."""
         main: list[Feature] = []
         for source, (low, high) in enumerate(zip(self.lowest, self.highest, strict=True)):
             # The book's own files are fed in as they are: a column of ones may be standing in for a bias.
@@ -75,6 +78,7 @@ class Survey:
                 main.append(Feature(source, scale=0.0, low=level, high=level))
             else:
                 main.append(self.scaled(source, "none" if as_is else style).times(gain))
+                main += [Feature(source, number, match=True) for number in self._stand_ins.get(source, ())]
         missing = [Feature(j, scale=0.0, fill=1.0) for j, gap in enumerate(self.has_missing) if gap and flags]
         return (main if constants else [feature for feature in main if feature.scale] or main) + missing
 

@@ -3,7 +3,7 @@
 import ast
 import inspect
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import ModuleType
 
 
@@ -18,8 +18,18 @@ def borrowed(names: Iterable[str], modules: Iterable[ModuleType]) -> str:
             node, text = statements[k]
             first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
             chosen[k] = "\n".join(text.split("\n")[first - 1 : node.end_lineno])
-            wanted |= {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+            wanted |= set(_used(node))
     return "\n\n\n".join(dict.fromkeys(chosen[k] for k in sorted(chosen)))
+
+
+def _used(node: ast.AST) -> Iterator[str]:
+    """The names that running it may look up. An export never evaluates its annotations."""
+    if isinstance(node, ast.Name):
+        yield node.id
+    annotations = [getattr(node, field, None) for field in ("annotation", "returns")]
+    for child in ast.iter_child_nodes(node):
+        if child not in annotations:
+            yield from _used(child)
 
 
 def _defined(node: ast.stmt) -> set[str]:

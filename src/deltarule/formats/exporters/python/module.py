@@ -7,10 +7,21 @@ from string import Template
 import numpy as np
 
 from deltarule.data import schema
-from deltarule.data.kinds import AnyDerived, category, date, number, text_scores
+from deltarule.data.kinds import (
+    AnyDerived,
+    category,
+    date_cells,
+    date_markers,
+    date_values,
+    doubts,
+    durations,
+    number_cells,
+    text_scores,
+    zones,
+)
+from deltarule.data.kinds.calendar import Calendar
 from deltarule.data.kinds.category_effects import Lookup
-from deltarule.data.kinds.date import Calendar
-from deltarule.data.schema import DURATION, MINUTES, Column
+from deltarule.data.schema import Column
 from deltarule.formats.exporters.common import (
     answers_in_words,
     description,
@@ -19,7 +30,7 @@ from deltarule.formats.exporters.common import (
     template,
 )
 from deltarule.formats.exporters.python.borrowing import borrowed
-from deltarule.io import cells
+from deltarule.io import cells, quantity
 from deltarule.model.arithmetic.functions import REACH, functions_of
 from deltarule.model.features import Scaling
 from deltarule.model.trained import Trained
@@ -27,17 +38,35 @@ from deltarule.version import __version__
 
 # The reader's names that each piece of the template uses.
 BORROWED = {
-    "always": ("IMPLIED", "is_missing", "parse_number", "tidy"),
-    "category": ("WHOLE", "_case_matters", "folded"),
-    "date": ("parse_date",),
-    "duration": ("parse_duration",),
-    "unit": ("_singular", "split_unit"),
+    "always": (
+        "IMPLIED",
+        "Stray",
+        "folded",
+        "is_missing",
+        "parse_number",
+        "read_bare",
+        "read_number",
+        "tidy",
+    ),
+    "category": ("WHOLE", "_case_matters"),
+    "date": ("ORDERS", "UNIX_TIME", "Moment", "from_unix_time", "parse_date", "read_moment"),
 }
+# Each comes after those that it imports.
+LENDERS = (
+    *(schema, quantity, cells, doubts, durations, number_cells),
+    *(category, date_cells, date_markers, zones, date_values),
+)
+# What the borrowed functions ask of a Column.
+NOTATION = (
+    *("unit", "currency", "multipliers", "decimal", "colons", "lenient", "legacy", "span", "words", "strays"),
+    *("order", "clock", "zone", "offsets", "first_year"),
+)
 
 
 def render(model: Trained) -> str:
     columns, missing = model.schema.inputs, model.schema.missing
-    pieces = {"always", *map(_kind, columns), *(type(each).__name__.lower() for each in model.derived)}
+    pieces = {"always", *(column.kind.value for column in columns)}
+    pieces |= {type(each).__name__.lower() for each in model.derived}
     pieces |= {"several"} if model.head.width > 1 else set()
     names = (name for piece in pieces for name in BORROWED.get(piece, ()))
     return Template(template("python/module.py.in", pieces)).substitute(
@@ -48,10 +77,12 @@ def render(model: Trained) -> str:
         outputs=indented(f"{label!r}," for label in model.schema.output_labels),
         categories=indented(f"{column.name!r}: {column.labels!r}," for column in columns if column.labels),
         cased=not columns[0].lenient,
+        composed="text" if columns[0].legacy else 'unicodedata.normalize("NFC", text)',
         longest_text=text_scores.LONGEST_TEXT,
         grams=text_scores.GRAMS,
         reach=REACH,
-        borrowed=borrowed(names, (schema, cells, number, category, date)),
+        borrowed=borrowed(names, LENDERS),
+        plain_column=_notation(Column("", 0)),
         blanks=sorted(cells.missing_markers(missing)),
         blank_numbers=cells.missing_numbers(missing),
         decimal=repr(model.schema.decimal or "."),
@@ -68,19 +99,19 @@ def render(model: Trained) -> str:
     )
 
 
-def _kind(column: Column) -> str:
-    if column.labels:
-        return "category"
-    return "duration" if column.unit in (DURATION, MINUTES) else "unit" if column.unit else column.kind.value
-
-
 def _reader(column: Column) -> str:
     if column.labels:
         exact = not column.lenient and isinstance(column.labels[0], str)
         return f"_category, {dict(column.spellings)!r}, {exact}"
-    if column.kind.is_time:
-        return f"_date, {(column.order,) if column.order else date.ORDERS}, {column.offsets}, {column.clock}"
-    return "_length," if column.kind.needs_text else f"_number, {column.unit!r}, {not column.lenient}"
+    if column.kind.needs_text:
+        return "_length,"
+    plain = _notation(Column("", 0))
+    own = ", ".join(f"{key}={value!r}" for key, value in _notation(column).items() if value != plain[key])
+    return f"{'_date' if column.kind.is_time else '_number'}, _column({own})"
+
+
+def _notation(column: Column) -> dict[str, object]:
+    return {key: getattr(column, key) for key in NOTATION}
 
 
 def _derivation(each: AnyDerived) -> str:

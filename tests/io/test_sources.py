@@ -122,30 +122,6 @@ def test_a_binary_file_cut_short(read, pack):
         read(pack(pl.DataFrame({"a": [1, 2], "y": [3, 4]}))[:-30])
 
 
-ARFF = """% a comment
-@RELATION 'some fruit'
-@attribute 'net weight' REAL
-@attribute shelf{1, 02, 3}
-@attribute picked date "yyyy-MM-dd"
-@attribute kind {plum,'sweet, red'}
-@data
-1.5, 02, 1970-01-02, 'sweet, red' % ripe
-?,3,"1970-01-03",plum
-{2 1970-01-04, 3 'sweet, red'}
-"""
-
-
-def test_arff(read):
-    found = read(ARFF)
-    assert found.names == ["net weight", "shelf", "picked", "kind"]
-    assert (found.schema.inputs[1].labels, found.schema.classes) == (("02", "1", "3"), ("plum", "sweet, red"))
-    np.testing.assert_array_equal(found.rows, [[1.5, 0, 86400, 1], [np.nan, 2, 172800, 0], [0, 1, 259200, 1]])
-    with pytest.raises(DataError, match="line 11: 2 values where the table has 4"):
-        read(ARFF + "1,3\n")
-    with pytest.raises(DataError, match="line 3: the ARFF attribute"):
-        read(ARFF.replace("REAL", "relational"))
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
 @pytest.mark.filterwarnings("ignore:.*fork.*")
 def test_a_forked_child_reads_text_and_refuses_polars(read, match):

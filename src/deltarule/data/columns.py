@@ -10,6 +10,7 @@ from deltarule.data.schema import Column, Schema
 from deltarule.errors import DataError, UsageError
 from deltarule.io.cells import folded, shown, tidy
 from deltarule.io.table import Table
+from deltarule.io.text.arff import INSTANCE_WEIGHT
 from deltarule.settings.reading import Roles
 from deltarule.settings.wording import counted
 
@@ -86,9 +87,18 @@ class Positions(NamedTuple):
 
 
 def side_columns(table: Table, roles: Roles) -> list[list[int]]:
-    """The columns of --weight, --group and --time."""
+    """The columns of --weight, --group and --time. Without the first, a file's own weights are used."""
     finder, options = Finder(table), {"--weight": roles.weight, "--group": roles.group, "--time": roles.time}
-    return [finder.all(None if name is None else [name], option) for option, name in options.items()]
+    weight, group, time = (
+        finder.all(None if name is None else [name], option) for option, name in options.items()
+    )
+    ignored = roles.ignore and INSTANCE_WEIGHT in roles.ignore
+    return [weight or ([] if ignored else _own_weights(table)), group, time]
+
+
+def _own_weights(table: Table) -> list[int]:
+    """The column that holds an ARFF file's instance weights, or none."""
+    return [table.width - 1] if table.names and table.names[-1] == INSTANCE_WEIGHT else []
 
 
 def assign_roles(
@@ -96,7 +106,7 @@ def assign_roles(
 ) -> Positions:
     finder = Finder(table)
     weight, group, time = side_columns(table, roles)
-    unusable = {*finder.all(roles.ignore, "--ignore"), *weight, *group}
+    unusable = {*finder.all(roles.ignore, "--ignore"), *weight, *group, *_own_weights(table)}
     usable = [j for j in range(table.width) if j not in unusable]
     if separate_targets and (roles.target or roles.outputs):
         raise UsageError("give the targets either as y or by target or outputs, not both")
@@ -136,15 +146,18 @@ def match_schema(table: Table, schema: Schema) -> Match:
         return _match_names(table, schema, finder)
     inputs = [column.position for column in schema.inputs]
     targets = [column.position for column in schema.targets]
-    if table.width == schema.width:
+    # Instance weights are no column to the user.
+    width = table.width - len(_own_weights(table))
+    trained_width = schema.width - (INSTANCE_WEIGHT in dict(schema.left_out))
+    if width == trained_width:
         return Match([*inputs], targets)
-    if table.width == schema.width - len(targets):
+    if width == trained_width - len(targets):
         return Match([j - sum(target < j for target in targets) for j in inputs], None)
-    if table.width == len(inputs):
+    if width == len(inputs):
         return Match([*range(len(inputs))], None)
     raise DataError(
-        f"{table.label} has {counted(table.width, 'column')}, but the model takes "
-        f"{counted(len(inputs), 'input')} ({schema.width} columns with the targets, as in training)"
+        f"{table.label} has {counted(width, 'column')}, but the model takes "
+        f"{counted(len(inputs), 'input')} ({trained_width} columns with the targets, as in training)"
     )
 
 

@@ -12,6 +12,7 @@ from deltarule.io.frames import open_in_memory
 from deltarule.io.polars_frames import PolarsTable
 from deltarule.io.table import Hints, Table
 from deltarule.io.temporary import temporary_file, writing_temporary
+from deltarule.io.text.arff import ArffTable, has_weights
 from deltarule.io.text.delimited import DelimitedTable
 from deltarule.io.text.dialect import SPACE
 from deltarule.io.text.layout import Layout, find_layout
@@ -79,13 +80,19 @@ class Source:
         head = text.head()[0].data
         _refuse_other_formats(label, head[:1000])
         if re.match(_ARFF, head):
-            from deltarule.io.text.arff import ArffTable
-
-            return ArffTable(text, reading)
+            return self._arff(path, text)
         layout = find_layout(text, reading, hints)
         if _holds_patterns(layout, reading, hints):
             return PatternTable(text, layout, reading, hints)
         return DelimitedTable(text, layout, reading)
+
+    def _arff(self, path: str, text: Text) -> Table:
+        """A file is looked through for weights first. A pipe cannot be, so it is taken to have some."""
+        if not (self._stream and self._stream.seekable()):
+            return ArffTable(text, self._reading, weighted=True)
+        weighted = has_weights(text)
+        text = Text(Bytes(text.label, self._opened(path)), self._reading.encoding, self._hints.encoding)
+        return ArffTable(text, self._reading, weighted=weighted)
 
     def _opened(self, path: str) -> IO[bytes]:
         if self._stream:

@@ -8,13 +8,14 @@ from xml.etree import ElementTree
 
 from deltarule.errors import DataError
 from deltarule.io import limits
+from deltarule.io.formulas import Cell, Result, uncalculated
 
-Cell = tuple[int, int]  # row and column, from 0
 Merge = tuple[Cell, Cell]  # the first cell and the last
 Marks = tuple[list[Merge] | None, list[Cell]]  # None where the library knows the merged cells
 
 _REFERENCE = rb"""\sr=["']([A-Z]{1,8})(\d{1,12})["'][^<>/]*>"""
-_FORMULA = re.compile(_REFERENCE + rb"<f\b[^<]*(?:</f>)?(?:<v>([^<]*)</v>|<v ?/>)?</c>")
+_FORMULA = re.compile(rb"[<:]f[\s>/]")
+_TO_CALCULATE = re.compile(rb"""fullCalcOnLoad=["'](1|true)""")
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
@@ -57,12 +58,38 @@ def _xlsx(archive: zipfile.ZipFile, label: str) -> dict[str, Marks]:
                 letters, digits = map(set, zip(*cells, strict=True))
                 rows, columns = max(rows, *map(int, digits)), max(columns, *map(_column_number, letters))
             _check_span(label, rows * columns)
-        formulas = list(_FORMULA.finditer(xml)) if b"<f" in xml else []
-        # Some libraries write 0 for every formula, and leave the spreadsheet to calculate on opening.
-        zeros = b'fullCalcOnLoad="1"' in book and all(formula[3] == b"0" for formula in formulas)
-        lacking = [f for f in formulas if zeros or not (f[3] or b't="str"' in f[0])]
-        marks[sheet.attrib["name"]] = None, [(int(f[2]) - 1, _column_number(f[1]) - 1) for f in lacking]
+        results = _formula_results(xml, label) if _FORMULA.search(xml) else {}
+        marks[sheet.attrib["name"]] = None, uncalculated(results, by_library=bool(_TO_CALCULATE.search(book)))
     return marks
+
+
+def _formula_results(xml: bytes, label: str) -> dict[Cell, Result]:
+    results: dict[Cell, Result] = {}
+    row_number = 0
+    for _, row in ElementTree.iterparse(io.BytesIO(xml)):
+        if not row.tag.endswith("}row"):
+            continue
+        namespace = row.tag.removesuffix("row")
+        row_number, letters, beyond = int(row.get("r", row_number + 1)), "", 0
+        for cell in row:  # one that gives no place follows the one before
+            letters, beyond = (
+                (place.rstrip("0123456789"), 0) if (place := cell.get("r")) else (letters, beyond + 1)
+            )
+            if cell.find(f"{namespace}f") is not None:
+                column_number = _column_number(letters.encode()) + beyond
+                _check_span(label, row_number * column_number)
+                results[row_number - 1, column_number - 1] = _result(cell, namespace)
+        row.clear()
+    return results
+
+
+def _result(cell: ElementTree.Element, namespace: str) -> Result:
+    value = cell.findtext(f"{namespace}v")
+    if value is None:
+        return "none" if cell.find(f"{namespace}is") is None else "value"
+    if not value:
+        return "zero or blank" if cell.get("t") == "str" else "none"
+    return "zero or blank" if value.strip() in ("0", "0.0") else "value"
 
 
 def _column_number(letters: bytes) -> int:

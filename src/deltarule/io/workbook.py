@@ -1,6 +1,7 @@
 """A sheet of an xlsx, xls or ods workbook, whose cells keep their types."""
 
 import io
+import struct
 import zlib
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
@@ -11,8 +12,9 @@ import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
 from deltarule.errors import DataError
-from deltarule.io import sheet_xml
+from deltarule.io import sheet_xls, sheet_xml
 from deltarule.io.cells import shown, spelt
+from deltarule.io.sheet_times import unify_times
 from deltarule.io.table import FIRST_ROWS, Batch, Declared, Hints, Table, row_slices, typed_cells
 from deltarule.io.text.decimal_mark import find_decimal
 from deltarule.io.text.dialect import Dialect, Record, is_comment
@@ -21,7 +23,10 @@ from deltarule.io.typed import declared_by
 from deltarule.settings.reading import Reading
 from deltarule.settings.wording import counted
 
-_DAMAGE = (CalamineError, BadZipFile, zlib.error, ParseError, EOFError, KeyError, RuntimeError, OSError)
+_DAMAGE = (
+    *(CalamineError, BadZipFile, zlib.error, ParseError, struct.error),
+    *(EOFError, LookupError, ValueError, RuntimeError, OSError),
+)
 
 
 class SheetTable(Table):
@@ -29,6 +34,7 @@ class SheetTable(Table):
 
     def __init__(self, stream: IO[bytes], label: str, reading: Reading, hints: Hints) -> None:
         rows, merged, notes = _load(stream.read(), label, reading.sheet)
+        unify_times(rows)
         for (top, left), (bottom, _) in merged:  # not yet across, or a title would pass for a header
             for row in rows[top + 1 : bottom + 1]:
                 row[left : left + 1] = rows[top][left : left + 1]
@@ -100,8 +106,12 @@ def _load(
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         name = _choose(book, label, wanted)
         merged, uncomputed = marks.get(name, (None, []))
+        if not content.startswith(b"PK"):
+            uncomputed = sheet_xls.uncalculated_cells(content, book.sheet_names.index(name))
         sheet = book.get_sheet_by_name(name, load_merged_cells=merged is None)
         rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    except DataError:
+        raise
     except PasswordError:
         raise DataError(f"{label} is protected by a password; save it without one") from None
     except _DAMAGE as error:

@@ -164,8 +164,9 @@ def test_a_kind_that_shows_only_in_the_last_rows(read, cut, early, late, last):
 
 
 def test_words_early_in_a_column_of_numbers_are_named(read):
-    with pytest.raises(DataError, match=r"line 2, column 1.*'tbd' is not a number"):
-        read(beside("c", ["tbd"] * 1000 + list(np.arange(3000) / 9)))
+    found = read(beside("c", ["tbd"] * 1000 + list(np.arange(3000) / 9)))
+    assert found.first[1000:] == list(np.arange(3000) / 9)
+    assert found.notes == ["c: 'tbd' (1,000 rows) read as a label beside the numbers"]
 
 
 @pytest.mark.parametrize("options", [{"task": "regress"}, {"outputs": 2}])

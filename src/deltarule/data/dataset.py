@@ -57,7 +57,9 @@ class Dataset(ExitStack):
     def take(self, spans: Iterable[Span]) -> Block:
         """The rows of these [start, stop) ranges, in this order. The block must not be changed."""
         block = self._data.take([(start, min(stop, self.rows)) for start, stop in spans])
-        return block if self.time is None else block._replace(times=block.inputs[:, self.time].astype(float))
+        if self.time is None:
+            return block
+        return block._replace(times=self.schema.inputs[self.time].without_words(block.inputs[:, self.time]))
 
     @cached_property
     def sample(self) -> Block:
@@ -81,16 +83,20 @@ class Dataset(ExitStack):
         width = len(self.schema.inputs) + len(self.schema.targets) + bool(self._data.weights)
         width += sum(why not in _AS_ASKED for _, why in self.schema.left_out)
         length = max(1, _DIGEST_CELLS // width // _DIGEST_SPANS)
-        spans = [(0, self.rows)]
-        if self.rows > length * _DIGEST_SPANS:
+        starts = list(range(0, self.rows, length))
+        if len(starts) > _DIGEST_SPANS:
             starts = np.linspace(0, self.rows - length, _DIGEST_SPANS).astype(int).tolist()
-            spans = [(start, start + length) for start in starts]
-        for span in spans:
-            for digest, values in zip(digests, self.take([span]), strict=False):
+        words = hashlib.sha256()
+        for start in starts:
+            block = self.take([(start, start + length)])
+            for digest, values in zip(digests, block, strict=False):
                 if values is not None:
                     plain = np.add(values, 0.0, dtype=np.float64)  # adding 0 makes -0 into 0
                     plain[np.isnan(plain)] = np.nan
                     digest.update(plain.data)
+            for text in () if block.texts is None else block.texts.flat:
+                words.update(text.encode(errors="surrogatepass"))  # the inputs have their lengths
+        digests += [words] if any(column.kind.needs_text for column in self.schema.inputs) else []
         return hashlib.sha256(b"".join(digest.digest() for digest in digests)).hexdigest()[:32]
 
 

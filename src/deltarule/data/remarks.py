@@ -64,7 +64,7 @@ def likely_markers(columns: Sequence[Column], sample: Floats) -> list[str]:
     names = defaultdict(list)
     for end in np.fmin.reduce(sample), np.fmax.reduce(sample):
         frequent = (sample == end).sum(axis=0) >= max(3, len(sample) / 200)
-        for at in np.flatnonzero(frequent & (end != 0)).tolist() if len(sample) >= 20 else ():
+        for at in np.flatnonzero(frequent & ~np.isin(end, (0, 1))).tolist() if len(sample) >= 20 else ():
             values, marker = np.sort(sample[:, at]), float(end[at])
             rest = values[(values != marker) & ~np.isnan(values)]
             if not columns[at].kind.is_quantity or np.count_nonzero(np.diff(rest)) < 5:

@@ -76,6 +76,10 @@ class Column:
         """The one of an input's `words` that this raw number stands for."""
         return next((word for word, stand_in in self.words if stand_in == number), None)
 
+    def without_words(self, raw: Floats) -> Floats:
+        """In float64, and missing wherever an input's cell is one of its `words`."""
+        return np.where(np.isin(raw, self.stand_ins), np.nan, raw.astype(float))
+
     @cached_property
     def codes(self) -> dict[str, int]:
         """The index of each label, by every spelling that the training file had."""

@@ -104,7 +104,7 @@ def test_day_and_month_are_never_guessed(read, match):
 
     american = read(beside("at", ["01/31/2024", "02/01/2024"])).schema
     assert match(unclear, american).first == in_march
-    with pytest.raises(DataError, match="'31/01/2024' is not a date in the order mdy"):
+    with pytest.raises(DataError, match="'31/01/2024' has its day and month in another order"):
         match(beside("at", ["31/01/2024"]), american)
     assert match(beside("at", ["31/01/2024"]), american, date_order="dmy").first == seconds(
         dt.datetime(2024, 1, 31)
@@ -143,6 +143,7 @@ def test_another_zone_is_moved_to_trainings(read, match):
 
 def test_a_stray_among_dates_is_named(read):
     days = [f"2024-02-{day:02}" for day in range(20, 31)]
-    with pytest.raises(DataError, match=r"line 12.*'2024-02-30' is not a date"):
-        read(beside("at", days))
+    found = read(beside("at", days))
+    assert np.isnan(found.first).tolist() == [False] * 10 + [True]
+    assert "'2024-02-30' in line 12" in found.warnings[0]
     assert np.isnan(read(beside("at", [*days[:5], "-", "n/a", "0000-00-00"])).first[5:]).all()

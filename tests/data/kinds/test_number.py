@@ -78,7 +78,8 @@ def test_a_percentage_is_one_quantity_in_text_and_workbook(read, match):
     schema = read(beside("q", ["12%", "50%"])).schema
     found = match(workbook(Data=[["q", "x"], [0.12, 1]]), schema)
     assert (found.first, found.warnings) == ([0.12], [])
-    assert "40 has no percent sign" in match("q,x\n40,1\n", schema).warnings[0]
+    with pytest.raises(DataError, match="'40' has no percent sign"):
+        match("q,x\n40,1\n", schema)
 
 
 def test_format_1_reads_a_percentage_as_it_did(match):

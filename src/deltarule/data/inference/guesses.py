@@ -15,13 +15,19 @@ import numpy as np
 from deltarule.data.columns import Finder, Positions
 from deltarule.data.gather import Gathered
 from deltarule.data.inference.inputs import are_codes, conclude_input
-from deltarule.data.inference.targets import as_flag, number_classes, recognise_target, text_classes
+from deltarule.data.inference.targets import (
+    are_labels,
+    as_flag,
+    number_classes,
+    recognise_target,
+    text_classes,
+)
 from deltarule.data.kind import Kind
 from deltarule.data.kinds import declared_kind, reader_of, recognise
 from deltarule.data.kinds.category import Category
 from deltarule.data.kinds.ordered import Misfit, Ordered
-from deltarule.data.kinds.reader import FEW, Reader
-from deltarule.data.schema import DURATION, MINUTES, Column, Floats, Schema
+from deltarule.data.kinds.reader import Reader
+from deltarule.data.schema import DURATION, Column, Floats, Schema
 from deltarule.data.survey import Profile
 from deltarule.errors import DataError, UsageError
 from deltarule.io.cells import folded, shown
@@ -201,19 +207,17 @@ class Inference:
                 f"{table.label}: the target {shown(column.name)} is not a number; "
                 "a text target must be the only target, and means classification"
             )
+        if self._task == "regress" and not column.kind.is_quantity:
+            if all(table.number(cell) is None for cell in cells):
+                what = f"the target, {shown(column.name)}, holds labels"
+                raise DataError(f"{table.label}: {what}, and regression or --method lm needs numbers")
+            return Column(column.name, column.position)  # so that reading names the words
         if self._task == "regress" or not alone:
-            return column if column.kind.is_quantity else Column(column.name, column.position)
+            return column
         if self._task == "classify":
             labels = declared not in ("float", "integer", "coded category")
-        else:  # few whole numbers that are typed as text, or have a unit, are labels; and so are truths
-            whole = not any("." in cell or "," in cell for cell in cells)
-            typed = declared == "text" and (self._y is not None or not cells & {"?", "NA"})
-            few = whole and (
-                (typed and len(cells) <= 50)
-                or (column.unit not in (None, "%", DURATION, MINUTES) and len(cells) <= FEW / 2)
-            )
-            truths = {cell.strip().lower() for cell in cells} & {"true", "false"}
-            labels = bool(declared == "category" or few or truths)
+        else:
+            labels = are_labels(column, cells, declared, apart=self._y is not None)
         return Column(column.name, column.position, kind=Kind.CATEGORY) if labels else column
 
     def _revise(self, reader: Reader, column: Column) -> None:

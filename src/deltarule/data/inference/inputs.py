@@ -25,6 +25,7 @@ _IDENTIFIER = re.compile(
     r"\W*(no|nr|num|number|id)\.?"
 )
 _TIME_NAME = re.compile(r"time|date|stamp|epoch|unix|\b(t|ts|dt|utc|at|when|created|updated|start|end)\b")
+_SEVERAL_NUMBERS = re.compile(r"[(\[]?-?[\d.]++(?:(?: ?[/,;x×] ?| - | )-?[\d.]++){1,9}[)\]]?")  # as in 138/75
 _INDEX = re.compile(r"index|idx|#|no\.?|nr\.?|key|name|row|record|serial|case|sample|s[lr]?\.? ?no\.?")
 
 
@@ -141,6 +142,11 @@ def _from_labels(reader: Category, profile: Profile, *, declared: bool, needed: 
         ):
             return "an identifier"
         if present >= FEW and len(counts) > 0.9 * present:
-            return "nearly every value is different"
+            several = 2 * sum(map(bool, map(_SEVERAL_NUMBERS.fullmatch, counts))) > len(counts)
+            return (
+                "several numbers in a cell; give each a column"
+                if several
+                else "nearly every value is different"
+            )
     labelled = reader.without_rare(labelled, counts)
     return labelled if labelled.labels else f"no value is in {FEWEST_ROWS} rows or more"

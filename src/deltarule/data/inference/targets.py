@@ -15,12 +15,12 @@ from deltarule.data.kinds.category import WHOLE, Category
 from deltarule.data.kinds.durations import parse_duration
 from deltarule.data.kinds.number_notation import as_durations
 from deltarule.data.kinds.reader import FEW, Reader
-from deltarule.data.schema import Column, Floats, Label
+from deltarule.data.schema import DURATION, MINUTES, Column, Floats, Label
 from deltarule.data.survey import Profile
 from deltarule.errors import DataError
 from deltarule.io import limits
 from deltarule.io.cells import IMPLIED, is_missing, parse_number, shown, spelt, tidy
-from deltarule.io.table import Table
+from deltarule.io.table import Declared, Table
 
 # Only a name's last word counts, since "group size" is a size.
 _CLASS_NAME = re.compile(
@@ -30,16 +30,7 @@ _AMOUNT_NAME = re.compile(
     r"\b(count|cnt|number|num|n|total|sum|age|years?|days|hours|minutes|price|cost|amount|quantity|qty|size"
     r"|score|rating|stars|marks?|points)\b"
 )
-_FLAGS = (
-    ("yes", 1.0),
-    ("no", 0.0),
-    ("y", 1.0),
-    ("n", 0.0),
-    ("t", 1.0),
-    ("f", 0.0),
-    ("on", 1.0),
-    ("off", 0.0),
-)
+_FLAGS = dict.fromkeys(("yes", "y", "t", "on"), 1.0) | dict.fromkeys(("no", "n", "f", "off"), 0.0)
 
 
 def recognise_target(column: Column, cells: Counter[str], table: Table) -> Column:
@@ -47,38 +38,41 @@ def recognise_target(column: Column, cells: Counter[str], table: Table) -> Colum
     column = recognise(column, cells, table)
     if column.clock and all(parse_duration(tidy(cell)) is not None for cell in cells if ":" in cell):
         return as_durations(column, Counter(map(tidy, cells)))
-    filled = {
-        cell: n
-        for cell, n in cells.items()
-        if not is_missing(cell, table.missing) and cell.lower() not in IMPLIED
-    }
+    if column.unit or column.currency or column.multipliers or column.decimal or column.kind.is_time:
+        return column
+    filled = [cell for cell in cells if not is_missing(cell, table.missing) and cell.lower() not in IMPLIED]
     values = {cell: table.number(cell) for cell in filled}
     numbers = {value for value in values.values() if value is not None}
     words = [cell for cell, value in values.items() if value is None]
-    is_plain = not (
-        column.unit or column.currency or column.multipliers or column.decimal or column.kind.is_time
-    )
-    if not (words and numbers and is_plain):
+    if not (words and numbers):
         return column
-    worded = sum(filled[word] for word in words)
-    numbered = sum(filled.values()) - worded
+    worded = sum(cells[word] for word in words)
+    numbered = sum(cells[cell] for cell in filled) - worded
     if len(numbers) <= FEW and all(map(float.is_integer, numbers)):  # such as 1, 2, 3 and "more"
         labels = worded >= numbered or (3 * len(numbers) <= numbered and worded > max(1, numbered / 100))
     else:  # such as the codes of diagnoses
         labels = (len(words) > FEW / 2 and worded > numbered / 10) or worded > 10 * numbered
-    return Column(
-        column.name,
-        column.position,
-        kind=Kind.CATEGORY if labels and column.name not in words else Kind.NUMBER,
-    )
+    kind = Kind.CATEGORY if labels and column.name not in words else Kind.NUMBER
+    return Column(column.name, column.position, kind=kind)
+
+
+def are_labels(column: Column, cells: set[str], declared: Declared, *, apart: bool) -> bool:
+    """Whether a lone target is of classes, though it may read as numbers. `apart`: it was given as y."""
+    if declared == "category" or {cell.strip().lower() for cell in cells} & {"true", "false"}:
+        return True
+    if any("." in cell or "," in cell for cell in cells):
+        return False
+    typed_as_text = declared == "text" and (apart or not cells & {"?", "NA"})
+    has_unit = column.unit not in (None, "%", DURATION, MINUTES)
+    return (typed_as_text and len(cells) <= 50) or (has_unit and len(cells) <= FEW / 2)
 
 
 def as_flag(column: Column, cells: set[str], table: Table) -> Column | None:
     """One of several targets, as 1 and 0, if it says yes and no."""
     said = {tidy(cell).lower() for cell in cells if not is_missing(cell, table.missing)}
-    if not said <= {*dict(_FLAGS), *IMPLIED, "0", "1"}:
+    if not said <= {*_FLAGS, *IMPLIED, "0", "1"}:
         return None
-    return Column(column.name, column.position, words=_FLAGS)
+    return Column(column.name, column.position, words=tuple(_FLAGS.items()))
 
 
 def text_classes(reader: Category, profile: Profile, task: str | None, *, exact: bool) -> Column:

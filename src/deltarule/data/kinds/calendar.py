@@ -36,7 +36,7 @@ def calendar_parts(sources: list[int], evidence: Evidence) -> Iterator[list[Cale
     """Those that vary, for these inputs."""
     for j in sources:
         column = evidence.schema.inputs[j]
-        real = evidence.sample.pick(~np.isin(evidence.sample.inputs[:, j], column.stand_ins))
+        real = evidence.sample.pick(~np.isnan(column.without_words(evidence.sample.inputs[:, j])))
         # A month that was met once or never says nothing of its return.
         brief = evidence.input_extent.highest[j] - evidence.input_extent.lowest[j] < TWO_YEARS
         for name in () if column.clock or not len(real.inputs) else get_args(Part):

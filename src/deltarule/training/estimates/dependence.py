@@ -25,8 +25,10 @@ class Sign(NamedTuple):
 def find_dates(schema: Schema, block: Block, expected: Floats) -> Sign | None:
     """A date by which the rows are sorted, or along which the targets drift."""
     shuffled = np.random.default_rng(0).permutation(len(expected))
-    for j, (column, times) in enumerate(zip(schema.inputs, block.inputs.T, strict=True)):
-        if column.kind.is_time and not column.clock and len(np.unique(times)) >= FEWEST_TIMES:
+    for j, column in enumerate(schema.inputs):
+        if not column.kind.is_time or column.clock:
+            continue
+        if len(np.unique(times := column.without_words(block.inputs[:, j]))) >= FEWEST_TIMES:
             steps = np.sign(np.diff(times[times == times]))
             drift = _likeness(expected[shuffled[np.argsort(times[shuffled], kind="stable")]]).mean()
             if abs(steps.sum()) > SORTED * np.abs(steps).sum() or drift > CHANCE / np.sqrt(len(times)):
@@ -89,7 +91,8 @@ def find_groups(schema: Schema, block: Block, expected: Floats) -> Sign | None:
     Its values must have no order that the targets follow, or it is a measurement and no identifier.
     """
     best, found, targets = CLUSTERED, None, _standardised(expected)
-    for j, (column, values) in enumerate(zip(schema.inputs[:MOST_COLUMNS], block.inputs.T, strict=False)):
+    for j, column in enumerate(schema.inputs[:MOST_COLUMNS]):
+        values = column.without_words(block.inputs[:, j])
         if column.kind.is_encoded or (values[:100] % 1 > 0).any():
             continue
         if column.labels:  # each row of a rare label is taken for a group of its own

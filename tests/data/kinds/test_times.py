@@ -1,0 +1,102 @@
+"""Zones, centuries, markers and counts since 1970."""
+
+import datetime as dt
+
+import numpy as np
+import pandas as pd
+import pytest
+from data.fixtures import beside, csv
+
+from deltarule import DataError
+
+
+def seconds(*parts):
+    return dt.datetime(*parts, tzinfo=dt.UTC).timestamp()
+
+
+def in_january(ending):
+    return beside("at", [f"2024-01-{day:02} 09:00{ending}" for day in range(1, 29)])
+
+
+def new(cell):
+    return csv(at=[cell], x=[1])
+
+
+def test_with_only_offsets_the_wall_clock_stands(read, match):
+    schema = read(in_january("+01:00")).schema
+    assert match(new("2024-07-01 09:00+02:00"), schema).first == [seconds(2024, 7, 1, 9)]
+
+
+def test_in_utc_a_time_is_an_instant(read, match):
+    schema = read(in_january(" UTC")).schema
+    assert match(new("2024-07-01 09:00-08:00"), schema).first == [seconds(2024, 7, 1, 17)]
+    with pytest.raises(DataError, match="'2024-07-01 09:00 JST' is in another time zone than UTC"):
+        match(new("2024-07-01 09:00 JST"), schema)
+
+
+def test_an_abbreviation_takes_its_own_summer_time_and_no_other_zone(read, match):
+    schema = read(in_january(" EST")).schema
+    assert match(new("2024-07-01 09:00 EDT"), schema).first == [seconds(2024, 7, 1, 9)]
+    with pytest.raises(DataError, match="another time zone than EST"):
+        match(new("2024-07-01 09:00 PDT"), schema)
+
+
+def test_a_frame_in_a_named_zone_moves_other_times_to_it(read, match):
+    times = pd.date_range("2024-01-01 09:00", periods=20, tz="Europe/Berlin")
+    schema = read(pd.DataFrame({"at": times, "x": np.arange(20) / 7, "y": np.arange(20) / 3})).schema
+    summer = pd.DataFrame({"at": [pd.Timestamp("2024-07-01 16:00", tz="Asia/Tokyo")], "x": [1]})
+    for source in (summer, new("2024-07-01T07:00Z"), new("2024-07-01 09:00"), new("2024-07-01 09:00 CEST")):
+        assert match(source, schema).first == [seconds(2024, 7, 1, 9)]
+
+
+@pytest.mark.parametrize(
+    ("name", "years"),
+    [
+        ("born", range(1940, 2006)),
+        ("built", range(1950, 2020)),
+        ("sold", range(1995, 2025)),
+        ("expiry", range(2025, 2075)),
+    ],
+)
+def test_years_of_two_digits_get_the_century_that_suits_them(read, match, name, years):
+    found = read(beside(name, [f"21/05/{year % 100:02}" for year in years]), date_order="dmy")
+    assert found.first == [seconds(year, 5, 21) for year in years]
+    assert match(f"{name},x\n21/05/{years[0] % 100:02},1\n", found.schema).first == found.first[:1]
+
+
+@pytest.mark.parametrize("marker", ["9999-12-31", "1900-01-01", "0001-01-01", "2099-12-31 00:00:00"])
+def test_a_date_that_stands_alone_is_a_marker(read, marker):
+    days = [f"2023-{month:02}-15" for month in range(1, 13)] * 2
+    found = read(beside("until", days + [marker] * 6))
+    assert found.column.words[0][0] == marker and marker in found.notes[0]
+    assert (min(found.first), max(found.first)) == (seconds(2023, 1, 15), seconds(2023, 12, 15))
+    assert np.isnan(read(beside("until", [*days, marker])).first[-1])
+
+
+def test_the_same_day_among_its_neighbours_is_a_date(read):
+    found = read(beside("at", [f"{year}-01-01" for year in range(1900, 1990)]))
+    assert found.first[0] == seconds(1900, 1, 1) and not found.notes
+
+
+@pytest.mark.parametrize("per_second", [1, 1000, 10**9])
+def test_a_count_since_1970_is_a_date(read, match, per_second):
+    counts = [1_700_000_000 + 4001 * k * k for k in range(40)]
+    found = read(beside("created_at", [count * per_second for count in counts]))
+    assert (found.column.kind, found.first) == ("date", counts)
+    assert (
+        match("created_at,x\n2024-01-01 00:00,1\n1704067200,1\n", found.schema).first == [1_704_067_200] * 2
+    )
+
+
+@pytest.mark.parametrize("name", ["population", "phone", "order_id"])
+def test_other_large_numbers_are_not(read, name):
+    values = np.random.default_rng(0).integers(2e8, 9e9, 40)
+    assert read(beside(name, values), all_columns=True).column.kind == "number"
+
+
+def test_a_day_may_end_at_24(read):
+    assert read(beside("at", [f"{hour:02}:00" for hour in range(1, 25)])).first == [
+        3600 * k for k in range(1, 25)
+    ]
+    found = read(beside("at", ["2024-01-31 23:00", "2024-01-31 24:00", "20240201T010000"]))
+    assert found.first == [seconds(2024, 1, 31, 23), seconds(2024, 2, 1), seconds(2024, 2, 1, 1)]

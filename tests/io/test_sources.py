@@ -5,6 +5,7 @@ import errno
 import gzip
 import io
 import multiprocessing
+import subprocess
 import sys
 import tempfile
 
@@ -139,3 +140,43 @@ def test_a_forked_child_reads_text_and_refuses_polars(read, match):
     process.start()
     process.join(30)
     assert process.exitcode == 0
+
+
+UNDER_A_FORK_SERVER = """
+import multiprocessing
+import polars as pl
+from deltarule.errors import DataError
+from deltarule.io.frames import open_in_memory
+from deltarule.settings.reading import Reading
+
+def total():
+    try:
+        table = open_in_memory(pl.DataFrame({"a": [1, 2]}), "the {}", Reading())
+        print(sum(batch.numbers.sum() for batch in table.batches([0], set())), flush=True)
+    except DataError:
+        print("refused", flush=True)
+
+def run(method, target):
+    process = multiprocessing.get_context(method).Process(target=target)
+    process.start()
+    process.join(60)
+    process.kill()
+
+def child():
+    total()
+    run("fork", total)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.parametrize(
+    ("on_import", "said"), [("", "3.0"), ("pl.Series([2, 1]).to_frame('a').sort('a')", "refused")]
+)
+def test_a_fork_servers_child_takes_polars_unless_the_server_ran_it(tmp_path, on_import, said):
+    (tmp_path / "work.py").write_text(UNDER_A_FORK_SERVER + on_import)
+    main = "import work; work.multiprocessing.set_forkserver_preload(['work'])"
+    main += "; work.run('forkserver', work.child)"
+    done = subprocess.run(
+        [sys.executable, "-c", main], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert done.stdout.split() == [said, "refused"], done.stderr

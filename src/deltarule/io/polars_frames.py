@@ -1,7 +1,5 @@
 """Polars frames and Parquet files. Polars is imported only when it is used."""
 
-import os
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -9,32 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from deltarule.errors import DataError
+from deltarule.io.fork import Fork
 from deltarule.io.table import FIRST_ROWS, Batch, Declared, Floats, Table, Texts, row_slices
 from deltarule.settings.reading import Reading
 
 if TYPE_CHECKING:
     import polars as pl
-
-
-class Fork:
-    """Polars' threads do not survive a fork, and in the child it waits for them for ever."""
-
-    broke_polars = False
-
-    @classmethod
-    def happened(cls) -> None:
-        cls.broke_polars = "polars" in sys.modules
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=Fork.happened)
-# A worker may import this module for the first time after its fork.
-if (
-    (_pool := sys.modules.get("multiprocessing"))
-    and _pool.parent_process()
-    and _pool.get_start_method() == "fork"
-):
-    Fork.happened()
 
 
 def series_cells(

@@ -1,13 +1,16 @@
 """Delimited text, as people save it."""
 
+import csv
 import gzip
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from deltarule.errors import DataError
 from deltarule.io import limits
 from deltarule.io.text import lines
+from deltarule.io.text.dialect import leading_records
 
 pytestmark = pytest.mark.usefixtures("either_parser")
 
@@ -32,7 +35,7 @@ FORMS = {
     .replace("20.5", '"20,5"'),
     "thousands points": SEMICOLONS.replace(".", ",").replace("1040", "1.040"),
     "thousands commas": CLEAN.replace("1040", '"1,040"'),
-    "currency": CLEAN.replace("1040", '"$1,040.00"').replace("20.5", "20.5 €"),
+    "currency": CLEAN.replace("1040", '"€1,040.00"').replace("20.5", "20.5 €"),
     "accountant's minus": CLEAN.replace("-2.25", "(2.25)"),
     "fortran": CLEAN.replace("1.5", "0.15D+01"),
     "typographic minus": CLEAN.replace("-", "−"),
@@ -110,16 +113,15 @@ def test_header_and_rows_are_told_apart(read, content, names, rows):
         ("a,b,c\n", "no rows"),
         ("x\n1\n2\n", "none for the inputs"),
         ("a;y\n77.516;1\n900;2\n", "decimals or thousands"),
-        ("a,y\n1,2\na,y\n4,5\n", "line 3, column 1.*header repeated"),
+        ("a,y\n1,2\na,y\n4,5\n", "line 3, column 2.*header repeated"),
         (CLEAN.replace("3,red,30", "3,30"), "line 4: 2 values where the table has 3"),
         (CLEAN.replace("3,red,30", "3,red"), "line 4: 2 values"),
         (CLEAN.replace("1.5,red,10", "1.5,red"), "line 2: 2 values"),
         (CLEAN.replace("1.5,red,10", "1,5,red,10"), "line 2: 4 values"),
         (CLEAN.replace("3,red,30", "3,red,30,1"), "line 4: 4 values"),
         (CLEAN.replace("\n", ",\n").replace("3,red,30", "3,30"), "line 4: 3 values where the table has 4"),
-        (CLEAN.replace("3,red", "three,red"), r"line 4, column 1 \(size\): 'three' is not a number"),
-        (CLEAN.replace("1.5", "about 1.5"), r"line 2, column 1 \(size\)"),
-        (CLEAN.replace("1.5,red,10", "n.d.,red,n.d."), "line 2, column 1"),
+        (CLEAN.replace("30", "thirty"), r"line 4, column 3 \(price\): 'thirty' is not a number"),
+        (CLEAN.replace("1.5,red,10", "n.d.,red,n.d."), "line 2, column 3"),
         (CLEAN.replace("30", "inf"), "line 4, column 3"),
         (CLEAN.replace("30", "3_0"), "line 4, column 3"),
         (CLEAN.replace("3,red", '3,"red'), "line 4: a quote opens"),
@@ -128,8 +130,8 @@ def test_header_and_rows_are_told_apart(read, content, names, rows):
         ("a\ty\n1,234\t1\n2,345\t2\n", "decimals or thousands"),
         ("a,b\n1,2,3\n4,5,6\n7,8,9\n", "line 1: 2 names, but line 2 has 3"),
         (
-            "w,y\n" + "".join(f"{i}.5 {'kg' if i else 'g'},{i}\n" for i in range(9)),
-            "line 2, column 1.*one unit",
+            "w,y\n" + "".join(f"{i}.5 {'kg' if i > 3 else 'g'},{i}\n" for i in range(12)),
+            "line 2, column 1.*in kg",
         ),
         (gzip.compress(CLEAN.encode())[:-9], "damaged or cut short"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "not a readable workbook"),
@@ -144,6 +146,81 @@ def test_header_and_rows_are_told_apart(read, content, names, rows):
 def test_faults_are_named(read, content, message):
     with pytest.raises(DataError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("cell", ["three", "about 1.5", "n.d.", "inf"])
+@pytest.mark.parametrize("row", [0, 2])
+def test_a_stray_cell_in_an_input_loses_only_itself(read, cell, row):
+    rows = BODY.splitlines()
+    rows[row] = cell + rows[row][rows[row].index(",") :]
+    found = read("\n".join(["size,colour,price", *rows]))
+    expected = np.array(ROWS)
+    expected[row, 0] = np.nan
+    np.testing.assert_array_equal(found.rows, expected)
+    assert f"{cell!r} in line {row + 2}" in found.warnings[0]
+
+
+COLOURS, SHAPES = ["red", "blue", "green"] * 10, ["round", "flat"] * 15
+TABLES = {
+    "words": {"colour": COLOURS, "shape": SHAPES},
+    "units": {
+        "town": COLOURS,
+        "area": [f"{20 + i}.5 sqm" for i in range(30)],
+        "rent": [f"{300 + 7 * i} kr" for i in range(30)],
+    },
+    "units alone": {
+        "100m": [f"{10 + i / 8} s" for i in range(30)],
+        "prize": [f"${i + 1}.5M" for i in range(30)],
+    },
+    "limits": {
+        "lead": ["<0.5", 1.5, 2.5, 3.5, 4.5] * 6,
+        "rain": ["T", 0.5, 1.5, 2.5, 3.5] * 6,
+        "y": np.arange(30) / 7,
+    },
+}
+
+
+@pytest.mark.parametrize("table", TABLES)
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_a_header_is_found_with_or_without_an_index(read, match, table, separator):
+    frame = pd.DataFrame(TABLES[table])
+    plain = read(frame.to_csv(index=False, sep=separator))
+    assert (plain.names, len(plain.rows)) == (list(frame), 30)
+    assert read(frame.to_csv(index=False, header=False, sep=separator)).rows == plain.rows
+    for title in ("", "Survey\n"):
+        for index in (range(30), np.random.default_rng(0).permutation(300)[:30]):
+            content = title + frame.set_axis(index).to_csv(sep=separator)
+            found = read(content)
+            assert (found.names, found.rows) == (plain.names, plain.rows)
+            assert match(content, found.schema).inputs.tolist() == plain.inputs.tolist()
+
+
+def test_a_first_row_that_lacks_its_first_number_is_no_header(read):
+    rows = zip(["", *range(1, 30)], COLOURS, SHAPES, strict=True)
+    assert len(read("".join(f"{size},{colour},{shape}\n" for size, colour, shape in rows)).rows) == 30
+
+
+@pytest.mark.parametrize("inside", ["\n\t\t\t\t", ";;;;", "||||", "\n1 2 3 4 5 6 "])
+def test_separators_inside_quotes_are_no_evidence(read, inside):
+    rows = (
+        f'{colour},"{inside}{shape}",{300 + 7 * i} kr\n'
+        for i, (colour, shape) in enumerate(zip(COLOURS, SHAPES, strict=True))
+    )
+    found = read("town,floor,rent\n" + "".join(rows))
+    assert (found.names, len(found.rows)) == (["town", "floor", "rent"], 30)
+
+
+def test_an_assumed_encoding_is_told_of(read):
+    content = "城市,y\n北京,0.5\n上海,1.5\n"
+    (note,) = read(content.encode("gbk")).notes
+    assert "Windows-1252" in note and "'³ÇÊÐ'" in note and "--encoding" in note
+    assert read(content.encode("gbk"), encoding="gbk").notes == read(content).notes == []
+
+
+def test_cells_of_several_numbers_can_be_labels(read):
+    content = "1 2,0.5,1.5\n3 4,0.7,2.5\n1 2,0.9,3.5\n"
+    assert read(content, ignore=1).inputs.tolist() == [[0.5], [0.7], [0.9]]
+    assert read(content, separator="comma", categorical=1).column.labels == ("1 2", "3 4")
 
 
 @pytest.mark.parametrize("cell", ["5,NaN", "-1,#IND", "1,#QNAN"])
@@ -217,6 +294,18 @@ def test_a_file_of_one_column(read, match):
 def test_a_very_long_cell(read):
     long = "word, " * 40_000
     assert read(f'a,y\n"{long}\n.",.5\nb,.7\n').column.labels == ("b", long + ".")
+    assert csv.field_size_limit() < len(long)
+
+
+@pytest.mark.parametrize("separator", [",", "\t", "|"])
+def test_quotes_are_read_as_the_csv_module_reads_them(separator):
+    random = np.random.default_rng(0)
+    for _ in range(500):
+        line = "x" + separator + "".join(random.choice(['"', '"', "a", " ", separator], 10)) + '"'
+        reader = csv.reader([line + "\n", "\n"], delimiter=separator, skipinitialspace=True)
+        cells = next(reader)
+        found, broken = leading_records([line], separator)
+        assert (found, bool(broken)) == (([(1, cells)], False) if reader.line_num == 1 else ([], True))
 
 
 def test_new_text_is_read_as_the_training_text_was(read, match):

@@ -49,6 +49,7 @@ class ArffTable(Table):
         super().__init__(
             source.label, len(self._attributes), [each.name for each in self._attributes], reading
         )
+        self.notes = source.notes
         first_lines = _lines(source.head()[0])[: min(FIRST_ROWS, 2**20 // (self.width + 1))]
         self._first = [self._row(*line).cells for line in first_lines]
 

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from deltarule.errors import DataError
 from deltarule.io import limits
-from deltarule.io.polars_frames import Fork, series_cells
+from deltarule.io.cells import shown
+from deltarule.io.fork import Fork
+from deltarule.io.polars_frames import series_cells
 from deltarule.io.table import Batch, Lines, Table
 from deltarule.io.text.dialect import (
     SPACE,
@@ -38,7 +40,7 @@ class DelimitedTable(Table):
     def __init__(self, source: Text, layout: Layout, reading: Reading) -> None:
         super().__init__(source.label, layout.width, layout.names, reading)
         self.decimal = layout.dialect.decimal
-        self.skipped = layout.skipped
+        self.skipped, self.notes = layout.skipped, source.notes
         self._source, self._layout, self._dialect = source, layout, layout.dialect
         if self._dialect.separator == SPACE and not layout.has_text:
             source.skip_to(layout.header_line or layout.rows[0].line)
@@ -46,7 +48,7 @@ class DelimitedTable(Table):
             header = written_lines(head)[0] if layout.names else b""
             self.outputs = after_gap(written_lines(head.from_line(layout.rows[0].line)), header)
         source.skip_to(layout.rows[0].line)
-        self._plain = set(layout.numeric)  # the columns that Polars has so far parsed as numbers
+        self._plain = set(layout.plain)  # the columns that Polars has so far parsed as numbers
 
     def first_texts(self, column: int) -> list[str]:
         return first_texts(self._layout, column)
@@ -56,6 +58,12 @@ class DelimitedTable(Table):
         return self._source.legacy_encoding
 
     def parse(self, columns: Sequence[int], as_text: set[int]) -> Iterator[Batch]:
+        if unsplit := self._layout.unsplit.keys() & columns:
+            line, cells = self._layout.unsplit[column := min(unsplit)]
+            raise DataError(
+                f"{self.place(line, column)}: {shown(cells[column])} is not a number; "
+                "put the same separator between all numbers, or give --separator if it is a label"
+            )
         self._plain &= set(columns) - {columns[at] for at in as_text}
         unfinished: Chunk | None = None
         unused = ending = 0  # lines that are no part of a row, and the blank ones that end the text

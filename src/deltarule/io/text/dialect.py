@@ -1,20 +1,20 @@
 """How a text is cut into cells: its separator, its quotes and its decimal mark."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 from deltarule.errors import DataError
 from deltarule.io import limits
 from deltarule.io.cells import parse_number
+from deltarule.io.text.quotes import quoting
 
 SPACE = " "  # any run of spaces and tabs
 WHOLE_LINE = "\x1f"  # the separator of a table with one column, since no text holds it
 _SEPARATORS = ("\t", ";", ",", "|", SPACE)  # the first of equals wins
 _COMMENT = re.compile(r"\s*(#(?![A-Z/0]+[!?]|N/A)|//|%|```)")
+_QUOTED_CELL = re.compile(r'(?<![^\t;,| \n])"((?:[^"]++|"")*+)"(?![^\t;,| \n])')
 
 
 class Record(NamedTuple):
@@ -67,21 +67,26 @@ def records(lines: Sequence[str], separator: str, first_line: int = 1) -> Iterat
         if '"' not in text or text.startswith("# "):
             cells = text.split(None if separator == SPACE else separator, limits.COLUMNS)
         else:
-            following = (_spaced(lines[i], separator) + "\n" for i in range(start, len(lines)))
-            csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
-            reader = csv.reader(chain(following, "\n"), delimiter=separator, skipinitialspace=True)
-            try:
-                cells = next(reader)
-                done = start + reader.line_num
-                if done > len(lines):
-                    raise BrokenQuote(first_line + start, at_end=True)
-                if reader.line_num > 1:  # two stray quotes must not swallow the rows between them
-                    spanned = [_spaced(line, separator) + "\n" for line in lines[start:done]]
-                    next(csv.reader(spanned, delimiter=separator, skipinitialspace=True, strict=True))
-            except csv.Error:
-                raise BrokenQuote(first_line + start, at_end=False) from None
+            cells, done = _quoted_record(lines, start, separator, first_line)
         if any(map(str.strip, cells)) or text == '""':  # which is one column's missing value
             yield Record(first_line + start, cells)
+
+
+def _quoted_record(
+    lines: Sequence[str], start: int, separator: str, first_line: int
+) -> tuple[list[str], int]:
+    """The cells of the record that starts at this index, and the index after its last line."""
+    quotes, spanned = quoting(separator), [_spaced(lines[start], separator)]
+    is_open = quotes.ends_open(spanned[0])
+    while is_open:
+        if start + len(spanned) == len(lines):
+            raise BrokenQuote(first_line + start, at_end=True)
+        spanned.append(_spaced(lines[start + len(spanned)], separator))
+        is_open = quotes.ends_open('"' + spanned[-1])
+    record = "\n".join(spanned)
+    if len(spanned) > 1 and not quotes.is_exact(record):  # two stray quotes must not swallow the rows between
+        raise BrokenQuote(first_line + start, at_end=False)
+    return quotes.cells(record), start + len(spanned)
 
 
 def leading_records(
@@ -128,15 +133,28 @@ def find_separator(lines: Sequence[str]) -> str:
             sum(mark in "".join(row) for row in words) > 0.9 * len(words) for mark in ",;|"
         ):
             return 0.01
-        if separator == SPACE and all(words) and min(tabs[-40:]) == max(tabs[-40:]) > 0:
+        if separator == SPACE and all(words) and _are_tabbed(lines):
             return 0.01
         if separator == "," and _are_cut_at_decimals(regular):
             return 0.01
         return len(regular) / len(rows) + 1 - sum(map(len, words)) / sum(map(len, regular))
 
-    text, tabs = "".join(lines), [line.strip(" ").count("\t") for line in lines if line.strip()]
+    lines = _QUOTED_CELL.sub(_without_separators, "\n".join(lines)).split("\n")
+    text = "".join(lines)
     present = [separator for separator in _SEPARATORS if separator in text or separator == SPACE]
     return max(present, key=merit) if len(present) > 1 else SPACE
+
+
+def _are_tabbed(lines: Sequence[str]) -> bool:
+    """Whether the lines have as many tabs as each other, but for a few such as titles."""
+    tabs = [line.strip(" ").count("\t") for line in lines if line.strip()][-40:]
+    usual, agreeing = Counter(tabs).most_common(1)[0]
+    return usual > 0 and agreeing > 0.75 * len(tabs)
+
+
+def _without_separators(quoted: re.Match[str]) -> str:
+    """What is inside quotes is no evidence for any separator."""
+    return quoted[0] if is_number(quoted[1]) else re.sub(r"[\t;,| \n]", "_", quoted[0])
 
 
 def _are_cut_at_decimals(rows: Sequence[Sequence[str]]) -> bool:

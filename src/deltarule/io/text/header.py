@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from deltarule.io.cells import IMPLIED, folded, is_missing, parse_number, tidy
+from deltarule.io.quantity import Quantity, parse_quantity
 from deltarule.io.table import Hints
 from deltarule.io.text.dialect import SPACE, Dialect, Record, filled_count, filled_width
 
@@ -23,8 +24,16 @@ class Head:
         self._known_labels = {str(label) for labels in hints.labels for label in labels}
         regular = [cells for cells in self._rows if len(cells) == dialect.fields] or self._rows
         self._later = regular[len(regular) // 2 :][-30:]
-        tallies = map(self.tally, zip(*self._later, strict=False))
-        self.numeric = {j for j, (numbers, words) in enumerate(tallies) if numbers >= max(words, 1)}
+        columns = list(zip(*self._later, strict=False))
+        tallies = map(self.tally, columns)
+        self.plain = {j for j, (numbers, words) in enumerate(tallies) if numbers >= max(words, 1)}
+        # The units of the other columns that hold quantities, such as 24 kg or $1.2M.
+        self._units = {
+            j: units
+            for j, cells in enumerate(columns)
+            if j not in self.plain and (units := self._units_of(cells))
+        }
+        self.numeric = self.plain | self._units.keys()
 
     def tally(self, cells: Sequence[str]) -> tuple[int, int]:
         """How many of the cells are numbers, and how many are words."""
@@ -65,8 +74,23 @@ class Head:
     def _number(self, cell: str) -> float | None:
         return parse_number(cell, self._dialect.decimal or ".")
 
+    def _quantity(self, cell: str) -> Quantity | None:
+        return parse_quantity(cell, self._dialect.decimal or ".")
+
+    def _units_of(self, cells: Sequence[str]) -> set[str]:
+        """Empty, unless most of the cells are quantities."""
+        present = [cell for cell in cells if not is_missing(cell, self._missing)]
+        units = [quantity.unit for cell in present if (quantity := self._quantity(cell))]
+        return set(units) if 2 * len(units) > len(present) else set()
+
     def _in_numeric_columns(self, index: int) -> list[str]:
-        return [cell for j, cell in enumerate(self._rows[index]) if j in self.numeric]
+        """A record's cells there, with any quantity that is like its column's as a bare number."""
+        return [self._bare(cell, j) for j, cell in enumerate(self._rows[index]) if j in self.numeric]
+
+    def _bare(self, cell: str, column: int) -> str:
+        quantity = self._quantity(cell) if column in self._units else None
+        # A name such as 100m may stand over times such as 10.5s.
+        return "0" if quantity and (quantity.unit in self._units[column] or quantity.number % 1) else cell
 
     def _is_full(self, index: int) -> bool:
         cells = self._rows[index]
@@ -89,12 +113,22 @@ class Head:
         amounts = self._in_numeric_columns(index)
         numbers, words = self.tally(amounts)
         if numbers:
-            return numbers >= words or (below_header and self._dialect.separator != SPACE)
+            strays = self._recurring(index) > 0.5  # such as <0.5 or "trace"
+            return numbers >= words or strays or (below_header and self._dialect.separator != SPACE)
         if not self.numeric or (filled_count(cells) == 1 and not below_header):
+            return False
+        if not words and not below_header and self._heads_an_index(index):
             return False
         no_amounts = words == sum(cell.strip().lower() in IMPLIED for cell in amounts)
         has_text = filled_count(cells) > filled_count(amounts)
         return not words or (no_amounts and has_text) or self._recurring(index) > 0.5
+
+    def _heads_an_index(self, index: int) -> bool:
+        """Whether a record is names after a blank, over whole numbers: pandas does not name its index."""
+        first, *names = (cell.strip() for cell in self._rows[index])
+        firsts = [cells[0].strip() for cells in self._rows[index + 1 :]]
+        counts = 2 * sum(map(str.isdecimal, firsts)) > len(firsts) and all(firsts)
+        return not first and any(names) and counts and self._recurring(index) < 0.5
 
     def _may_be_units(self, index: int) -> bool:
         texts = [cell.strip() for j, cell in enumerate(self._rows[index]) if j not in self.numeric]

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from deltarule.errors import DataError
 from deltarule.io import limits
-from deltarule.io.cells import folded, missing_markers, tidy
+from deltarule.io.cells import folded, is_missing, missing_markers, tidy
 from deltarule.io.table import Hints
 from deltarule.io.text.decimal_mark import find_decimal
 from deltarule.io.text.dialect import (
@@ -30,6 +30,7 @@ from deltarule.settings.reading import Reading
 
 _FEWEST_LINES, _MOST_LINES = 8, 1000
 _ENOUGH_LETTERS = 40_000
+_SEVERAL_NUMBERS = re.compile(r"[-+]?[\d.]+([ ,;|]++[-+]?[\d.]*+)++")
 
 
 @dataclass
@@ -39,15 +40,19 @@ class Layout:
     names: list[str] | None
     header_line: int | None
     rows: list[Record]  # the first rows of data
-    numeric: set[int]  # the columns that look like numbers
+    plain: set[int]  # the columns that look like numbers, with no units
     has_text: bool  # some column looks like categories
     skipped: list[str]  # a note of any titles
+    unsplit: dict[int, Record] = field(default_factory=dict)  # by column, a row whose cell is several numbers
 
 
 def find_layout(text: Text, reading: Reading, hints: Hints) -> Layout:
     """Infer what the options leave open."""
     dialect, found = _first_records(text, reading, hints)
-    return find_table(text.label, found, dialect, reading, hints)
+    layout = find_table(text.label, found, dialect, reading, hints)
+    if not (layout.names or reading.separator or hints.has_text):
+        layout.unsplit = _unsplit_columns(layout.rows, missing_markers(reading.missing))
+    return layout
 
 
 def first_texts(layout: Layout, column: int) -> list[str]:
@@ -91,7 +96,7 @@ def find_table(label: str, found: list[Record], dialect: Dialect, reading: Readi
     skipped = [line for i, (line, _) in enumerate(records[:start]) if i != header]
     padded = (names + [""] * width)[:width] if names else None
     header_line = None if header is None else records[header].line
-    return Layout(dialect, width, padded, header_line, rows, head.numeric, has_text, _skipped_note(skipped))
+    return Layout(dialect, width, padded, header_line, rows, head.plain, has_text, _skipped_note(skipped))
 
 
 def _first_records(text: Text, reading: Reading, hints: Hints) -> tuple[Dialect, list[Record]]:
@@ -134,6 +139,18 @@ def _first_records(text: Text, reading: Reading, hints: Hints) -> tuple[Dialect,
     firsts = [cells[0] for _, cells in found if len(cells) == fields and not is_comment(cells[0])]
     labelled = 2 * sum(map(is_number, firsts)) < max(len(firsts), 1)
     return Dialect(separator, decimal, fields, labelled), found
+
+
+def _unsplit_columns(rows: list[Record], missing: frozenset[str]) -> dict[int, Record]:
+    """Where a file of numbers alone mixes its separators, as in "0 1, 1"."""
+    unsplit: dict[int, Record] = {}
+    for row in rows:
+        for j, cell in enumerate(row.cells):
+            if cell.endswith(",") or not (is_number(cell) or is_missing(cell, missing)):
+                if not _SEVERAL_NUMBERS.fullmatch(cell.strip()):
+                    return {}
+                unsplit.setdefault(j, row)
+    return unsplit
 
 
 def _with_spaced_names(record: Record, line: str, fields: int) -> Record:

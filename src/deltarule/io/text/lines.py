@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from itertools import chain
@@ -11,6 +12,7 @@ import numpy as np
 
 from deltarule.errors import DataError
 from deltarule.io import limits
+from deltarule.io.cells import shown
 
 CHUNK_BYTES = 3 * 2**20
 HEAD_BYTES = 2**20  # what the layout is inferred from
@@ -37,9 +39,10 @@ class Text:
     """A text whose head can be looked at before the whole is read."""
 
     def __init__(self, source: "Bytes", encoding: str | None, usual: str | None = None) -> None:
-        """With no encoding, a text that is not Unicode is taken to be in the usual one."""
+        """With no encoding, a text that is not Unicode is taken to be in the usual one, or Windows-1252."""
         self.label = source.label
-        self._encoding, self._usual = encoding, usual or "cp1252"
+        self.notes: list[str] = []  # which may grow as the text is read
+        self._encoding, self._usual = encoding, usual
         self._chunks = _whole_lines(self._as_utf8(source), source.label)
         self._ahead: list[Chunk] = []
 
@@ -81,7 +84,7 @@ class Text:
                 continue
             if decoder is None:
                 piece += read(HEAD_BYTES)
-                self._encoding = _unicode_form(piece) or self._usual
+                self._encoding = _unicode_form(piece) or self._usual or self._assume_windows(piece)
                 decoder = codecs.getincrementaldecoder(self._encoding)()
             try:
                 yield decoder.decode(piece).replace("\ufeff", "").encode()
@@ -92,6 +95,16 @@ class Text:
                 ) from None
         if decoder and decoder.getstate()[0]:
             raise _Undecodable(f"the text ends in the middle of a {self._encoding} character")
+
+    def _assume_windows(self, piece: bytes) -> str:
+        first = int(np.argmax(np.frombuffer(piece, np.uint8) > 127))
+        words = re.split(r"[\s,;|\"']", piece[max(0, first - 20) : first + 20].decode("cp1252", "replace"))
+        example = next((word for word in words if not word.isascii()), "")
+        self.notes.append(
+            f"the text is not Unicode, and was read as Windows-1252; if {shown(example)} is garbled, "
+            "give its --encoding, such as gbk, shift_jis or cp1251"
+        )
+        return "cp1252"
 
 
 class _Undecodable(Exception):

@@ -9,6 +9,7 @@ import numpy as np
 from deltarule.data.matching import read_like
 from deltarule.data.schema import Block, Floats
 from deltarule.formats import results
+from deltarule.formats.durations import as_written
 from deltarule.formats.extras import Extras
 from deltarule.inspection.explanation import Explainer, weightiest
 from deltarule.model.intervals import Coverage
@@ -78,7 +79,9 @@ class Answerer:
             self._coverage.add(ends, targets)
         sides = list(enumerate(["low", "high"]))
         return [
-            (f"{name} {side}", ends[:, j, k]) for k, name in enumerate(self.head.names) for j, side in sides
+            (f"{name} {side}", as_written(self._model, k, ends[:, j, k]))
+            for k, name in enumerate(self.head.names)
+            for j, side in sides
         ]
 
     def _reasons(self, sources: Floats, answers: Floats) -> Extras:
@@ -87,12 +90,12 @@ class Answerer:
             return []
         amounts, targets = self._explainer.amounts(sources, self._threads), self._model.targets
         names, extras = np.array(self._model.inputs, object), list[tuple[str, Any]]()
-        for target, outputs in zip(targets, self.head.answered(answers).T, strict=True):
+        for j, (target, outputs) in enumerate(zip(targets, self.head.answered(answers).T, strict=True)):
             inputs, sizes = weightiest(amounts[np.arange(len(amounts)), :, outputs])
             whose = f"{target} " if targets[1:] else ""
             for k in range(inputs.shape[1]):
                 extras += [
                     (f"{whose}reason {k + 1}", names[inputs[:, k]]),
-                    (f"{whose}amount {k + 1}", sizes[:, k]),
+                    (f"{whose}amount {k + 1}", as_written(self._model, j, sizes[:, k])),
                 ]
         return extras

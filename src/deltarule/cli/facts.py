@@ -40,6 +40,7 @@ def model_facts(model: "Trained") -> dict[str, Any]:
         "classes": model.classes,
         "kinds": {column.name: column.kind.value for column in schema.inputs},
         "categories": {column.name: column.labels for column in schema.inputs if column.labels},
+        "words": {column.name: dict(column.words) for column in schema.inputs if column.words},
         "constant": [column.name for column in schema.inputs if column.constant],
         "left_out": dict(schema.left_out),
         "trend": [

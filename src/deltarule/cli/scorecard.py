@@ -20,20 +20,33 @@ _BY_TARGET = {
     "coverage": ("coverage", ".1%"),
     "interval_width": ("width", ".4g"),
 }
+_IN_TARGETS_UNIT = ("rmse", "baseline_rmse", "mae", "interval_width")
 
 
 def scorecard(scores: Scores, head: "Head") -> tuple[list[tuple[str, str]], list[str]]:
     """(heading, text) rows, and the lines of the tables that follow them."""
     if not scores:
         return [], []
-    rows, tables = _for_numbers(scores) if head.numeric else _for_classes(scores, head)
+    rows, tables = _for_numbers(scores, head) if head.numeric else _for_classes(scores, head)
     if is_no_better(scores):
         rows.append(("Verdict", "on these rows the model is no better than guessing"))
     return rows, tables
 
 
-def _for_numbers(scores: Scores) -> tuple[list[tuple[str, str]], list[str]]:
-    texts, several = figures(scores), len(scores["by_target"]) > 1
+def _for_numbers(scores: Scores, head: "Head") -> tuple[list[tuple[str, str]], list[str]]:
+    from deltarule.formats.durations import is_duration, rounded_duration
+
+    durations = {column.name: column for column in head.schema.targets if is_duration(column)}
+
+    def written(name: str, key: str, value: float) -> str:
+        if name in durations and key in _IN_TARGETS_UNIT:
+            return rounded_duration(durations[name], value)
+        return format(value, _BY_TARGET[key][1])
+
+    texts, several, first = figures(scores), len(scores["by_target"]) > 1, next(iter(scores["by_target"]))
+    if first in durations and not several:
+        rmse, baseline, mae = (written(first, key, scores[key]) for key in ("rmse", "baseline_rmse", "mae"))
+        texts |= {"RMSE": f"{rmse} (always guessing the mean: {baseline})", "MAE": mae}
     if "accuracy" in scores:
         texts["Accuracy"] += (
             f" (with {'the largest output taken as the 1' if several else 'outputs rounded to 0 or 1'})"
@@ -42,13 +55,13 @@ def _for_numbers(scores: Scores) -> tuple[list[tuple[str, str]], list[str]]:
         texts["Coverage"] = (
             f"{scores['coverage']:.1%} of targets lie in their {scores['interval'] * 100:g}% intervals"
         )
-        texts["Coverage"] += "" if several else f", whose mean width is {scores['interval_width']:.4g}"
+        width = written(first, "interval_width", scores["interval_width"])
+        texts["Coverage"] += "" if several else f", whose mean width is {width}"
     if not several:
         return list(texts.items()), []
     forms = {key: form for key, form in _BY_TARGET.items() if key in scores}
     each = [
-        (name, *(format(own[key], form) for key, (_, form) in forms.items()))
-        for name, own in scores["by_target"].items()
+        (name, *(written(name, key, own[key]) for key in forms)) for name, own in scores["by_target"].items()
     ]
     rest = [f"  and {len(each) - MOST_IN_MATRIX:,} more: --json has all"] if each[MOST_IN_MATRIX:] else []
     headings = "target", *(heading for heading, _ in forms.values())

@@ -81,7 +81,12 @@ def _pattern(model: Trained, step: Trace, sources: Floats, raw_targets: Floats) 
     def input_origin(i: int) -> str:
         feature = model.features[i]
         name = model.feature_names[i]
-        return f"   ({name})" if feature.match else origin(name, sources[feature.source], inputs[i])
+        if feature.match:
+            return f"   ({name})"
+        owner = model.owners[feature.source]
+        if word := schema.inputs[owner].word_for(sources[owner]):
+            return f"   ({name}, from {word})"
+        return origin(name, sources[feature.source], inputs[i])
 
     def target_origin(j: int) -> str:
         if len(step.targets) > len(raw_targets):  # a unit for each of one column's labels

@@ -27,7 +27,7 @@ def writing(
     if is_table(path):
         from deltarule.formats.results_table import TableLayout  # only this layout needs Polars
 
-        render = TableLayout(head).render
+        render = TableLayout(model, head).render
     else:
         from deltarule.formats.results_book import BookLayout
 

@@ -5,7 +5,8 @@ into cells of one width, padded with zero bytes that are dropped at the end: fou
 """
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from deltarule.data.kind import Kind
 from deltarule.data.schema import Block, Column, Floats
+from deltarule.formats.durations import as_written, is_duration
 from deltarule.formats.extras import Extras
 from deltarule.model.heads import Head
 from deltarule.model.spelling import dates, quoted
@@ -38,7 +40,8 @@ _THOUSANDTHS, _MILLIONTHS = _lookup(b".%03d"), _lookup(b"%03d ")
 class BookLayout:
     def __init__(self, model: Trained, head: Head, expected: bool) -> None:
         schema, scaling, self._head = model.schema, model.scaling, head
-        self._inputs, self._targets = _runs(schema.inputs), _runs(schema.targets) if expected else []
+        self._inputs, self._targets = _runs(schema.inputs), _target_runs(model) if expected else []
+        self._outputs = _target_runs(model) if head.numeric else _NUMBERS
         self._classes = None if head.numeric else _words(head.names)
         # A scaled column may be in any unit, so its small numbers keep their digits.
         self._small = 0.0 if model.unscaled else SMALL
@@ -56,7 +59,7 @@ class BookLayout:
                 page.words(f"{column.name} is:", _words(column[rows].to_list()))
             texts = () if block.texts is None else block.texts[rows].T
             page.vector("for input vector:", block.inputs[rows], self._inputs, self._small, texts)
-            page.vector("output vector is:", answers[rows], _NUMBERS, self._small_answers)
+            page.vector("output vector is:", answers[rows], self._outputs, self._small_answers)
             if self._classes is not None:
                 heading = "class by the threshold is:" if self._head.threshold else "likeliest class is:"
                 page.words(heading, self._classes.take(self._head.answered(answers[rows])))
@@ -77,20 +80,35 @@ class _Run(NamedTuple):
     columns: slice
     kind: Kind = Kind.NUMBER
     labels: Cells | None = None
+    words: tuple[tuple[str, float], ...] = ()
+    as_text: Callable[[Floats], NDArray[Any]] | None = None
 
 
 _NUMBERS = [_Run(slice(None))]
 
 
-def _runs(columns: Sequence[Column]) -> list[_Run]:
+def _runs(
+    columns: Sequence[Column], alone: Callable[[Column], object] = lambda column: column.words
+) -> list[_Run]:
+    def key(k: int) -> int:
+        return -1 if columns[k].kind.is_quantity and not alone(columns[k]) else k
+
     runs = []
-    for _, run in itertools.groupby(range(len(columns)), lambda k: columns[k].kind.is_quantity or -k):
+    for _, run in itertools.groupby(range(len(columns)), key):
         places = list(run)
         column = columns[places[0]]
         labels = _words([*column.labels, "nan", "(other)"]) if column.labels else None  # at -2, and at OTHER
-        runs.append(
-            _Run(slice(places[0], places[-1] + 1), Kind.NUMBER if column.clock else column.kind, labels)
-        )
+        kind = Kind.NUMBER if column.clock else column.kind
+        runs.append(_Run(slice(places[0], places[-1] + 1), kind, labels, column.words))
+    return runs
+
+
+def _target_runs(model: Trained) -> list[_Run]:
+    runs = []
+    for run in _runs(model.schema.targets, alone=is_duration):
+        first = run.columns.start
+        timed = is_duration(model.schema.targets[first])
+        runs.append(run._replace(as_text=partial(as_written, model, first)) if timed else run)
     return runs
 
 
@@ -127,18 +145,28 @@ class _Page:
     ) -> None:
         self.line(heading)
         texts = iter(texts)
-        for columns, kind, labels in runs:
-            if labels is not None:
-                self.add(labels.take(np.nan_to_num(raw[:, columns], nan=-2).astype(int)))
-            elif kind.is_time:
-                self.add(np.char.add(dates(raw[:, columns]).astype("S"), b"  "))
-            elif kind.needs_text:
-                self.add(_words(map(quoted, next(texts))))
+        for run in runs:
+            values = np.ascontiguousarray(raw[:, run.columns], np.float64)
+            if run.labels is not None:
+                cells = run.labels.take(np.nan_to_num(values, nan=-2).astype(int))
+            elif run.as_text:
+                cells = _words(run.as_text(values.ravel()))
+            elif run.kind.is_time:
+                cells = np.char.add(dates(values).astype("S"), b"  ")
+            elif run.kind.needs_text:
+                cells = _words(map(quoted, next(texts)))
+            elif run.words:  # a stand-in must leave no % field behind
+                cells = self._numbers(
+                    np.where(np.isin(values, [at for _, at in run.words]), 0, values), small
+                )
             else:
-                self._numbers(np.ascontiguousarray(raw[:, columns], np.float64), small)
+                cells = self._numbers(values, small)
+            for word, stand_in in run.words:
+                cells = np.where(values == stand_in, _words([word]), cells)
+            self.add(cells)
         self.line()
 
-    def _numbers(self, values: Floats, small: float) -> None:
+    def _numbers(self, values: Floats, small: float) -> Cells:
         sizes = np.abs(values)
         odd = np.flatnonzero(~(sizes < LARGE - 1) | ((sizes < small) & (sizes > 0)))
         sizes.ravel()[odd] = 0
@@ -148,7 +176,7 @@ class _Page:
             missing, fixed = np.isnan(rare), (np.abs(rare) > 1) & (np.abs(rare) < 1e17)
             cells.ravel()[odd] = np.select([missing, fixed], [b"nan  ", b"%.6f  "], b"%.6e  ")
             self._rare.append((odd[~missing] // values.shape[1], rare[~missing]))
-        self.add(cells)
+        return cells
 
     def text(self) -> bytes:
         padded = np.concatenate(self._bytes, axis=1).ravel()

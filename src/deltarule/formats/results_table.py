@@ -7,16 +7,18 @@ import numpy as np
 import polars as pl
 
 from deltarule.data.schema import Block, Floats
+from deltarule.formats.durations import as_written
 from deltarule.formats.extras import Extras
 from deltarule.model.heads import Head
+from deltarule.model.trained import Trained
 
 _FORMULA = r"^[=+\-@\t\r]"
-_NUMBER = r"^[+-]([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?$"
+_NUMBER = r"^[+-]([0-9]+(:[0-9]{2})*[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?$"  # or a duration
 
 
 class TableLayout:
-    def __init__(self, head: Head) -> None:
-        self._head, self._headed = head, False
+    def __init__(self, model: Trained, head: Head) -> None:
+        self._model, self._head, self._headed = model, head, False
         self._names = [column.name for column in head.schema.targets]
         self._labels = None if head.numeric else _as_text(pl.Series(head.names))
         self._names += [] if head.numeric else [f"p({label})" for label in head.names]
@@ -32,8 +34,8 @@ class TableLayout:
         if self._labels is not None:
             columns.append(self._labels.gather(self._head.answered(answers)[:, 0]))
             answers = answers.astype(np.float32)  # further digits would be noise
-        columns += map(pl.Series, np.ascontiguousarray(answers.T))
-        for _, cells in extras:
+        outputs = [as_written(self._model, k, own) for k, own in enumerate(np.ascontiguousarray(answers.T))]
+        for cells in [*outputs, *(cells for _, cells in extras)]:
             columns.append(_as_text(pl.Series(cells.tolist())) if cells.dtype == object else pl.Series(cells))
         yield _lines(columns)
 

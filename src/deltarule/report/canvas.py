@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,14 +13,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MultipleLocator, PercentFormatter
 
 from deltarule.data.schema import DAY, Column, Floats
+from deltarule.formats.durations import is_duration
 from deltarule.model.spelling import brief
-from deltarule.report.figures import BLUE, GREY, INK
+from deltarule.report.figures import BLUE, GREY, INK, amount
 
 MOST_DOTS = 5000
 SIZES = {2: (3.3, 2.3), 3: (5.2, 3.3), 4: (6.9, 4.3), 6: (10.6, 2.9)}  # inches, by a panel's span
+CLOCK_STEPS = [step * unit for unit in (1, 60) for step in (1, 2, 5, 10, 15, 30)] + [3600, 7200]  # seconds
 
 STYLE: dict[str, Any] = {
     "font.size": 9,
@@ -73,6 +76,19 @@ def write_ticks(axis: Axis, column: Column, values: Floats, count: int = 3) -> N
         ticks = np.unique(np.linspace(values.min(), values.max(), 2 * count + 1)[1::2].round())
         ticks = ticks // DAY * DAY if np.ptp(values) > 2 * count * DAY else ticks
         axis.set_ticks(ticks, [brief(column, tick).replace(" ", "\n") for tick in ticks])
+    duration_ticks(axis, column)
+
+
+def duration_ticks(axis: Axis, column: Column, most: int = 5) -> None:
+    """If the column is a duration, at round times. The axis must have its range already."""
+    if not is_duration(column):
+        return
+    least = float(np.ptp(axis.get_view_interval())) / most
+    if least > 0.5:
+        hours = 3600 * math.ceil(least / 3600)
+        axis.set_major_locator(MultipleLocator(next((step for step in CLOCK_STEPS if step >= least), hours)))
+    size = 100.0 if least > 0.5 else 10 * least  # whole seconds, or the digits that tell the ticks apart
+    axis.set_major_formatter(lambda seconds, _: amount(column, seconds, size))
 
 
 def image(axes: Axes, dpi: int = 170) -> str:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deltarule.data.schema import Column, Floats
+from deltarule.formats.durations import is_duration, rounded_duration
 from deltarule.model.spelling import brief, is_plain
 
 BLUE, ORANGE, GREY, INK = "#2b66d9", "#e8710a", "#98a2b3", "#344054"
@@ -101,6 +102,13 @@ def number(value: float, size: float = 0.0) -> str:
         return ("−" if value < 0 else "") + f"{abs(value):.4g}"
     decimals = max(0, 3 - math.floor(math.log10(size)))
     return f"{value:z{',' if max(abs(value), size) >= 1e4 else ''}.{decimals}f}".replace("-", "−")
+
+
+def amount(target: Column, value: float, size: float = 0.0) -> str:
+    """A prediction or an error, in the target's own notation."""
+    if is_duration(target):
+        return rounded_duration(target, value, size).replace("-", "−")
+    return number(value, size)
 
 
 def span_of(values: Floats) -> float:

@@ -1,5 +1,6 @@
-"""Counts, lists and users' text, as sentences give them."""
+"""Counts, lists, durations and users' text, as sentences give them."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -41,3 +42,19 @@ def not_kept(what: str) -> str:
     """Of something that only `train` learns."""
     whose = "older models, the book's files and scikit-learn's solvers keep none"
     return f"this model has no {what}, since {whose}: train it again with deltarule's own train"
+
+
+def duration(seconds: float, decimals: int = 0, *, in_minutes: bool = False) -> str:
+    """As h:mm:ss, or as m:ss."""
+    if not abs(seconds) < 1e15:  # or NaN
+        return f"{seconds:g}"
+    digits = f"{seconds:z.{decimals}f}"  # rounding comes first, since it may carry into the minutes
+    whole, point, fraction = digits.removeprefix("-").partition(".")
+    minutes, rest = divmod(int(whole), 60)
+    start = str(minutes) if in_minutes else f"{minutes // 60}:{minutes % 60:02}"
+    return f"{'-' * digits.startswith('-')}{start}:{rest:02}{point}{fraction}"
+
+
+def decimals_for(seconds: float, digits: int) -> int:
+    """Those that give a duration of this size so many significant digits, down to nanoseconds."""
+    return min(max(0, digits - 1 - math.floor(math.log10(seconds))), 9) if 0 < seconds < math.inf else 0

@@ -11,6 +11,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from numpy.typing import NDArray
 
 from deltarule.data.schema import Floats
+from deltarule.formats.durations import is_duration
 from deltarule.model.network import Network
 from deltarule.model.trained import Trained
 from deltarule.report.canvas import image, new_axes
@@ -48,9 +49,8 @@ def learning_curves(model: Trained) -> Iterator[Chart]:
     note = (
         "Validation error that rises while training error falls is overfitting." if curves.validation else ""
     )
-    yield Chart(
-        title="Learning curves", note=note, span=6, image=image(axes), x="cycle", y="average error", key=key
-    )
+    y = "average error" + (", in seconds" if all(map(is_duration, model.schema.targets)) else "")
+    yield Chart(title="Learning curves", note=note, span=6, image=image(axes), x="cycle", y=y, key=key)
 
 
 def diagram(model: Trained, found: Evidence | None) -> Diagram:

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from deltarule.data.schema import DAY, Block, Column, Floats
 from deltarule.inspection.importance import BUDGET, trial_count
 from deltarule.model.trained import Trained
-from deltarule.report.canvas import image, new_axes, percent, write_ticks
+from deltarule.report.canvas import duration_ticks, image, new_axes, percent, write_ticks
 from deltarule.report.evidence import Evidence
 from deltarule.report.figures import (
     BLUE,
@@ -18,11 +18,13 @@ from deltarule.report.figures import (
     Bars,
     Chart,
     Panel,
+    amount,
     bars,
     colour,
     number,
     speller,
 )
+from deltarule.settings.wording import listed
 
 MOST_BARS = 15
 MAIN_INPUTS = 6
@@ -36,8 +38,8 @@ class Effect(NamedTuple):
     """Partial dependence (Friedman 2001): the answers when one input is set to each value in turn."""
 
     column: Column
-    seen: Floats  # the input's values in the sample
-    values: Floats
+    seen: Floats  # the input's values in the sample, but for its words
+    values: Floats  # those of the curve, then the stand-in of each word
     answers: Floats  # [values, rows, outputs]
 
     @property
@@ -48,6 +50,14 @@ class Effect(NamedTuple):
     def reach(self) -> Floats:
         """How far each output's mean moves."""
         return np.asarray(np.ptp(self.means, axis=0))
+
+
+class Scale(NamedTuple):
+    """The axis of a target's charts."""
+
+    target: Column
+    low: float
+    high: float
 
 
 def importance(model: Trained, found: Evidence, span: int, measure: str) -> Bars:
@@ -69,7 +79,8 @@ def of_main_inputs(model: Trained, found: Evidence) -> Iterator[Effect]:
     cost = sum(len(network.flat) for network in model.networks)
     rows = found.sources[: np.clip(BUDGET // (4 * MAIN_INPUTS * STEPS * cost), *ROWS)]
     for j in found.main_inputs(MAIN_INPUTS):
-        column, seen = model.schema.inputs[j], inputs[~np.isnan(inputs[:, j]), j]
+        column = model.schema.inputs[j]
+        seen = inputs[~np.isnan(column.without_words(inputs[:, j])), j]
         values, counts = np.unique(seen, return_counts=True)
         if len(values) < 2 or column.constant or column.kind.needs_text:
             continue
@@ -87,28 +98,41 @@ def of_main_inputs(model: Trained, found: Evidence) -> Iterator[Effect]:
         changed[:, :, j] = values[:, None]
         if column.kind.is_time and np.ptp(values) > STEPS * WEEK / 4:  # each row keeps its weekday and hour
             changed[:, :, j] += np.nan_to_num((rows[:, j] - values[:, None] + WEEK / 2) % WEEK - WEEK / 2)
-        changed = changed.reshape(-1, rows.shape[1])
+        with_words = np.tile(rows, (len(column.words), 1, 1))
+        with_words[:, :, j] = np.array(column.stand_ins)[:, None]
+        values = np.concatenate([values, column.stand_ins])
+        changed = np.concatenate([changed, with_words]).reshape(-1, rows.shape[1])
         for at, derived in enumerate(model.derived, len(model.inputs)):
             if derived.source == j:
                 changed[:, at] = derived.of(Block(changed), model.schema)
         yield Effect(column, seen, values, model.answer(changed).reshape(len(values), len(rows), -1))
 
 
-def panel(effect: Effect, outputs: dict[int, str], ends: tuple[float, float] | None, span: int) -> Panel:
-    """The effect on these outputs, by index and name. The scale's ends are None for probabilities."""
+def panel(effect: Effect, outputs: dict[int, str], scale: Scale | None, span: int) -> Panel:
+    """The effect on these outputs, by index and name. Probabilities have no scale of their own."""
     title, means, values = effect.column.name, effect.means, effect.values
     first, name = next(iter(outputs.items()))
+    low, high = (scale.low, scale.high) if scale else (0, 1)
+
+    def written(level: float) -> str:
+        return amount(scale.target, level, high - low) if scale else f"{level:.0%}"
+
     if effect.column.labels:
         order = np.argsort(-means[:, first], kind="stable")
         labels, levels = list(map(speller(effect.column, values), values[order])), means[order, first]
-        texts = [number(level, ends[1] - ends[0]) if ends else f"{level:.0%}" for level in levels]
         note = name + (f", for the {len(values)} commonest" if len(set(effect.seen)) > len(values) else "")
-        marks = bars(labels, levels, texts, *ends or (0, 1))
-        return Bars(title=title, note=note, span=span, bars=marks, from_zero=ends is None)
+        marks = bars(labels, levels, list(map(written, levels)), low, high)
+        return Bars(title=title, note=note, span=span, bars=marks, from_zero=scale is None)
 
-    axes, key = new_axes(span), []
+    count = len(values) - len(effect.column.words)
+    words = [
+        f"{word}: {written(level)}"
+        for (word, _), level in zip(effect.column.words, means[count:, first], strict=True)
+    ]
+    note = f"{name} where the cell is {listed(words, '; ')}" if words else ""
+    axes, key, values, means = new_axes(span), [], values[:count], means[:count]
     if len(outputs) == 1:
-        single_rows = [np.column_stack([values, row]) for row in effect.answers[:, :30, first].T]
+        single_rows = [np.column_stack([values, row]) for row in effect.answers[:count, :30, first].T]
         axes.add_collection(LineCollection(single_rows, colors=BLUE, linewidths=0.6, alpha=0.2))
         axes.plot(values, means[:, first], color=BLUE)
     else:
@@ -118,9 +142,12 @@ def panel(effect: Effect, outputs: dict[int, str], ends: tuple[float, float] | N
     deciles = np.quantile(effect.seen, np.arange(1, 10) / 10, method="nearest")
     axes.vlines(deciles, 0, 0.04, INK, lw=0.8, transform=axes.get_xaxis_transform())
     write_ticks(axes.xaxis, effect.column, values)
-    if ends is None:
+    if scale is None:
         axes.set_ylim(0, max(0.1, axes.get_ylim()[1]) if key else 1.02)
         percent(axes.yaxis)
-    elif (margin := 0.06 * (ends[1] - ends[0])) > 0:
-        axes.set_ylim(ends[0] - margin, ends[1] + margin)
-    return Chart(title=title, span=span, image=image(axes), y="probability" if key else name, key=key)
+    elif (margin := 0.06 * (high - low)) > 0:
+        axes.set_ylim(low - margin, high + margin)
+        duration_ticks(axes.yaxis, scale.target)
+    return Chart(
+        title=title, note=note, span=span, image=image(axes), y="probability" if key else name, key=key
+    )

@@ -12,14 +12,14 @@ from deltarule.model.background import learn_background
 from deltarule.model.description.estimates import column_of
 from deltarule.model.spelling import quoted
 from deltarule.model.trained import Trained
-from deltarule.report.canvas import image, new_axes, write_ticks
+from deltarule.report.canvas import duration_ticks, image, new_axes, write_ticks
 from deltarule.report.evidence import Evidence
 from deltarule.report.figures import (
     BLUE,
     GREY,
     Chart,
     Listing,
-    number,
+    amount,
     speller,
 )
 
@@ -51,6 +51,8 @@ def over_time(model: Trained, found: Evidence, losses: Floats, name: str, *, roo
         key.append((GREY, "the last training row"))
     axes.set_ylim(bottom=0)
     write_ticks(axes.xaxis, column, middles, 6)
+    if not model.targets[1:]:
+        duration_ticks(axes.yaxis, model.schema.targets[0])
     note = f"Each dot is {len(periods[-1]):,} rows or so. An error that climbs is a sign of drift."
     yield Chart(title="Error over time", note=note, span=6, image=image(axes), x=column.name, y=name, key=key)
 
@@ -63,7 +65,7 @@ def _clock(model: Trained, found: Evidence) -> tuple[Column, Floats, float] | No
     dated = [j for j, column in enumerate(inputs) if column.kind.is_time and not column.constant]
     for j in named or dated:
         seen = model.ranges[j] if model.ranges else None
-        return inputs[j], found.sources[:, j], seen.highest if seen else np.nan
+        return inputs[j], inputs[j].without_words(found.sources[:, j]), seen.highest if seen else np.nan
     return (
         (Column("row", 0), found.sample.places.astype(float), np.nan)
         if record and record.estimate_later
@@ -107,14 +109,18 @@ def worst_rows(
     lines = []
     for place, row, output, inputs, sizes in zip(places, rows, outputs, *weightiest(amounts), strict=True):
         size = 10 * np.abs(amounts[np.equal(outputs, output)]).max()
+        target = model.schema.targets[output if model.head.numeric else 0]
         reasons = [
-            f"{'+' if amount >= 0 else ''}{number(amount, size)} for {model.inputs[j]} = {cell(row, j)}"
-            for j, amount in zip(inputs, sizes, strict=True)
+            f"{'+' if part >= 0 else ''}{amount(target, part, size)} for {model.inputs[j]} = {cell(row, j)}"
+            for j, part in zip(inputs, sizes, strict=True)
         ]
         lines.append(
             [
                 place,
-                *(number(each, size) for each in (found.answers[row, output], background.mean[output])),
+                *(
+                    amount(target, each, size)
+                    for each in (found.answers[row, output], background.mean[output])
+                ),
                 *reasons,
             ]
         )

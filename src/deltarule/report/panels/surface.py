@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from deltarule.data.schema import Block, Column, Floats
 from deltarule.model.features import Feature
 from deltarule.model.trained import Trained
-from deltarule.report.canvas import image
+from deltarule.report.canvas import duration_ticks, image
 from deltarule.report.evidence import Evidence
 from deltarule.report.figures import Chart
 from deltarule.settings.wording import listed
@@ -31,6 +31,7 @@ class Surface(NamedTuple):
         for axis, column in zip((axes.xaxis, axes.yaxis), self.columns, strict=True):
             if labels := column.labels:
                 axis.set_ticks(range(0, len(labels), 1 + len(labels) // 12))
+            duration_ticks(axis, column)
         note += " Dots are rows, in the colour of their actual target." if len(self.points) else ""
         x, y = map(_axis_name, self.columns)
         return Chart(title="Decision surface", note=note, image=image(axes, dpi=80), x=x, y=y, **details)
@@ -59,9 +60,8 @@ def surface_of(model: Trained, found: Evidence | None) -> Surface | None:
     targets = found.sample.targets if found else None
     targets = np.empty((0, len(model.targets))) if targets is None else targets
     known = np.flatnonzero(~np.isnan(targets).any(axis=1))[:MOST_DOTS]
-    return Surface(
-        [inputs[j] for j in pair], (left, right, bottom, top), answers, rows[known][:, pair], targets[known]
-    )
+    points = np.column_stack([inputs[j].without_words(rows[known, j]) for j in pair])  # a word has no place
+    return Surface([inputs[j] for j in pair], (left, right, bottom, top), answers, points, targets[known])
 
 
 def _ends(model: Trained, j: int, values: Floats) -> tuple[float, float]:

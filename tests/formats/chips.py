@@ -14,7 +14,7 @@ ARM = ["arm-none-eabi-gcc", "-mthumb", "--specs=nano.specs", "--specs=nosys.spec
 COMPILERS = {
     "m0plus": [*ARM, "-mcpu=cortex-m0plus"],
     "m4f": [*ARM, "-mcpu=cortex-m4", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"],
-    "avr": ["avr-gcc", "-mmcu=atmega1284p"],  # an Uno's instructions, with more memory
+    "avr": ["avr-gcc"],
 }
 SMALL = ["-Os", "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"]
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wdouble-promotion", "-Werror"]
@@ -66,6 +66,11 @@ class Firmware(NamedTuple):
     outputs: int
     number: str = "f4"
     flags: tuple[str, ...] = tuple(STRICT)
+    avr: str = "atmega1284p"  # whose reads past 64 KB take more code than an Uno's
+
+
+def compiler(firmware, chip):
+    return [*COMPILERS[chip], *[f"-mmcu={firmware.avr}"] * (chip == "avr")]
 
 
 class Outcome(NamedTuple):
@@ -92,7 +97,7 @@ def firmware_of(header, only_predict=False):
 def link(firmware, chip, more=""):
     source, program = firmware.folder / "main.c", firmware.folder / f"{chip}.elf"
     source.write_text(MAIN % (firmware.code + more), encoding="utf-8")
-    command = [*COMPILERS[chip], *SMALL, *firmware.flags, source, "-o", program, "-lm"]
+    command = [*compiler(firmware, chip), *SMALL, *firmware.flags, source, "-o", program, "-lm"]
     built = subprocess.run(command, capture_output=True, text=True, check=False)
     assert built.returncode == 0, built.stderr[:3000]
     return program
@@ -138,7 +143,7 @@ def emulate(firmware, chip, rows, program=None, count=False):
 
 def _on_avr(firmware, rows):
     program = link(firmware, "avr", f"#define ROWS {','.join(map(str, rows.tobytes()))}\n")
-    command = ["simavr", "-m", "atmega1284p", "-f", "16000000", program]
+    command = ["simavr", "-m", firmware.avr, "-f", "16000000", program]
     done = subprocess.run(command, capture_output=True, timeout=60, check=True)
     pairs = re.findall(rb"<([a-p])([a-p])", done.stdout + done.stderr)
     printed = bytes(16 * (high[0] - 97) + low[0] - 97 for high, low in pairs)

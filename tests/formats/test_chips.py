@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from formats.specimens import AUTO_PIECES, random_model, rows, specimen
+from formats.specimens import AUTO_PIECES, INPUT_PIECES, model_with, random_model, rows, specimen
 
 import deltarule
 from deltarule.data.schema import Block
@@ -85,8 +85,57 @@ def test_it_is_also_cpp(tmp_path, chip, precision):
     _, _, firmware = exported(*random_model(1, chance=0.9), precision, tmp_path)
     flags = ("-x", "c++", "-std=c++11", "-fsyntax-only", *chips.STRICT[1:])
     (tmp_path / "main.cpp").write_text(chips.MAIN % firmware.code, encoding="utf-8")
-    command = [*chips.COMPILERS[chip], *flags, tmp_path / "main.cpp"]
+    command = [*chips.compiler(firmware, chip), *flags, tmp_path / "main.cpp"]
     assert subprocess.run(command, capture_output=True, text=True, check=False).stderr == ""
+
+
+on_avr = pytest.mark.skipif(not all(map(shutil.which, TOOLS["avr"])), reason="needs avr-gcc and simavr")
+
+
+@on_avr
+@pytest.mark.parametrize(
+    ("precision", "width", "flags"),
+    [
+        ("float", 67, chips.STRICT),
+        ("float", 67, ["-O0"]),
+        ("double", 67, ["-O2"]),
+        ("int8", 153, ["-x", "c++", "-std=gnu++11", "-flto", "-Wl,--relax"]),  # as Arduino builds
+    ],
+)
+def test_headers_that_fill_a_megas_flash_all_work(tmp_path, precision, width, flags):
+    """Their tables pass 64 and 128 KB. The rows, in the program's own PROGMEM, must stay within reach."""
+    pieces, names, expected = [*INPUT_PIECES, *AUTO_PIECES], "abcdef", []
+    specimens = [
+        model_with(pieces, [((width + k, width), "relu")], "linear", 1, "float32", np.random.default_rng(3))
+        for k in range(len(names))
+    ]
+    block = Block(specimens[0][1].astype(np.float32).astype(float))
+    for name, (model, _) in zip(names, specimens, strict=True):
+        model = model if precision == "double" else lowered(model, precision, model.sources(block))
+        export(model, tmp_path / f"{name}.h")
+        expected.append(model.answer(model.sources(block))[:4, 0])
+    calls = " ".join(f"{name}_predict(inputs, outputs + {k});" for k, name in enumerate(names))
+    code = "".join(f'#include "{name}.h"\n' for name in names) + f"#define CALLS {calls}\n"
+    code += f"#define NUMBER {'double' if precision == 'double' else 'float'}\n"
+    code += f"#define INPUTS A_INPUTS\n#define OUTPUTS {len(names)}\n"
+    firmware = chips.Firmware(tmp_path, code, len(names), flags=tuple(flags), avr="atmega2560")
+
+    answers = chips.emulate(firmware, "avr", block.inputs[:4]).answers[:, :-2]
+    assert chips.added(tmp_path / "avr.elf", "avr")[0] > 160 * 1024
+    np.testing.assert_allclose(answers.T, expected, rtol=1e-4, atol=2e-4)
+
+
+@on_avr
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_an_avr_without_far_reads_gives_the_same_answers_in_no_more_memory(tmp_path, precision):
+    model, inputs = random_model(50, chance=0.6, required=AUTO_PIECES)
+    block = Block(inputs.astype(np.float32).astype(float))
+    model, facts, firmware = exported(model, block.inputs, precision, tmp_path)
+    firmware, printed = firmware._replace(avr="atmega644p"), facts["chips"]["avr"]
+    outcome, expected = chips.emulate(firmware, "avr", block.inputs), model.answer(model.sources(block))
+    np.testing.assert_allclose(outcome.answers[:, :-2], expected, rtol=1e-4, atol=2e-4)
+    assert chips.added(chips.link(firmware, "avr"), "avr")[0] <= printed["flash_bytes"]
+    assert outcome.stack <= printed["stack_bytes"]
 
 
 def test_no_input_overflows_an_integer_sum(tmp_path, chip):

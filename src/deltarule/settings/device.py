@@ -11,6 +11,9 @@ FORMATS = ("book", "c", "onnx", "python")
 PRECISIONS = ("double", "float", "int8")  # of a C header, from the widest
 CHIPS = {"m0plus": "Cortex-M0+", "m4f": "Cortex-M4F", "avr": "AVR"}
 KB = 1024
+UNO_FLASH = 32 * KB
+RESERVED_RAM = 256  # bytes, for Arduino's core, its Serial and the caller's own stack
+UNO_RAM, MEGA_RAM = 2 * KB - RESERVED_RAM, 8 * KB - RESERVED_RAM
 
 
 def _size(value: Any) -> int:
@@ -34,11 +37,25 @@ class Fitting(Options):
     chip: str | None = option(
         one_of(*CHIPS), "the processor that the budget is for (default: any of these)", "|".join(CHIPS)
     )
+    ram: int | None = option(
+        _size,
+        "the most RAM for the inputs, outputs and stack (default with --chip avr: an Uno's, or a Mega's)",
+        "6KB",
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.chip and not self.budget:
             raise UsageError("--chip says what a budget is for: give --budget too")
+        if self.ram and not self.budget:
+            raise UsageError("--ram adds a limit to a budget of flash: give --budget too")
+
+    @property
+    def ram_limit(self) -> int | None:
+        """On AVR the default is an Uno's, unless the budget is more flash than an Uno has."""
+        if self.ram or self.chip != "avr" or not self.budget:
+            return self.ram
+        return UNO_RAM if self.budget <= UNO_FLASH else MEGA_RAM
 
 
 @dataclass(frozen=True, kw_only=True)

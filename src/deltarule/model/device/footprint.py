@@ -1,4 +1,4 @@
-"""The flash and stack that a model's C header adds to a program, without a compiler.
+"""The flash and RAM that a model's C header adds to a program, without a compiler.
 
 The tables and arrays are counted. The code depends only on which pieces it has, and costs.json holds
 the flash that each was measured to take, with the library routines that it brings, the depth of each
@@ -21,6 +21,7 @@ LARGEST_ON_AVR = 2**15 - 1  # bytes in one table
 class Footprint(NamedTuple):
     flash: int  # bytes, for net_predict, net_classify and net_in_range together
     stack: int
+    ram: int  # the stack, and the caller's arrays of inputs and outputs
 
 
 def footprints(program: Program) -> dict[str, Footprint]:
@@ -28,13 +29,12 @@ def footprints(program: Program) -> dict[str, Footprint]:
     found = {}
     for chip in CHIPS:
         costs, tables = _costs()[f"{variant(program)} on {chip}"], table_bytes(program, chip)
-        if chip != "avr" or (max(tables) <= LARGEST_ON_AVR and sum(tables) < 60_000):
-            found[chip] = Footprint(
-                sum(tables) + sum(costs["flash"].get(piece, 0) for piece in program.pieces),
-                array_bytes(program, chip)
-                + deepest(program, costs["stack"])
-                + sum(costs["more stack"].get(piece, 0) for piece in program.pieces),
-            )
+        if chip != "avr" or max(tables) <= LARGEST_ON_AVR:
+            flash = sum(tables) + sum(costs["flash"].get(piece, 0) for piece in program.pieces)
+            stack = array_bytes(program, chip) + deepest(program, costs["stack"])
+            stack += sum(costs["more stack"].get(piece, 0) for piece in program.pieces)
+            arguments = (program.inputs + program.outputs) * _size(program.outer, chip)
+            found[chip] = Footprint(flash, stack, stack + arguments)
     return found
 
 

@@ -3,33 +3,39 @@
 from collections.abc import Iterator
 from typing import Any
 
-from deltarule.model.device.footprint import footprints, largest
+from deltarule.model.device.footprint import Footprint, footprints, largest
 from deltarule.model.device.program import program_of
 from deltarule.model.trained import Trained
-from deltarule.settings.device import CHIPS
+from deltarule.settings.device import CHIPS, UNO_RAM
 
 
 def needs(model: Trained) -> dict[str, Any]:
     """Of the C header. The figures for no one chip are those of the budget's, or else enough for any."""
     program = program_of(model)
     each = footprints(program)
-    flash, stack = largest(each, model.device.chip if model.device else None)
+    overall = largest(each, model.device.chip if model.device else None)
     return {
         "precision": program.precision,
-        "flash_bytes": flash,
-        "stack_bytes": stack,
+        **_in_bytes(overall),
         "constant_bytes": sum(table.nbytes for table in program.tables.values()),
-        "chips": {chip: {"flash_bytes": own.flash, "stack_bytes": own.stack} for chip, own in each.items()},
+        "chips": {chip: _in_bytes(own) for chip, own in each.items()},
     }
 
 
-def needs_in_words(facts: dict[str, Any]) -> list[str]:
-    return [
-        "{flash_bytes:,} bytes of flash and {stack_bytes:,} of stack on {name}".format(name=name, **own)
-        if (own := facts["chips"].get(chip))
-        else f"too large for {name}, where a table ends at 32 KB"
-        for chip, name in CHIPS.items()
-    ]
+def _in_bytes(footprint: Footprint) -> dict[str, int]:
+    return {f"{name}_bytes": size for name, size in footprint._asdict().items()}
+
+
+def needs_in_words(facts: dict[str, Any]) -> Iterator[str]:
+    """A line for each chip."""
+    for chip, name in CHIPS.items():
+        if own := facts["chips"].get(chip):
+            flash, stack, ram = own["flash_bytes"], own["stack_bytes"], own["ram_bytes"]
+            line = f"{flash:,} bytes of flash and {stack:,} of stack on {name}"
+            line += f" ({ram:,} of RAM with inputs and outputs)"
+            yield line + (": too much RAM for an Uno" if chip == "avr" and ram > UNO_RAM else "")
+        else:
+            yield f"too large for {name}, where a table ends at 32 KB"
 
 
 def device_facts(model: Trained) -> dict[str, Any]:

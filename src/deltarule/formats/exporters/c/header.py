@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from deltarule.data.schema import UNIX_TIME, Column
+from deltarule.formats.durations import is_duration
 from deltarule.formats.exporters.c import text
 from deltarule.formats.exporters.common import (
     Names,
@@ -20,6 +22,7 @@ from deltarule.formats.exporters.common import (
 )
 from deltarule.model.arithmetic.functions import FUNCTIONS
 from deltarule.model.arithmetic.integers import top_of
+from deltarule.model.device.footprint import footprints
 from deltarule.model.device.program import BLOCKS, Program, Table, program_of
 from deltarule.model.device.summary import needs, needs_in_words
 from deltarule.model.trained import Trained
@@ -51,6 +54,7 @@ def render(model: Trained, name: str) -> str:
         prefix = f"net_{prefix}".rstrip("_")
     real = _type(program.real)
     flags = [model.feature_names[k] for k in model.fallback.flags] if model.fallback else []
+    with_words = [index for index, column in enumerate(model.schema.inputs) if column.words]
     values: dict[str, Any] = {
         "outer": _type(program.outer),
         "real": real,
@@ -64,15 +68,19 @@ def render(model: Trained, name: str) -> str:
         "first_flag": len(model.features),
         "end_of_flags": len(program.tables["features"]),
         "functions": ", ".join(f"{prefix}_{function}".upper() for function in FUNCTIONS),
-        "blocks": indented(_blocks(program, real, prefix.upper())),
+        "blocks": indented(_blocks(program, real, prefix)),
         "labels": indented(f"    {text.string(label)}," for label in model.head.names),
-        "spellings": indented(f"    {row}," for row in _spellings(model)),
-        "constants": "\n\n".join(_constants(model, prefix.upper())),
+        "spellings": indented(f"    {row}," for row in _spellings(model, program)),
+        "has_words": " || ".join(f"input == {index}" for index in with_words),
+        "constants": "\n\n".join(_constants(model, program, prefix.upper())),
         "tables": "\n\n".join(_tables(program, prefix, model.feature_names + flags)),
     }
 
+    further = {"huge": "avr" not in footprints(program), "words": bool(with_words)}  # these take no flash
+    pieces = program.pieces | {name for name, needed in further.items() if needed}
+
     def fill(part: str, **more: object) -> str:
-        code = template(f"c/{part}.h.in", program.pieces)
+        code = template(f"c/{part}.h.in", pieces)
         code = re.sub(r"\b(?:(NET)|net)(?=_)", lambda found: prefix.upper() if found[1] else prefix, code)
         return Template(code).substitute(values | more)
 
@@ -96,7 +104,7 @@ def _type(kind: np.dtype[Any]) -> str:
 
 def _blocks(program: Program, real: str, prefix: str) -> Iterator[str]:
     """A loop for each size of block. They are spelt out, since -Os unrolls nothing."""
-    weight = f"{prefix}_REAL(*w++)"
+    weight = f"{prefix.upper()}_REAL({prefix}_weights, *w++)"
     for size in (size for size in BLOCKS if f"blocks of {size}" in program.pieces):
         yield f"while (last - sums >= {size}) {{"
         yield from (f"    {real} s{k} = {weight};" for k in range(size))
@@ -128,29 +136,53 @@ def _numbers(numbers: Table) -> list[str]:
     return number_lines(numbers, "f" * (numbers.dtype == "f4"))
 
 
-def _constants(model: Trained, prefix: str) -> Iterator[str]:
+def _constants(model: Trained, program: Program, prefix: str) -> Iterator[str]:
     names, used = Names(), set(model.used_inputs)
 
-    def group(heading: str, stem: str, labels: Iterable[object], idle: Iterable[int] = ()) -> str:
-        lines, remarks = [text.comment(heading)], dict.fromkeys(idle, " /* not used */")
-        for index, label in enumerate(map(str, labels)):
-            name = names.claim(f"{prefix}_{stem}_{text.constant_word(label) or index}")
-            lines.append(f"#define {name} {index} {text.comment(label)}{remarks.get(index, '')}")
-        return "\n".join(lines)
+    def define(stem: str, index: int, label: str, value: object) -> str:
+        name = names.claim(f"{prefix}_{stem}_{text.constant_word(label) or index}")
+        return f"#define {name} {value} {text.comment(label)}"
 
-    yield group("Positions in inputs.", "IN", model.inputs, set(range(len(model.inputs))) - used)
-    yield group("Positions in outputs.", "OUT", model.head.names)
-    for index, column in enumerate(model.schema.inputs):
+    def group(heading: str, lines: Iterable[str]) -> str:
+        return "\n".join([text.comment(heading), *lines])
+
+    def positions(stem: str, labels: Iterable[object]) -> Iterator[str]:
+        return (define(stem, index, str(label), index) for index, label in enumerate(labels))
+
+    remarks = (_remark(column, index in used) for index, column in enumerate(model.schema.inputs))
+    yield group("Positions in inputs.", map(str.__add__, positions("IN", model.inputs), remarks))
+    remarks = (_remark(column) for column in model.schema.targets for _ in column.labels or [column.name])
+    yield group("Positions in outputs.", map(str.__add__, positions("OUT", model.head.names), remarks))
+    stems = [text.constant_word(name) or str(index) for index, name in enumerate(model.inputs)]
+    for index, (stem, column) in enumerate(zip(stems, model.schema.inputs, strict=True)):
         if column.labels:
-            stem = text.constant_word(column.name) or str(index)
-            yield group(f"Values of inputs[{index}]: {column.name}", stem, column.labels)
+            yield group(f"Values of inputs[{index}]: {column.name}", positions(stem, column.labels))
+        if column.words:
+            lines = (define(stem, k, *pair) for k, pair in enumerate(_words(column, program)))
+            yield group(f"Words that may take a number's place in inputs[{index}]: {column.name}", lines)
 
 
-def _spellings(model: Trained) -> Iterator[str]:
+def _remark(column: Column, used: bool = True) -> str:
+    if not used:
+        return " /* not used */"
+    if column.unit == UNIX_TIME:
+        return " /* in seconds since 1970, even if the data had milliseconds */"
+    return " /* in seconds */" if is_duration(column) else ""
+
+
+def _words(column: Column, program: Program) -> Iterator[tuple[str, str]]:
+    """Each with its stand-in as a literal, which equals the centre of the word's feature exactly."""
+    for word, number in column.words:
+        literal = number_lines(np.array([number], program.outer), "f" * (program.outer == "f4"))[0]
+        yield word, f"({literal.removesuffix(',')})"
+
+
+def _spellings(model: Trained, program: Program) -> Iterator[str]:
     """The words for a missing value come last, under the input -1, since a category may be spelt as one."""
-    coded = [(index, column) for index, column in enumerate(model.schema.inputs) if column.labels]
-    for index, column in coded:
-        for code, spelling in [*enumerate(column.labels or ()), *(pair[::-1] for pair in column.spellings)]:
-            yield f"{{{index}, {code}, {text.string(str(spelling))}}}"
-    yield from (f"{{-1, -1, {text.string(blank)}}}" for blank in blank_spellings(model) if coded)
+    spelt = [(j, column) for j, column in enumerate(model.schema.inputs) if column.labels or column.words]
+    for index, column in spelt:
+        labels = ((str(label), code) for code, label in enumerate(column.labels or ()))
+        for spelling, value in [*labels, *column.spellings, *_words(column, program)]:
+            yield f"{{{index}, {value}, {text.string(spelling)}}}"
+    yield from (f"{{-1, -1, {text.string(blank)}}}" for blank in blank_spellings(model) if spelt)
     yield "{0, 0, 0}"

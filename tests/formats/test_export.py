@@ -9,7 +9,7 @@ from deltarule.formats.export import export
 
 
 @pytest.mark.parametrize(
-    ("name", "given", "format"), [("NET.H", None, "c"), ("net.py", None, "python"), ("net.py", "c", "c")]
+    ("name", "given", "format"), [("NET.H", None, "c"), ("net.py", None, "python"), ("net.txt", "c", "c")]
 )
 def test_the_format_is_given_or_implied(tmp_path, name, given, format):
     facts = export(specimen(hidden=(5,), members=3), tmp_path / name, given)

@@ -17,7 +17,8 @@ from deltarule.data.schema import Block
 from deltarule.errors import Interrupted, ModelError, UsageError
 from deltarule.formats import model_file
 from deltarule.formats.atomic import FilePath
-from deltarule.formats.overwriting import check_model_path
+from deltarule.formats.overwriting import check_model_path, same_file
+from deltarule.model.trained import Trained
 from deltarule.settings.device import Fitting
 from deltarule.settings.option import from_keywords
 from deltarule.settings.training import MODEL_FILE
@@ -56,7 +57,7 @@ def train(
         raise UsageError("give --from or --resume, not both")
     model = model or (MODEL_FILE if resume else None)
     keywords = options | {"from_": from_}
-    training = grouped(keywords)[2]
+    *_, training, fitting = grouped(keywords)
     saved = saved_run(model) if model and resume else None
     if saved and saved.record:
         data = saved.record.data if data is None else data
@@ -65,6 +66,10 @@ def train(
         raise UsageError("train needs data: a file's path, a frame or an array")
     for path in (model, checkpoint_path(model)) if model else ():
         check_model_path(path, [data, training.validation])
+        if fitting.budget and same_file(from_, path):
+            raise UsageError(
+                f"the small model would replace {from_}, which it learns from: give --model another name"
+            )
     start = from_ if from_ is None or isinstance(from_, Model) else load(from_)
     if start and start.device and not (keywords.get("precision") or keywords.get("budget")):
         keywords["precision"] = start.device.precision
@@ -80,7 +85,10 @@ def train(
             fit.Job(rows, training, recorded(keywords), began, held, start), model, progress, saved
         )
         if last_pattern:
-            last_pattern(rows.take([(rows.rows - 1, rows.rows)]))
+            last = rows.take([(rows.rows - 1, rows.rows)])
+            if last.texts is not None:  # which are read from the store, and must outlive it
+                last = last._replace(texts=np.asarray(last.texts))
+            last_pattern(last)
     if result.record and result.record.stopped == "interrupted":
         raise Interrupted(result)
     return result
@@ -127,12 +135,38 @@ def carry_out(
         checkpoint = partial(model_file.write, path=checkpoint_path(path)) if path else None
         job = replace(job, watch=progress or None, checkpoint=checkpoint)
         fitting = from_keywords(Fitting, job.given, among_others=True)
-        teacher = job.start if fitting.budget else None
-        result = teacher or (fit.resume(job, saved) if saved else fit.fit(job))
-        if fitting.given() and (teacher or (result.record and result.record.stopped != "interrupted")):
-            from deltarule.training.device.fitting import fit_to_chip
+        result = _for_chip(job, fitting, path, saved) if fitting.given() else _full_model(job, saved)
+    return _saved(result, path)
 
-            result = fit_to_chip(result, job, fitting)
+
+def _full_model(job: fit.Job, saved: Model | None) -> Trained:
+    return fit.resume(job, saved) if saved else fit.fit(job)
+
+
+def _for_chip(job: fit.Job, fitting: Fitting, path: FilePath | None, saved: Model | None) -> Trained:
+    """Once the full model is trained, it is kept whatever becomes of the small one."""
+    from deltarule.training.device.feasibility import check_feasible
+    from deltarule.training.device.fitting import fit_to_chip
+
+    if fitting.budget and job.start:
+        return fit_to_chip(job.start, job, fitting)
+    check_feasible(job, fitting)
+    full = _full_model(job, saved)
+    if full.record and full.record.stopped == "interrupted":
+        return full
+    try:
+        if job.checkpoint:
+            job.checkpoint(full)
+        return fit_to_chip(full, job, fitting)
+    except KeyboardInterrupt:
+        raise Interrupted(_saved(full, path)) from None
+    except (UsageError, ModelError) as error:
+        if not path:
+            raise
+        raise type(error)(f"{error}. The full model is in {checkpoint_path(path)}, for --from") from error
+
+
+def _saved(result: Trained, path: FilePath | None) -> Model:
     if path:
         model_file.write(result, path)
         checkpoint_path(path).unlink(missing_ok=True)

@@ -8,6 +8,7 @@ from deltarule.formats import book_weights
 from deltarule.formats.atomic import FilePath, replacing
 from deltarule.formats.exporters.c import header
 from deltarule.formats.exporters.c.precision import at_precision
+from deltarule.formats.exporters.onnx_limits import check_float_matrix, null_like_labels
 from deltarule.formats.exporters.python import module
 from deltarule.formats.overwriting import check_output, check_writable
 from deltarule.model.device.summary import needs
@@ -27,7 +28,7 @@ def export(model: Trained, path: FilePath, format: str | None = None, **options:
     if format is None:
         raise UsageError(f"{path} does not end in .h, .onnx or .py: give --format book|c|onnx|python")
     chosen.check_suits(format)
-    check_output(path, model, [chosen.data], book_file=format == "book")
+    check_output(path, model, [chosen.data], format)
 
     facts: dict[str, Any] = {"notes": []}
     if format == "c":
@@ -38,6 +39,8 @@ def export(model: Trained, path: FilePath, format: str | None = None, **options:
             f"only C has the chip's {model.device.precision}: these answers are before its rounding"
         ]
     contents = _render(model, format, Path(path).stem, chosen.matrix)
+    if format == "onnx":
+        facts["notes"] += check_float_matrix(model) if chosen.matrix else null_like_labels(model)
     with replacing(path) as stream:
         stream.write(contents)
     multiplications = sum(parameter_count(network.sizes, bias=False) for network in model.networks)

@@ -10,6 +10,8 @@ from deltarule.data.matching import read_like
 from deltarule.errors import Error, ModelError, UsageError, WriteError
 from deltarule.formats import book_weights
 from deltarule.formats.atomic import FilePath, is_stream
+from deltarule.formats.results import is_table
+from deltarule.formats.suffixes import check_suffix
 from deltarule.model.trained import Trained
 from deltarule.settings.option import from_keywords
 from deltarule.settings.reading import Reading
@@ -23,25 +25,27 @@ def check_model_path(path: FilePath, inputs: Iterable[object] = ()) -> None:
     check_writable(path, inputs)
     if _contents(path) == "other":
         raise UsageError(f"{path} exists and is not a model: save under another name, or remove it first")
+    check_suffix(path, "model")
 
 
 def check_output(
-    path: FilePath, model: Trained | None, inputs: Iterable[object] = (), *, book_file: bool = False
+    path: FilePath, model: Trained | None, inputs: Iterable[object] = (), format: str | None = None
 ) -> None:
     """Answers, a page or an export may replace neither a model nor what this model was made from.
 
-    A weights file of the book's may be replaced by another, which `book_file` says that this is.
+    The format is that of a page or an export. A weights file of the book's may be replaced by another.
     """
     options = model.record.options if model and model.record else {}
     learnt_from = [model.record.data, options.get("validation")] if model and model.record else []
     check_writable(path, [*inputs, *learnt_from])
     contents = _contents(path)
-    if contents == "model" or (contents == "book" and not book_file):
+    if contents == "model" or (contents == "book" and format != "book"):
         raise UsageError(f"{path} holds a model: write to a different file, or remove it first")
     # The record's names are relative to wherever training ran, so elsewhere the contents decide.
     named_alike = Path(path).resolve().name in (name.name for name in _paths(learnt_from))
     if model and contents == "other" and named_alike and _holds_rows(path, model, options):
         raise UsageError(f"{path} holds the model's own data: write to a different file")
+    check_suffix(path, format or ("csv" if is_table(path) else "book"))
 
 
 def check_writable(path: FilePath, inputs: Iterable[object]) -> None:
@@ -54,7 +58,7 @@ def check_writable(path: FilePath, inputs: Iterable[object]) -> None:
     if is_stream(target) and not target.is_file():
         return
     for source in _paths("/dev/stdin" if isinstance(item, str) and item == "-" else item for item in inputs):
-        if source.resolve() == target.resolve() or _same_file(source, target):
+        if same_file(source, target):
             raise UsageError(f"{path} is also used as an input or another output: write to a different file")
     if is_stream(target):
         return
@@ -72,9 +76,12 @@ def _paths(items: Iterable[object]) -> list[Path]:
     return [Path(name) for name in names if isinstance(name, str) and name and "\0" not in name]
 
 
-def _same_file(one: Path, other: Path) -> bool:
+def same_file(one: object, other: object) -> bool:
+    """Whether both are paths, and lead to one file."""
+    if len(paths := _paths([one, other])) < 2:
+        return False
     try:
-        return one.samefile(other)
+        return paths[0].resolve() == paths[1].resolve() or paths[0].samefile(paths[1])
     except OSError:
         return False
 

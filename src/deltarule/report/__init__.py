@@ -14,7 +14,7 @@ def write_report(
     model: Trained, data: Any, path: str | os.PathLike[str], *, reading: Reading
 ) -> dict[str, Any]:
     """Write the page and return its figures. With no data, look for the training file."""
-    check_output(path, model, evidence.usual_files(model) if data is None else [data])
+    check_output(path, model, evidence.usual_files(model) if data is None else [data], "html")
     found, warnings = evidence.find(model, data, reading)
     contents = page.render(model, found, warnings).encode(errors="replace")
     with replacing(path) as stream:

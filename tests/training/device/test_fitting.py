@@ -10,7 +10,9 @@ from formats.specimens import table_for
 
 import deltarule
 from deltarule import ModelError, UsageError
-from deltarule.settings.device import Fitting
+from deltarule.model.device.summary import needs
+from deltarule.settings.device import UNO_RAM, Fitting
+from deltarule.training import fit
 from deltarule.training.device import search
 from deltarule.training.device.expectation import shifted
 
@@ -110,6 +112,48 @@ def test_too_small_a_budget_names_the_least(teacher):
         deltarule.train(*table(1600, 0), from_=teacher, budget=least - 1)
 
 
+def refusal_before_training(monkeypatch, *rows, **options):
+    with monkeypatch.context() as patch, pytest.raises((UsageError, ModelError)) as refusal:
+        patch.setattr(fit, "fit", lambda _: pytest.fail("it trained first"))
+        deltarule.train(*rows, **options)
+    return str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"method": "backprop"}, {"precision": "int8", "chip": "avr"}], ids=str
+)
+@pytest.mark.parametrize("task", ["numbers", "classes", "flags"])
+def test_too_small_a_budget_is_refused_before_training_and_the_least_works(monkeypatch, task, options):
+    monkeypatch.setattr(search, "WORK", search.WORK / 10)
+    x, y = table(200, 0)
+    y = {"numbers": y, "classes": np.digitize(y, [0, 1]).astype(str), "flags": np.c_[y > 0, y > 1] * 1.0}[
+        task
+    ]
+    refusal = refusal_before_training(monkeypatch, x, y, budget=500, **options)
+    least = int(re.search(r"the least is --budget (\d+)", refusal)[1])
+    model = deltarule.train(x, y, budget=least, cycles=2, threads=1, **options)
+    assert least - 100 < needs(model)["flash_bytes"] <= least
+
+
+def test_the_inputs_must_fit_an_unos_ram(monkeypatch):
+    x = np.random.default_rng(0).normal(size=(60, 500))
+    refusal = refusal_before_training(monkeypatch, x, x[:, 0], budget="16KB", chip="avr")
+    assert "500 inputs" in refusal
+    options = {"method": "adam", "hidden": 2, "cycles": 1, "chip": "avr", "threads": 1}
+    least = int(re.search(r"--ram (\d+)", refusal)[1])
+    assert (
+        2000 < needs(deltarule.train(x, x[:, 0], budget="16KB", ram=least, **options))["ram_bytes"] <= least
+    )
+    on_a_mega = deltarule.train(x, x[:, 0], budget="64KB", **options)
+    assert len(on_a_mega.features) == 500 and "too much RAM for an Uno" in repr(on_a_mega)
+
+
+def test_a_student_leaves_room_in_ram_for_the_inputs():
+    x = np.random.default_rng(0).normal(size=(60, 380))
+    model = deltarule.train(x, x.sum(axis=1), method="adam", cycles=1, budget="30KB", chip="avr", threads=1)
+    assert 4 * 380 + needs(model)["stack_bytes"] < UNO_RAM
+
+
 def test_a_model_that_fits_is_kept_as_it_is():
     x, y = table(400, 0)
     full, small = (
@@ -119,13 +163,12 @@ def test_a_model_that_fits_is_kept_as_it_is():
     np.testing.assert_allclose(small.predict(x), full.predict(x), atol=1e-5)
 
 
-def test_a_budget_leaves_out_text_which_a_precision_alone_refuses(tmp_path):
+def test_a_budget_leaves_out_text_which_a_precision_alone_refuses(tmp_path, monkeypatch):
     x, y = table(400, 0)
     x = x.with_columns(
         remark=np.array([f"the {'high' if v > 0 else 'low'} one {'ab' * k}" for k, v in enumerate(y)])
     )
-    with pytest.raises(ModelError, match="--ignore remark"):
-        deltarule.train(x, y, precision="int8", method="adam", cycles=1)
+    assert "--ignore remark" in refusal_before_training(monkeypatch, x, y, precision="int8")
     model = deltarule.train(x, y, budget="8KB", cycles=5, threads=1)
     assert "to fit, it does not read remark" in " ".join(model.record.notes)
     assert model.export(tmp_path / "net.h")["flash_bytes"] <= 8192
@@ -147,7 +190,15 @@ def test_sizes(text, size):
 
 
 @pytest.mark.parametrize(
-    "options", [{"budget": "0"}, {"budget": "-4KB"}, {"budget": True}, {"precision": "half"}, {"chip": "avr"}]
+    "options",
+    [
+        {"budget": "0"},
+        {"budget": "-4KB"},
+        {"budget": True},
+        {"precision": "half"},
+        {"chip": "avr"},
+        {"ram": 900},
+    ],
 )
 def test_bad_options_are_refused_before_any_data_is_read(options):
     with pytest.raises(UsageError, match=next(iter(options))):

@@ -82,7 +82,9 @@ def run(args: argparse.Namespace) -> console.Outcome:
         model, interrupted = stop.model, True
         elsewhere = {} if args.model == MODEL_FILE else {"model": args.model}
         resume = train_command("-" if data == "-" else None, {"resume": True, **elsewhere})
-        console.tell(f"deltarule: interrupted, and saved in {args.model}. To go on: {resume}")
+        finished = model.record and model.record.stopped != "interrupted"  # only the small model is not
+        kept = "the full model is saved" if finished else "saved"
+        console.tell(f"deltarule: interrupted, and {kept} in {args.model}. To go on: {resume}")
 
     facts = model_facts(model) | {"model": args.model, "output": None if interrupted else args.output}
     rows = [*describe(model), ("Saved", saved)]

@@ -9,8 +9,9 @@ from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, num
 
 from deltarule.data.kinds.calendar import Calendar
 from deltarule.data.kinds.category_effects import Lookup
-from deltarule.data.schema import DAY, OTHER, Column
+from deltarule.data.schema import DAY, OTHER, UNIX_TIME, Column
 from deltarule.formats.exporters.common import Names, blank_spellings, description
+from deltarule.formats.exporters.onnx_limits import NULL_TEXTS
 from deltarule.io.cells import missing_numbers, parse_number
 from deltarule.model.arithmetic.device import Device
 from deltarule.model.arithmetic.functions import REACH, functions_of
@@ -32,6 +33,7 @@ OPERATORS = {
     "softmax": "Softmax",
 }
 CYCLE = 146_097  # days, after which the calendar repeats
+MOST_SECONDS = 1e11  # in a Unix time; a larger count is of a finer unit
 
 
 class _Graph:
@@ -129,7 +131,13 @@ def _finished(
         doc_string=description(model),
     )
     categories = {column.name: column.labels for column in model.schema.inputs if column.labels}
-    facts = {"inputs": model.inputs, "outputs": model.schema.output_labels, "categories": categories}
+    words = {column.name: dict(column.words) for column in model.schema.inputs if column.words}
+    facts = {
+        "inputs": model.inputs,
+        "outputs": model.schema.output_labels,
+        "categories": categories,
+        "words": words,
+    }
     helper.set_model_props(proto, {key: json.dumps(value) for key, value in facts.items()})
     return proto
 
@@ -152,7 +160,7 @@ def _label(graph: _Graph, model: Trained, answers: str) -> list[ValueInfoProto]:
 def _read(graph: _Graph, value: str, column: Column, model: Trained) -> str:
     """Doubles [rows, 1], as the reader would give them."""
     if column.labels or column.kind.needs_text:
-        codes = dict.fromkeys(blank_spellings(model), math.nan) | column.codes
+        codes = dict.fromkeys([*blank_spellings(model), *NULL_TEXTS], math.nan) | column.codes
         table: dict[str, Any] = {
             "keys_strings": list(codes),
             "values_floats": list(map(float, codes.values())),
@@ -168,6 +176,7 @@ def _read(graph: _Graph, value: str, column: Column, model: Trained) -> str:
 def _answers(graph: _Graph, model: Trained, raw: str, kind: str = "float64") -> str:
     """Doubles [rows, outputs] from the raw inputs, which were given as this kind of number."""
     refuse_text(model, "ONNX")
+    raw = _in_seconds(graph, model, raw)
     if model.derived:
         derived = (_derive(graph, graph.column(raw, each.source), each, kind) for each in model.derived)
         raw = graph.node("Concat", raw, *derived, axis=1)
@@ -195,6 +204,15 @@ def _answers(graph: _Graph, model: Trained, raw: str, kind: str = "float64") -> 
         answers = graph.node("Add", answers, graph.node("MatMul", offsets, model.trend.slopes))
     least = np.where(np.isin(range(model.head.width), scaling.nonnegative), 0, -np.inf)
     return graph.node("Max", answers, least) if scaling.nonnegative else answers
+
+
+def _in_seconds(graph: _Graph, model: Trained, raw: str) -> str:
+    """As in a file, a Unix time may count milliseconds, microseconds or nanoseconds."""
+    unix = np.array([column.unit == UNIX_TIME for column in model.schema.inputs])
+    for _ in range(3 if unix.any() else 0):
+        finer = graph.node("Greater", graph.node("Abs", raw), np.where(unix, MOST_SECONDS, np.inf))
+        raw = graph.node("Where", finer, graph.node("Div", raw, 1000.0), raw)
+    return raw
 
 
 def _derive(graph: _Graph, x: str, derived: Any, kind: str) -> str:

@@ -16,10 +16,11 @@ from deltarule.model.trained import Trained
 from deltarule.settings.device import Fitting
 from deltarule.settings.training import Plan
 from deltarule.settings.wording import listed
+from deltarule.training.device.budget import Budget
 from deltarule.training.device.expectation import expected, widened
 from deltarule.training.device.made_up import made_up
 from deltarule.training.device.search import JUDGES, Lessons, best_student
-from deltarule.training.device.students import Budget, Students
+from deltarule.training.device.students import Students
 from deltarule.training.fit import Job
 from deltarule.training.plans import between
 from deltarule.training.ranges import learn_ranges
@@ -39,7 +40,7 @@ def fit_to_chip(teacher: Trained, job: Job, options: Fitting) -> Trained:
     )
     rows = data.sample.pick(np.random.default_rng(job.options.seed).permutation(len(data.sample.inputs)))
     sources = teacher.sources(rows).astype(float)
-    budget = Budget(options.budget, precision, options.chip) if options.budget else None
+    budget = Budget.of(options)
     with one_blas_thread:  # the same digits for any number of cores
         if budget and (_reads_text(teacher) or not budget.holds(teacher)):
             model, unseen = _distil(teacher, sources, rows.weights, job, budget)

@@ -16,7 +16,8 @@ SWAPPED = 0.15  # of the inputs, which come from another neighbour
 def made_up(model: Trained, sources: Floats, weights: Floats | None, count: int, seed: int) -> Floats:
     """Each is a training row moved towards one of its neighbours, with a few inputs from another.
 
-    Categories, identifiers, dates and text are never blended, and what is derived from them goes with them.
+    Categories, identifiers, dates and text are never blended, nor is a word among numbers. What is derived
+    from an input goes with it.
     """
     rng, inputs, identifiers = np.random.default_rng(seed), len(model.inputs), model.identifiers
     near = _neighbours(model, sources, rng)
@@ -32,7 +33,11 @@ def made_up(model: Trained, sources: Floats, weights: Floats | None, count: int,
     rows, along = sources[own], rng.uniform(*REACH, (count, 1))
     there = sources[partner]
     moved = (rows + along * (there - rows)).clip(lowest, highest)
-    rows = np.where(blended[model.owners] & ~np.isnan(moved), moved, np.where(along > 0.5, there, rows))
+    is_number = ~np.isnan(sources)
+    for j, column in enumerate(model.schema.inputs):
+        is_number[:, j] &= ~np.isin(sources[:, j], column.stand_ins)
+    between = blended[model.owners] & is_number[own] & is_number[partner]
+    rows = np.where(between, moved, np.where(along > 0.5, there, rows))
     return np.where((rng.random((count, inputs)) < SWAPPED)[:, model.owners], sources[donor], rows)
 
 

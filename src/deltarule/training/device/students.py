@@ -3,52 +3,22 @@
 import itertools
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 import numpy as np
 
 from deltarule.data.schema import Floats
 from deltarule.errors import UsageError
-from deltarule.model.arithmetic.device import Device
-from deltarule.model.arithmetic.integers import IntegerLayer
-from deltarule.model.device.footprint import footprints, largest
-from deltarule.model.device.program import program_of
 from deltarule.model.features import FAR, Feature, Features, Scaling
 from deltarule.model.heads import Counts, Numbers
 from deltarule.model.network import Network, parameter_count
 from deltarule.model.trained import Trained
 from deltarule.model.trend import Trend
+from deltarule.training.device.budget import Budget
 from deltarule.training.encoding.features import mean_and_deviation
 
 MOST_WEIGHTS = 60_000  # more cannot be taught in seconds
 WIDTHS = (*range(2, 8), *range(8, 32, 4), *range(32, 257, 8))  # whole blocks run fastest
 LEAST_SCALE = 0.01  # of the teacher's
-
-
-@dataclass(frozen=True)
-class Budget:
-    size: int
-    precision: str
-    chip: str | None
-
-    def flash(self, model: Trained) -> float:
-        """What the model will take in this precision. Its weights do not matter."""
-        device = Device("float")
-        if self.precision == "int8":
-            blanks = (
-                tuple(_blank(*pair) for pair in itertools.pairwise(network.sizes))
-                for network in model.networks
-            )
-            device = Device("int8", (1.0,) * len(model.features), tuple(blanks))
-        each = footprints(program_of(replace(model, device=device)))
-        return np.inf if self.chip and self.chip not in each else largest(each, self.chip).flash
-
-    def holds(self, model: Trained) -> bool:
-        return self.flash(model) <= self.size
-
-
-def _blank(inputs: int, units: int) -> IntegerLayer:
-    return IntegerLayer(bytes(inputs * units), bytes(4 * units), bytes(4 * units), bytes(units), 1.0)
 
 
 class Students:
@@ -58,20 +28,17 @@ class Students:
         counts = teacher.head.link == Counts.link
         self._link, candidates = Numbers.link if counts else teacher.head.link, _candidates(teacher, sources)
         self._trend, self._scaling = Trend(), _scaling(teacher, Trend(), sources, answers)
-        least = min(self._flash_alone(candidates).values())
-        if least > budget.size:
-            hint = "" if budget.chip else "; --chip m4f needs less, if your chip has hardware for floats"
-            raise UsageError(
-                f"no model of this data fits in {budget.size:,} bytes:"
-                f" the least is --budget {least:.0f}{hint}"
-            )
+        if self._least_flash(candidates) > budget.size:  # the least budget is known before any limits are
+            self._scaling = self._scaling._replace(limits=())
+        if (least := self._least_flash(candidates)) > budget.size:
+            raise budget.refusal(self._smallest(candidates).values())
         if teacher.trend:  # exact in any precision, and right past the rows that a student is taught by
             without = self._trend, self._scaling
             self._trend, self._scaling = teacher.trend, _scaling(teacher, teacher.trend, sources, answers)
-            if not self._affords(min(self._flash_alone(candidates).values()), least):
+            if not self._affords(self._least_flash(candidates), least):
                 self._trend, self._scaling = without
         candidates = [self._levelled(feature, sources) for feature in candidates]
-        alone = self._flash_alone(candidates)
+        alone = {kind: budget.flash(model) for kind, model in self._smallest(candidates).items()}
         least = min(alone.values())
         self.features = [f for f in candidates if self._affords(alone[self._kind(f)], least)]
 
@@ -126,10 +93,13 @@ class Students:
         """Features of one kind need the same tables and code."""
         return max(feature.source, len(self._teacher.inputs) - 1), feature.match
 
-    def _flash_alone(self, features: list[Feature]) -> dict[tuple[int, bool], float]:
-        """For each kind of feature, that of the smallest model which reads one."""
+    def _smallest(self, features: list[Feature]) -> dict[tuple[int, bool], Trained]:
+        """For each kind of feature, the smallest model that reads one."""
         examples = {self._kind(feature): feature for feature in features}
-        return {kind: self.budget.flash(self.make([feature], ())) for kind, feature in examples.items()}
+        return {kind: self.make([feature], ()) for kind, feature in examples.items()}
+
+    def _least_flash(self, features: list[Feature]) -> float:
+        return min(map(self.budget.flash, self._smallest(features).values()))
 
 
 def _scaling(teacher: Trained, trend: Trend, sources: Floats, answers: Floats) -> Scaling:

@@ -1,23 +1,18 @@
 """A model in another precision than its own, and what that costs."""
 
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from deltarule.data.sampling import sample_of
 from deltarule.data.schema import Block, Floats
-from deltarule.errors import Error, UsageError
+from deltarule.errors import UsageError
+from deltarule.formats.exporters.typical_rows import typical_rows
 from deltarule.model.device.lowering import coarse_columns, lowered
 from deltarule.model.device.program import refuse_text
 from deltarule.model.trained import Trained
-from deltarule.settings.option import from_keywords
-from deltarule.settings.reading import Reading
 from deltarule.settings.wording import counted
 
-MADE_UP_ROWS = 4000
 SCORES = {"accuracy": "accuracy {:.2%}, against {:.2%}", "rmse": "RMSE {:.4g}, against {:.4g}"}
 
 
@@ -29,7 +24,7 @@ def at_precision(model: Trained, precision: str | None, data: Any) -> tuple[Trai
         return model, {"notes": coarse_columns(model)}
     if precision == "double":
         return replace(model, device=None), {"notes": []}
-    rows, label = _rows(model, data)
+    rows, label = typical_rows(model, data)
     if rows is None and precision == "int8":
         raise UsageError("int8 needs some typical rows, and this model keeps none: give --data FILE")
     sources = model.sources(rows) if isinstance(rows, Block) else rows
@@ -49,34 +44,6 @@ def at_precision(model: Trained, precision: str | None, data: Any) -> tuple[Trai
         key = "rmse" if model.head.numeric else "accuracy"
         note += ": " + SCORES[key].format(cost["after"][key], cost["before"][key])
     return lower, {"cost": cost, "notes": [note, *coarse_columns(lower)]}
-
-
-def _rows(model: Trained, data: Any) -> tuple[Block | Floats | None, str]:
-    """Those given, or the training file's if it is still there, or else the sources of made-up ones."""
-    if data is not None:
-        sample = sample_of(model.schema, data, Reading())
-        return sample.block, f"of {sample.label}"
-    if (record := model.record) and Path(record.data).is_file():
-        with suppress(Error):
-            reading = from_keywords(Reading, record.options, among_others=True)
-            sample = sample_of(model.schema, record.data, reading)
-            if sample.rows >= record.patterns:
-                return sample.block, f"of {sample.label}"
-    return _made_up(model), "like those of training"
-
-
-def _made_up(model: Trained) -> Floats | None:
-    """The model's typical rows, with a third of the inputs swapped about, and a few at their extremes."""
-    if not model.background:
-        return None
-    rng, typical = np.random.default_rng(0), model.background.rows(len(model.owners))
-    own, others = (rng.integers(len(typical), size=(MADE_UP_ROWS, n)) for n in (1, len(model.inputs)))
-    picks = np.where(rng.random(others.shape) < 1 / 3, others, own)
-    rows = np.take_along_axis(typical, picks[:, model.owners], axis=0)
-    for j, seen in enumerate(model.ranges):
-        if seen:
-            rows[rng.integers(MADE_UP_ROWS, size=2), j] = seen.lowest, seen.highest
-    return rows
 
 
 def _scores(model: Trained, answers: Floats, targets: Floats) -> dict[str, float]:

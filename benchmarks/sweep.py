@@ -108,6 +108,8 @@ def main(folder):
     warnings.simplefilter("ignore")
     found = {(name, seed): measure(*each, seed) for name, each in tables(folder).items() for seed in SEEDS}
     found = pd.DataFrame.from_dict(found, orient="index")
+    refused = [f"{name} (split {seed})" for name, seed in found.index[found.ours.isna()]]
+    found = found.dropna(subset="ours")
     first, mean = found.xs(SEEDS[0], level=1), found.groupby(level=0).mean()
     ratios = {
         "Error of CatBoost's, first split": first.ours / first.catboost,
@@ -121,4 +123,4 @@ def main(folder):
     for title, ratio in ratios.items():
         worst = f"{ratio.max():.2f} ({ratio.idxmax()})"
         row(title, f"{geometric_mean(ratio.dropna()):.3f}", (ratio > BAD).sum(), worst)
-    print("\nRefused:", ", ".join(mean.index[mean.ours.isna()]) or "none")
+    print("\nRefused:", ", ".join(refused) or "none")

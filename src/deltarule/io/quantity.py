@@ -60,13 +60,16 @@ def parse_quantity(text: str, decimal: str = ".") -> Quantity | None:
     if number is None or (before and after) or signs not in ("", "+", "-", "()"):
         return None
     currency, unit = before or after or "", found["unit"] or ""
+    if unit and found["digits"].endswith("."):  # an item of a list, as "2. North" is
+        return None
     quantity = Quantity(
         -number if signs in ("-", "()") else number,
         _SAME_CURRENCY.get(currency, currency),
         f"{found['multiplier']} {unit}" if found["multiplier"] else unit,
         bool(found["bound"]) or closing == "+",
     )
-    return multiplied(quantity) if currency else quantity
+    credit = quantity.unit.lower() == "cr" and quantity.currency != "₹"  # only rupees come in crores
+    return multiplied(quantity) if currency and not credit else quantity
 
 
 def multiplied(quantity: Quantity) -> Quantity:

@@ -49,6 +49,8 @@ def test_no_part_of_a_cell_is_dropped(text):
         (["1.191 €", "677 €", "812 €", "2.050 €", "995 €"], [1191, 677, 812, 2050, 995]),
         (["1'636.-", "980.-", "12'000.50"], [1636, 980, 12_000.5]),
         (["$1,932/mo", "$850/mo", "$2,112/mo"], [1932, 850, 2112]),
+        (["23.5 Cr", "56 Lac", "7.1 Lac"], [235e6, 5.6e6, 7.1e5]),
+        (["1st", "22nd", "3rd", *(f"{k}th" for k in range(4, 14))], [1, 22, 3, *range(4, 14)]),
         (["59:49", "1:00:50", "58:03", "1:02:00"], [3589, 3650, 3483, 3720]),
         (["1:29.364", "1:30.5", "0:59.25"], [89.364, 90.5, 59.25]),
     ],
@@ -61,7 +63,10 @@ def test_a_column_has_its_own_notation(read, match, cells, values):
     assert read(csv(x=np.arange(len(cells)) / 7, q=cells)).targets[:, 0].tolist() == values
 
 
-@pytest.mark.parametrize("cells", [["2D", "3D", "4D"], ["1M", "3M", "1W"], ["12A", "12B", "14C", "3D", "9F"]])
+@pytest.mark.parametrize(
+    "cells",
+    [["2D", "3D", "4D"], ["1. North", "2. North"], ["1M", "3M", "1W"], ["12A", "12B", "14C", "3D", "9F"]],
+)
 def test_short_codes_are_labels(read, cells):
     assert read(beside("q", cells * 4)).column.labels == tuple(sorted(cells))
 

@@ -53,6 +53,22 @@ def test_with_no_clear_majority_a_column_is_categorical(read):
     assert found.column.labels == ("1", "2", "3", "few", "many")
 
 
+@pytest.mark.parametrize("pattern", ["{}s", "{} CR", "${} CR", "{}A"])
+def test_a_mark_on_some_numbers_is_never_dropped(read, pattern):
+    found = read(
+        beside("q", [number if k % 4 else pattern.format(number) for k, number in enumerate(NUMBERS)])
+    )
+    np.testing.assert_array_equal(
+        found.first, [number if k % 4 else np.nan for k, number in enumerate(NUMBERS)]
+    )
+
+
+def test_a_few_whole_numbers_among_many_other_values_are_labels(read):
+    lines = [str(line) for line in range(1, 7)] * 8 + [f"{a} and {a + 1}" for a in range(1, 9)]
+    assert read(beside("q", lines)).column.kind == "category"
+    assert read(beside("q", lines[:-6])).column.kind == "number"
+
+
 def test_new_data_may_have_strays_only_where_training_had_some(read, match):
     schema = read(csv(q=with_cells(row3="oops"), r=NUMBERS, y=NUMBERS)).schema
     found = match("q,r\nother,1\n", schema)

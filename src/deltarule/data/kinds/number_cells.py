@@ -56,6 +56,8 @@ def other_mark(decimal: str) -> str:
 def unit_key(unit: str) -> str:
     """What the spellings of one unit share. Most short units are told apart by case, as mW and MW are."""
     unit = unicodedata.normalize("NFKC", unit)
+    if unit in ("st", "nd", "rd"):
+        return "th"
     if len(unit) <= 2 and unit.lower() not in ("cc", "kg", "km", "cm"):
         return unit
     return unit.lower().removesuffix(".").removesuffix("s")

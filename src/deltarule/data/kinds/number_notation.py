@@ -39,6 +39,7 @@ def as_numbers(column: Column, cells: Counter[str], table: Table) -> Column | No
     bare, percents = by_unit.pop("", {}), by_unit.pop("%", {})
     usual = max(by_unit.values(), key=lambda each: _rows(each, cells), default={})
     measured = _are_measurements(usual, cells, alone=len(by_unit) == 1 and not bare)
+    measured = measured and not _are_marks(usual, bare, cells)
     readable = [*bare, *percents, *(usual if measured else ())]
 
     durations = [cell for cell in cells if cell not in bare and parse_duration(cell) is not None]
@@ -76,7 +77,16 @@ def _are_measurements(quantities: Quantities, cells: Counter[str], *, alone: boo
         return True
     cell, quantity = next(iter(quantities.items()))
     like_a_unit = fractional or " " in cell or len(quantity.unit) > 1 or bool(quantity.currency)
-    return alone and like_a_unit and (len(quantities) > 2 or len(quantities) == len(cells))
+    alone = alone and unit_key(quantity.unit) != "th"
+    return alone and like_a_unit and (len(quantities) > 2 or len(quantities) == len(cells) == 2)
+
+
+def _are_marks(lettered: Quantities, bare: Quantities, cells: Counter[str]) -> bool:
+    """Whether the letters set a minority of the numbers apart, as in 136A or 12.50 CR, and are no unit."""
+    unit = next(iter(lettered.values())).unit
+    unmarked = [cell for cell, quantity in bare.items() if quantity.number]
+    like_a_mark = unit.isascii() and unit.isalpha() and (len(unit) == 1 or unit.isupper())
+    return like_a_mark and _rows(lettered, cells) < _rows(unmarked, cells)
 
 
 def _have_multipliers(quantities: Quantities, cells: Counter[str]) -> bool:
@@ -88,7 +98,8 @@ def _have_multipliers(quantities: Quantities, cells: Counter[str]) -> bool:
     fractional = any(each.number % 1 for each in scaled.values())
     words = {each.unit.split()[0] for each in scaled.values()}
     attached = not any(" " in cell for cell in scaled)
-    if any((len(word) > 1 and word != "mm" and word.isalpha()) or not word.isascii() for word in words):
+    spelt_out = {word for word in words if word.isalpha() and (len(word) > 1 or not word.isascii())}
+    if {word.lower() for word in spelt_out} - {"mm", "cr"}:  # those may be millimetres and credits
         return all(word.isalpha() or word.endswith(".") for word in words)
     telling = words & {"k", "K", "M"} or (words == {"B"} and fractional)
     varied = _are_measurements(scaled, cells, alone=False) or (fractional and len(scaled) > 1)

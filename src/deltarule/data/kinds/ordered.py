@@ -146,9 +146,11 @@ class Ordered(Reader):
             words = Counter({cell: rows for cell, rows in words.items() if self.nearest(cell) is None})
         if not readable or words.total() >= (1 - MAJORITY) * (readable + len(self.strays)):
             return True
+        if len(values) > FEW or not (len(values) == 1 or all(map(float.is_integer, values))):
+            return False
         recurring = sum(rows >= FEWEST_ROWS for rows in words.values())
-        like_labels = len(values) == 1 or all(map(float.is_integer, values))
-        return like_labels and len(values) <= min(FEW, 2 * recurring)
+        varied = len(words) >= len(values) and 10 * words.total() > readable
+        return varied or len(values) <= 2 * recurring
 
     def _settle(self, column: Column, profile: Profile) -> Column:
         """With the labels and the faults that the strays have, now that the column's range is known."""

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+import zipfile
 from pathlib import Path
 
 import numba
@@ -87,6 +88,30 @@ def test_only_the_builds_that_have_long_been_unused_go(root, monkeypatch):
         os.utime(folder, (time.time() - 1.1 * cache.UNUSED_SECONDS,) * 2)
     assert [build(name) for name in ("used", "new", "used", "unused")] == [False, True, False, True]
     assert (root / "notes").exists()
+
+
+def test_an_edit_gives_another_build_in_a_zip_too(tmp_path):
+    source, archive = Path(cache.__file__).parents[3], tmp_path / "app.zip"
+
+    def build(edit):
+        with zipfile.ZipFile(archive, "w") as app:
+            for path in source.glob("deltarule/**/*.py"):
+                added = edit if path.name == "lanes.py" else b""
+                app.writestr(path.relative_to(source).as_posix(), path.read_bytes() + added)
+        script = "from deltarule.engine.simd import cache; print(cache._SOURCES.decode(), cache.__file__)"
+        environment = os.environ | {"PYTHONPATH": str(archive)}
+        checksum, file = subprocess.check_output([sys.executable, "-c", script], env=environment).split(
+            None, 1
+        )
+        assert b"app.zip" in file
+        return checksum
+
+    assert build(b"") == cache._SOURCES != build(b"# edited")
+
+
+def test_nothing_is_cached_where_the_code_cannot_be_read(root, monkeypatch):
+    monkeypatch.setattr(cache, "_SOURCES", None)
+    assert [compiled(), compiled(), root.exists()] == [True, True, False]
 
 
 def test_each_processor_has_its_own_code(root):

@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from deltarule.engine.simd import threads
+from deltarule.engine.simd.pool import Pool
 from deltarule.engine.simd.threads import Team, usable_cores
 
 
@@ -73,6 +74,36 @@ def test_a_long_task_does_not_hold_up_the_items_after_it():
     with Team(2) as team:
         assert team.map(task, range(6)) == list(range(6))
         assert team.map(task, []) == []
+
+
+def test_each_item_is_done_once():
+    done = []
+    with Team(4) as team:
+        assert team.map(lambda item: done.append(item) or -item, range(20_000)) == [*range(0, -20_000, -1)]
+    assert sorted(done) == list(range(20_000))
+
+
+def test_a_helpers_failure_reaches_the_caller():
+    both, caller = threading.Barrier(2, timeout=30), threading.current_thread()
+
+    def task(_):
+        both.wait()
+        if threading.current_thread() is not caller:
+            raise ValueError("in a helper")
+
+    with Team(2) as team, pytest.raises(ValueError, match="in a helper"):
+        team.map(task, "ab")
+
+
+def test_the_caller_works_alone_where_no_thread_can_start(monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    with Team(4) as team:
+        assert team.start(4) == 1
+        assert team.map(abs, [-1, -2, -3]) == [1, 2, 3]
+    assert Pool().submit(abs, -4).result() == 4
 
 
 def test_spare_threads_go_to_the_costliest_tasks():

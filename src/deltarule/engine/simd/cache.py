@@ -11,8 +11,11 @@ import pickle
 import shutil
 import sys
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from importlib import resources
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any
 
@@ -33,12 +36,32 @@ def _checksum(payload: bytes) -> bytes:
     return hashlib.sha256(payload).hexdigest()[:DIGITS].encode()
 
 
+def _modules(package: Traversable) -> Iterator[bytes]:
+    """The code of each module, in a folder or a zip, as source or as the bytecode that stands for it."""
+    for entry in sorted(package.iterdir(), key=lambda each: each.name):
+        if entry.is_dir() and entry.name != "__pycache__":
+            yield from _modules(entry)
+        elif entry.name.endswith((".py", ".pyc")):
+            yield entry.read_bytes()
+
+
+def _sources() -> bytes | None:
+    """A checksum of the engine's code, or None where a frozen program hides it."""
+    try:
+        code = b"".join(_modules(resources.files("deltarule.engine")))
+    except OSError:
+        return None
+    return _checksum(code) if code else None
+
+
 # Read on import, so that an upgrade under a running program cannot give its code the new build's name.
-_SOURCES = _checksum(b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))))
+_SOURCES = _sources()
 
 
 @cache
 def _folder(processor: tuple[str, ...]) -> Path:
+    if not _SOURCES:
+        raise OSError("one build cannot be told from another")
     root = (
         Path(numba.config.CACHE_DIR, "deltarule")
         if numba.config.CACHE_DIR

@@ -5,12 +5,14 @@ import math
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent import futures
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
+
+from deltarule.engine.simd.pool import Pool
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -87,7 +89,7 @@ class Team:
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self._pool = futures.ThreadPoolExecutor(size - 1, initializer=self._enlist) if size > 1 else None
+        self._pool = Pool(self._enlist)
         self._helpers: list[int] = []
         self._elsewhere: set[int] = set()
         self._parts: dict[tuple[int, int], Team] = {}
@@ -96,10 +98,13 @@ class Team:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._pool:
-            self._pool.shutdown()
+        self._pool.close()
         for part in self._parts.values():
             part.__exit__()
+
+    def start(self, count: int) -> int:
+        """How many tasks of a `map`, up to this count, are sure to run at once. It starts their threads."""
+        return 1 + self._pool.grow(min(self.size, count) - 1)
 
     def split(self, costs: Sequence[float]) -> list["Team"]:
         """A team for each task of a `map`. Threads beyond one for each go to the costliest."""
@@ -111,15 +116,16 @@ class Team:
         return [self._parts[part] for part in enumerate(sizes)]
 
     def _enlist(self) -> None:
-        self._helpers.append(threading.get_native_id())
-        self._move(self._helpers[-1:])
+        helper = threading.get_native_id()
+        self._helpers.append(helper)
+        self._move([helper])
 
     def _keep_helpers_off_this_core(self) -> None:
         """Linux tends to wake a thread on its waker's core, and may leave both there for a second."""
         elsewhere = os.sched_getaffinity(0) - {_libc().sched_getcpu()}
         if elsewhere != self._elsewhere:
             self._elsewhere = elsewhere
-            self._move(self._helpers)
+            self._move(self._helpers.copy())
 
     def _move(self, helpers: list[int]) -> None:
         for helper in helpers if self._elsewhere else ():
@@ -128,17 +134,23 @@ class Team:
 
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """[task(item) for item in items]. Each thread takes the next item when it is free."""
-        helpers = min(self.size, len(items)) - 1
-        if not self._pool or helpers < 1:
+        helpers = self.start(len(items)) - 1
+        if helpers < 1:
             return [task(item) for item in items]
-        waiting, results = iter(range(len(items))), {}
+        waiting, results = deque(range(len(items))), {}  # unlike an iterator, safe to share without the GIL
+
+        def take() -> int | None:
+            try:
+                return waiting.popleft()
+            except IndexError:
+                return None
 
         def work() -> None:
             try:
-                for index in waiting:
+                while (index := take()) is not None:
                     results[index] = task(items[index])
             finally:
-                list(waiting)  # after a failure, nothing more is begun
+                waiting.clear()  # after a failure, nothing more is begun
 
         if sys.platform == "linux":
             self._keep_helpers_off_this_core()

@@ -1,7 +1,7 @@
 """What a finished model can be expected to score: on like rows, on later ones, and on new groups."""
 
 import threading
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from deltarule.data.dataset import Dataset
 from deltarule.data.excerpt import Excerpt
 from deltarule.data.kinds.category_effects import FEWEST_ROWS
 from deltarule.data.schema import Floats
+from deltarule.engine.simd.pool import Pool
 from deltarule.engine.simd.threads import Team
 from deltarule.model.intervals import Intervals, Shift
 from deltarule.model.trained import Trained
@@ -72,7 +73,7 @@ class Evaluation:
         fixed = options.method != "auto" or (options.members is not None and not warm)
         self._too_few = fixed and options.validation is None and held < min(ENOUGH_ROWS, data.rows - 1)
         # A single network leaves a core free for the rehearsal.
-        self._beside = ThreadPoolExecutor(1)
+        self._beside = Pool()
         self._early: Future[HeldOut | None] | None = None
         if self._rows and self._too_few and team.size > 1:
             self._early = self._beside.submit(self._rehearse, Team(1))
@@ -82,7 +83,7 @@ class Evaluation:
 
     def __exit__(self, *_: object) -> None:
         self._stop.set()
-        self._beside.shutdown()
+        self._beside.close()
 
     def added_to(self, model: Trained, held: HeldOut | None) -> Trained:
         """With its estimates and intervals. Raises CancelledError after Ctrl-C."""

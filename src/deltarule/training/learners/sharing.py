@@ -39,7 +39,8 @@ class Sharing:
 
     def learn(self, rule: Rule, data: Patterns, task: Task, cycles: int, team: Team | None) -> Array:
         """The kernel's totals for each cycle made, which is at least one."""
-        threads, length = self._choose(min(team.size, self._most)) if team else 1, task.stop - task.start
+        threads = self._choose(team.start(self._most)) if team else 1  # workers wait for each other
+        length = task.stop - task.start
         if threads > 1 and task.enough >= 0:  # a worker sees only its share of the error
             cycles = 1
         totals, rows = self._timed(rule, data, task, cycles, team, threads)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from deltarule.data.matching import read_like
 from deltarule.data.schema import Block, Floats, Schema
-from deltarule.data.store import Span, spans_at, spans_of
+from deltarule.data.store import LONGEST_TEXT, Span, spans_at, spans_of
 from deltarule.errors import DataError
 from deltarule.settings.reading import Reading
 
@@ -38,14 +38,21 @@ class Sample(NamedTuple):
 
 def sample_of(schema: Schema, data: Any, reading: Reading, seed: int = 0) -> Sample:
     """Of a path, frame or array that is read for a model."""
-    width = len(schema.inputs) + len(schema.outputs)
+    texts = sum(column.kind.needs_text for column in schema.inputs)
+    width = len(schema.inputs) + len(schema.outputs) + texts * LONGEST_TEXT // 8  # in numbers of 8 bytes
+    count = min(MOST_ROWS, max(FEWEST_ROWS, MOST_NUMBERS // width))
     with read_like(data, schema, reading=reading) as blocks:
-        block, places, rows = draw(blocks, min(MOST_ROWS, max(FEWEST_ROWS, MOST_NUMBERS // width)), seed)
+        block, places, rows = draw(map(_with_short_texts, blocks), count, seed)
     if block is None:
         raise DataError(f"{blocks.label} has no rows")
     if block.targets is not None and np.isnan(block.targets).all():
         block = block._replace(targets=None)
     return Sample(block, places + 1, rows, blocks.label, blocks.warnings)
+
+
+def _with_short_texts(block: Block) -> Block:
+    shorten = np.frompyfunc(lambda text: text[:LONGEST_TEXT], 1, 1)
+    return block if block.texts is None else block._replace(texts=shorten(block.texts))
 
 
 def sample_spans(rows: int, count: int, seed: int = 0) -> list[Span]:

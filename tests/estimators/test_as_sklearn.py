@@ -101,6 +101,21 @@ def test_a_seed_gives_scikit_learns_model_and_warnings(task, settings):
     assert_same(ours, theirs)
 
 
+@pytest.mark.parametrize("settings", SETTINGS[:1] + SETTINGS[3:5] + SETTINGS[6:], ids=str)
+@pytest.mark.parametrize("task", ["number", "counts", "classes", "labels"])
+def test_each_batch_is_divided_by_its_own_sum_of_weights(task, settings):
+    ours, theirs, y = pair(task, **{"batch_size": 16, "alpha": 0.3} | settings)
+    weights = 5 * np.random.default_rng(2).lognormal(sigma=1.5, size=len(y))
+    assert_same(ours.fit(X, y, weights), theirs.fit(X, y, weights))
+
+
+@pytest.mark.parametrize("nesterov", [False, True])
+@pytest.mark.parametrize("momentum", [1, 1.0])
+def test_a_momentum_of_one(momentum, nesterov):
+    ours, theirs, y = pair("number", solver="sgd", momentum=momentum, nesterovs_momentum=nesterov)
+    assert_same(ours.fit(X, y), theirs.fit(X, y))
+
+
 @pytest.mark.parametrize("limit", [{"max_iter": 6}, {"max_fun": 5}, {"tol": 0.1}])
 @pytest.mark.parametrize("task", [task for task in TASKS if task != "numbers"])
 def test_lbfgs_takes_scikit_learns_steps(task, limit):
@@ -246,10 +261,11 @@ def test_our_parameters_add_to_scikit_learns():
         assert several.score(X, y) > 0.8
 
 
-def test_threads_do_not_change_the_model():
+@pytest.mark.parametrize("weights", [None, np.arange(10 * len(X)) % 7])
+def test_threads_do_not_change_the_model(weights):
     x = np.tile(X, (10, 8))
-    fits = [MLPRegressor(max_iter=3, random_state=0, threads=n).fit(x, x[:, 0]).coefs_[0] for n in (1, 2)]
-    np.testing.assert_array_equal(*fits)
+    fits = [MLPRegressor(max_iter=3, random_state=0, threads=n).fit(x, x[:, 0], weights) for n in (1, 2)]
+    np.testing.assert_array_equal(*(each.coefs_[0] for each in fits))
 
 
 def test_the_model_behind_early_stopping_is_saved_with_its_curves(tmp_path):
@@ -281,6 +297,7 @@ def test_ctrl_c_keeps_the_weights_so_far(monkeypatch):
     assert fitted.predict(X).shape == SUMS.shape
 
 
+@pytest.mark.filterwarnings("ignore::deltarule.DataWarning")  # the folds are not shuffled
 def test_in_a_pipeline_and_a_grid_search():
     pipeline = make_pipeline(StandardScaler(), MLPClassifier(random_state=0))
     search = GridSearchCV(pipeline, {"mlpclassifier__alpha": [1000.0, 0.01]}, cv=3)

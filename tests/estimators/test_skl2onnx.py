@@ -2,7 +2,6 @@ import subprocess
 import sys
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pytest
 from skl2onnx import to_onnx
@@ -12,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from deltarule.sklearn import MLPClassifier, MLPRegressor
 
+onnxruntime = pytest.importorskip("onnxruntime")
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 X = np.random.default_rng(0).normal(size=(120, 3)).astype(np.float32)
@@ -72,9 +72,14 @@ def test_what_cannot_be_converted_is_named():
         to_onnx(MLPRegressor(**SMALL).fit(X, X[:, 2]), X, target_opset=12)
 
 
-def test_skl2onnx_is_loaded_only_by_the_user_who_may_do_so_afterwards():
-    program = (
-        "import sys; from deltarule.sklearn import MLPRegressor; assert 'skl2onnx' not in sys.modules;"
-        "import skl2onnx; print(skl2onnx.get_model_alias(MLPRegressor))"
-    )
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "import deltarule.sklearn; assert 'skl2onnx' not in sys.modules; import skl2onnx",
+        "import skl2onnx, deltarule.sklearn",
+        "import deltarule.sklearn.onnx, skl2onnx",
+    ],
+)
+def test_skl2onnx_is_loaded_only_when_asked_for_and_in_any_order(imports):
+    program = f"import sys; {imports}; print(skl2onnx.get_model_alias(deltarule.sklearn.MLPRegressor))"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "DeltaruleMLPRegressor\n"

@@ -39,7 +39,7 @@ def _apply(
     region: Region,
     rate: float,
     correction: float,
-    count: int,
+    count: float,
 ) -> float:
     """Change weights by equations 7.5 to 7.8, or by another rule, given downhill summed over count rows.
 
@@ -105,9 +105,27 @@ def _add_portions(me: Worker, portions: int, region: Region) -> None:
             j += LANES
 
 
+@inline
+def _divisor(rule: Rule, data: Patterns, cycle: Cycle, start: int, count: int) -> float:
+    """What turns a batch's sums into means. Every worker adds up the whole batch, in the same order."""
+    weight = 0.0
+    if rule.weighted_mean and len(data.weights):
+        for position in range(start, start + count):
+            weight += item(data.weights, row_at(cycle, position))
+    return weight if weight > 0 else float(count)
+
+
 @spliced
 def _update(
-    net: Net, work: Workspace, rule: Rule, moments: Moments, me: Worker, count: int, step: int, pace: float
+    net: Net,
+    work: Workspace,
+    rule: Rule,
+    moments: Moments,
+    me: Worker,
+    count: int,
+    divisor: float,
+    step: int,
+    pace: float,
 ) -> float:
     """Change this worker's share of every matrix, and return its L2 penalty."""
     top = len(net.layers) - 1
@@ -134,7 +152,7 @@ def _update(
             else:
                 to = Matrix(me.scratch, 0, width, 1)
                 _downhill(to, net, work, me, index, (0, count), (strip, end), (left, right))
-            penalty += _apply(weights, rule, memory, me.scratch, region, rate, correction, count)
+            penalty += _apply(weights, rule, memory, me.scratch, region, rate, correction, divisor)
     return penalty
 
 
@@ -196,9 +214,11 @@ def learn_batches(
                 to = Matrix(me.gradients, portion * stride + layer.weights, layer.weights_down, 1)
                 _downhill(to, net, work, me, index, slots, (0, below.count + 1), (0, layer.width))
         wait(me.barrier, me.of)
-        cost += _update(net, work, rule, moments, me, count, step, schedule(done) if rule.scheduled else 1.0)
+        divisor = _divisor(rule, data, cycle, position, count)
+        pace = schedule(done) if rule.scheduled else 1.0
+        cost += _update(net, work, rule, moments, me, count, divisor, step, pace)
         totals[0] += total(squares)
-        totals[1] += cost
+        totals[1] += cost * (count / divisor)
         if wait(me.barrier, me.of):
             return position + count
         if claims:

@@ -35,6 +35,7 @@ class Rule(NamedTuple):
     scheduled: bool = False
     shuffle: bool = False
     track_loss: bool = False
+    weighted_mean: bool = False  # divide each batch by the sum of its rows' weights, not by their number
 
 
 class Moments(NamedTuple):

@@ -1,5 +1,7 @@
 """Estimators that stand in for scikit-learn's. docs/sklearn.md is their manual."""
 
+from importlib import import_module
+
 from deltarule.errors import needs_extra
 from deltarule.sklearn.import_hook import once_imported
 
@@ -9,11 +11,5 @@ with needs_extra("sklearn", "deltarule.sklearn"):
 
 __all__ = ["MLPClassifier", "MLPRegressor"]
 
-
-def _register_converters() -> None:
-    from deltarule.sklearn.onnx import register
-
-    register()
-
-
-once_imported("skl2onnx", _register_converters)  # importing it here would double every worker's start
+# Importing skl2onnx here would double every worker's start.
+once_imported("skl2onnx", lambda: import_module("deltarule.sklearn.onnx"))

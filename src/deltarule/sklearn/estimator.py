@@ -1,20 +1,26 @@
 """What the classifier and the regressor share: reading a call's rows, training, and answering."""
 
+import warnings
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from deltarule.api import Model
 from deltarule.data.schema import Block, Floats
 from deltarule.engine.layout import Array
-from deltarule.errors import DataError, UsageError
+from deltarule.errors import DataError, DataWarning, UsageError
 from deltarule.model.heads import Numbers
+from deltarule.model.ranges import Outsiders, Range
 from deltarule.model.trained import Trained
 from deltarule.settings.training import Plan
 from deltarule.sklearn import native
+from deltarule.sklearn.increments import ENOUGH_TO_SCALE_BY
 from deltarule.sklearn.parameters import Arguments, Parameters, checked, in_our_terms
 from deltarule.sklearn.rows import (
     Rows,
@@ -22,12 +28,14 @@ from deltarule.sklearn.rows import (
     as_weights,
     dense,
     dense_pieces,
+    has_times,
     plain_schema,
     read_frame,
 )
 from deltarule.sklearn.solvers import fit as solvers
 from deltarule.sklearn.solvers.coefficients import Coefficients
 from deltarule.sklearn.solvers.descent import Course
+from deltarule.training.ranges import learn_ranges
 
 _STATE = ("_model", "_by_reader", "_plan", "_course", "_coefficients")
 
@@ -38,9 +46,27 @@ def can_step(estimator: "Perceptron") -> bool:
     return True
 
 
+def _ranges(rows: Rows, earlier: tuple[Range | None, ...], partial: bool) -> tuple[Range | None, ...]:
+    """The earlier ranges, widened by these rows. Sparse rows have none: most columns are nearly all 0."""
+    if not rows.dense:
+        return ()
+    if not earlier:  # after a batch of a few rows, nearly every new one would lie outside
+        return () if partial and rows.rows < ENOUGH_TO_SCALE_BY else learn_ranges(rows)
+    lowest, highest = np.array([each[:2] if each else (-np.inf, np.inf) for each in earlier]).T
+    wider = np.any(rows.input_extent.lowest < lowest) or np.any(rows.input_extent.highest > highest)
+    return learn_ranges(rows, earlier) if wider else earlier
+
+
+def _warn_of_outsiders(model: Trained, inputs: Floats) -> None:
+    outsiders = Outsiders(model.schema.inputs, model.ranges)
+    outsiders.add(inputs)
+    for warning in outsiders.warnings:
+        warnings.warn(warning, DataWarning, stacklevel=4)
+
+
 class Perceptron(Arguments, BaseEstimator, ABC):  # type: ignore[misc]
     _model: Model  # with each class as its index in classes_
-    _by_reader: bool  # whether X was a frame that our reader took
+    _by_reader: bool  # whether our reader took X
     _plan: Plan | None  # of auto's partial_fit
     _course: Course | None  # None for our own solvers
     _coefficients: Coefficients | None  # None unless the model is one plain network
@@ -79,9 +105,12 @@ class Perceptron(Arguments, BaseEstimator, ABC):  # type: ignore[misc]
         return self
 
     def _inputs(self, X: Any, *, reset: bool, auto: bool = False) -> Any:
-        """Floats, or a frame for our reader: one with text, or with names if `auto` is to learn it."""
+        """Floats, or a table for our reader: one with text or times, or with names if `auto` learns it."""
+        times = has_times(X)  # which scikit-learn would read as counts of whatever unit they have
         if reset:
-            self._by_reader = False
+            self._by_reader = times
+        elif times and not self._by_reader:
+            raise DataError("X holds dates or durations, but the estimator was fitted on numbers")
         if hasattr(X, "columns"):
             validate_data(self, X, reset=reset, skip_check_array=True)
             self._by_reader |= reset and auto and "feature_names_in_" in vars(self)
@@ -92,9 +121,9 @@ class Perceptron(Arguments, BaseEstimator, ABC):  # type: ignore[misc]
                     raise
                 self._by_reader = True
                 return X
-        numbers = as_numbers(X)
-        validate_data(self, numbers, reset=reset, skip_check_array=True)
-        return dense(numbers) if self._by_reader else numbers
+        X = check_array(X, dtype=None, ensure_all_finite=False, input_name="X") if times else as_numbers(X)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        return dense(X) if self._by_reader else X
 
     def _rows(self, X: Any, targets: Floats, weights: Floats | None, start: Trained | None) -> Rows:
         schema = start.schema if start else None
@@ -117,6 +146,8 @@ class Perceptron(Arguments, BaseEstimator, ABC):  # type: ignore[misc]
             by_hand = (self.coefs_, self.intercepts_) if not start and "coefs_" in vars(self) else None
             course = course or Course()
             model, attributes = solvers.fit(rows, link, parameters, start, course, by_hand, partial=partial)
+        if partial or not parameters.native:  # otherwise training has learnt them
+            model = replace(model, ranges=_ranges(rows, start.ranges if start else (), partial))
         self._model, self._plan, self._course, network = Model.of(model), plan, course, model.networks[0]
         self._coefficients = Coefficients(model) if course and len(model.networks) == 1 else None
         if self._coefficients:
@@ -137,8 +168,13 @@ class Perceptron(Arguments, BaseEstimator, ABC):  # type: ignore[misc]
         threads = None if self.threads is None else checked("threads", self.threads)
         if self._by_reader:
             with in_our_terms():
-                return model.each_block(lambda sources: model.answer(sources, threads), X, {}, ranges=False)
-        answers = np.concatenate([model.answer(piece, threads) for piece in dense_pieces(X)])
+                return model.each_block(lambda sources: model.answer(sources, threads), X, {})
+        if sparse.issparse(X):
+            answers = np.concatenate([model.answer(piece, threads) for piece in dense_pieces(X)])
+        else:
+            answers, usual = model.answer_and_check(X, threads)
+            if not usual:
+                _warn_of_outsiders(model, X)
         precision = model.networks[0].precision if self._course else float
         return answers.astype(np.result_type(X.dtype, precision), copy=False)
 

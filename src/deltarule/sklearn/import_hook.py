@@ -1,4 +1,8 @@
-"""Running something once another package has been imported, without importing it."""
+"""Running something once another package has been imported, without importing it.
+
+skl2onnx needs this. It does look for `onnx_converter` on an estimator, but it finds a classifier's options,
+its ZipMap and the members of a meta-estimator only by their class, in its own registry.
+"""
 
 import sys
 from collections.abc import Callable
@@ -8,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 
-def once_imported(package: str, action: Callable[[], None]) -> None:
+def once_imported(package: str, action: Callable[[], object]) -> None:
     if package in sys.modules:
         action()
     else:
@@ -16,7 +20,7 @@ def once_imported(package: str, action: Callable[[], None]) -> None:
 
 
 class _Watcher(MetaPathFinder):
-    def __init__(self, package: str, action: Callable[[], None]) -> None:
+    def __init__(self, package: str, action: Callable[[], object]) -> None:
         self._package, self._action = package, action
 
     def find_spec(self, name: str, path: Any, target: ModuleType | None = None) -> ModuleSpec | None:

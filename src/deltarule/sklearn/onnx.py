@@ -1,4 +1,7 @@
-"""skl2onnx's converter for the estimators: our own graph of the model, with scikit-learn's outputs."""
+"""skl2onnx's converter for the estimators: our own graph of the model, with scikit-learn's outputs.
+
+Importing this module registers it.
+"""
 
 from typing import Any
 
@@ -14,13 +17,6 @@ from deltarule.sklearn.regressor import MLPRegressor
 from deltarule.sklearn.solvers.start import in_precision
 
 OPTIONS = {"zipmap": [True, False, "columns"], "output_class_labels": [False, True], "nocl": [True, False]}
-
-
-def register() -> None:
-    update_registered_converter(MLPRegressor, "DeltaruleMLPRegressor", _answer_shapes, _convert_answers)
-    update_registered_converter(
-        MLPClassifier, "DeltaruleMLPClassifier", _label_shapes, _convert_labels, options=OPTIONS
-    )
 
 
 def _is_double(operator: Any) -> bool:
@@ -99,3 +95,9 @@ def _convert_labels(scope: Any, operator: Any, container: Any) -> None:
         )
         container.add_node("ArgMax", chances, choice, axis=1, keepdims=0)
         container.add_node("Gather", [constant, choice], label)
+
+
+update_registered_converter(MLPRegressor, "DeltaruleMLPRegressor", _answer_shapes, _convert_answers)
+update_registered_converter(
+    MLPClassifier, "DeltaruleMLPClassifier", _label_shapes, _convert_labels, options=OPTIONS
+)

@@ -74,7 +74,7 @@ class Arguments:
 def _either(check: Check, special: Any, meaning: Any) -> Check:
     def either(value: Any) -> Any:
         try:
-            return meaning if isinstance(value, type(special)) and value == special else check(value)
+            return meaning if np.isscalar(value) and value == special else check(value)
         except ValueError as error:
             raise ValueError(f"{special!r} or {error}") from None
 

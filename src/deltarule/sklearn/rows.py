@@ -1,5 +1,6 @@
 """From the arrays, frames and sparse matrices of a call to rows that training can take."""
 
+import datetime
 import numbers
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -17,6 +18,8 @@ from deltarule.data.schema import Block, Extent, Floats, Schema
 from deltarule.data.store import Span, rows_of, spans_of
 from deltarule.errors import DataError
 from deltarule.settings.reading import Reading, Roles
+
+TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
 class Rows(Dataset):
@@ -66,6 +69,20 @@ def _extent(values: Any) -> Extent:
     ends = [(np.fmin.reduce(a), np.fmax.reduce(a), np.isnan(a).any(axis=0)) for a in dense_pieces(values)]
     lowest, highest, gaps = np.array(ends, float).transpose(1, 0, 2)
     return Extent(np.fmin.reduce(lowest), np.fmax.reduce(highest), gaps.any(axis=0))
+
+
+def has_times(X: Any) -> bool:
+    """Whether a frame or an array holds typed dates, times or durations."""
+    if hasattr(X, "iloc") and hasattr(X, "columns"):  # pandas
+        others = (j for j, dtype in enumerate(X.dtypes) if dtype.kind not in "biuf")
+        return any(has_times(X.iloc[:, j]) for j in others)
+    if hasattr(X, "get_columns"):  # Polars
+        return any(dtype.is_temporal() for dtype in X.dtypes)
+    if not hasattr(getattr(X, "dtype", None), "kind"):
+        X = np.asarray(X)
+    if X.dtype.kind == "O":
+        return any(issubclass(kind, TIMES) for kind in set(map(type, np.asarray(X, object).flat)))
+    return X.dtype.kind in "mM"
 
 
 def as_numbers(X: Any) -> Any:

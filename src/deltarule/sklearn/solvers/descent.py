@@ -63,6 +63,8 @@ class Descent:
         self._setup, self._rows = setup, rows
         self._run = run = setup.run(setup.chunks(rows), team)
         run.orders = _Shuffles(rows.rows, rng) if run.plan.shuffle else None
+        for learner in run.learners:
+            learner.rule = learner.rule._replace(weighted_mean=True)
         learning = tuple(learner.network for learner in run.learners)
         self._judge = held and Judge(replace(setup.model, networks=learning), held, team.size)
 

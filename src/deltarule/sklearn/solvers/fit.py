@@ -35,12 +35,14 @@ def fit(
     rng, held = parameters.generator(), None
     # Dropout's seed is read from the generator, since a draw would put the others out of step.
     seed = int(rng.get_state()[1][-1]) + course.convergence.rows  # type: ignore[index]
-    plan = _plan(parameters, rows, link, seed)
+    plan = _plan(parameters, link, seed)
     setup = going_on(start, rows, plan, parameters) if start else untrained(rows, plan, parameters, rng)
     if parameters.early_stopping and parameters.solver != "lbfgs":
         rows, held = split(rows, link, parameters.validation_fraction, rng)
         if setup.statistics.without:  # what is learnt from the targets must not see the held-out ones
             setup = untrained(rows, plan, parameters, rng)
+    if rows.sample.weights is not None:  # `Chunks` divides them by this mean, so the penalty follows
+        setup = replace(setup, plan=replace(plan, l2=plan.l2 / float(rows.sample.weights.mean())))
     for network in setup.model.networks:
         if by_hand:
             Coefficients(setup.model).put(by_hand, network)
@@ -55,8 +57,8 @@ def fit(
     return Outcome(in_precision(model, precision), attributes)
 
 
-def _plan(parameters: Parameters, rows: Rows, link: str, seed: int) -> Plan:
-    p, weights = parameters, rows.block.weights
+def _plan(parameters: Parameters, link: str, seed: int) -> Plan:
+    p = parameters
     if p.solver == "lbfgs" and (unusable := p.given & {"decay", "dropout", "tolerance"}):
         raise UsageError(f"solver='lbfgs' cannot use {min(unusable)}")
     plan = Plan(
@@ -65,7 +67,7 @@ def _plan(parameters: Parameters, rows: Rows, link: str, seed: int) -> Plan:
         hidden=p.hidden_layer_sizes,
         activation=p.function,
         link=link,
-        l2=p.alpha / (1.0 if weights is None else float(weights.mean())),  # the engine's have a mean of 1
+        l2=p.alpha,
         track_loss=True,
         seed=seed,
     )

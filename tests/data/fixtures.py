@@ -12,7 +12,7 @@ from deltarule.data import store
 from deltarule.data.dataset import read_training
 from deltarule.data.matching import read_like
 from deltarule.io import table
-from deltarule.io.polars_frames import Fork
+from deltarule.io.fork import Fork
 from deltarule.io.text import lines as text
 from deltarule.settings.reading import Reading, Roles
 

@@ -94,6 +94,19 @@ def test_other_large_numbers_are_not(read, name):
     assert read(beside(name, values), all_columns=True).column.kind == "number"
 
 
+def test_dates_as_categories_match_in_any_resolution(read, match):
+    days = np.array(["2024-01-01T06", "2024-02-01"] * 3, "M8[ns]")
+    frame = pd.DataFrame({"at": days, "x": np.arange(6) / 7, "y": np.arange(6) / 3})
+    schema = read(frame, categorical="at").schema
+    assert match(frame.astype({"at": "M8[s]"}), schema).first == [0, 1] * 3
+
+
+def test_declared_labels_stay_as_they_are(read):
+    colours, months = pd.Categorical(["Red", "red"] * 3), pd.Categorical(["2024-01", "2024-02"] * 3)
+    schema = read(pd.DataFrame({"colour": colours, "month": months})).schema
+    assert (schema.inputs[0].labels, schema.classes) == (("Red", "red"), ("2024-01", "2024-02"))
+
+
 def test_a_day_may_end_at_24(read):
     assert read(beside("at", [f"{hour:02}:00" for hour in range(1, 25)])).first == [
         3600 * k for k in range(1, 25)

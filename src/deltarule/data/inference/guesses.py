@@ -194,6 +194,8 @@ class Inference:
 
     def _guess_target(self, column: Column, table: Table, position: int, *, alone: bool) -> Column:
         declared, cells = table.declared(position), set(table.first_texts(position))
+        if declared == "category" and alone and self._task != "regress":
+            return replace(column, kind=Kind.CATEGORY)
         column = self._guess(column, table, position, recognise_target)
         if not alone and not column.kind.is_ordered and (flag := as_flag(column, cells, table)):
             return flag

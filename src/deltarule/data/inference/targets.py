@@ -58,7 +58,7 @@ def recognise_target(column: Column, cells: Counter[str], table: Table) -> Colum
 
 def are_labels(column: Column, cells: set[str], declared: Declared, *, apart: bool) -> bool:
     """Whether a lone target is of classes, though it may read as numbers. `apart`: it was given as y."""
-    if declared == "category" or {cell.strip().lower() for cell in cells} & {"true", "false"}:
+    if {cell.strip().lower() for cell in cells} & {"true", "false"}:
         return True
     if any("." in cell or "," in cell for cell in cells):
         return False

@@ -11,6 +11,7 @@ import numpy as np
 
 from deltarule.data.kind import Kind
 from deltarule.data.kinds.category_effects import FEWEST_ROWS, MANY, encode_categories
+from deltarule.data.kinds.date_cells import Moment, parse_date
 from deltarule.data.kinds.reader import Reader
 from deltarule.data.schema import OTHER, Column, Floats
 from deltarule.data.survey import Profile
@@ -67,6 +68,8 @@ class Category(Reader):
             return math.nan
         if number is not None and math.isnan(number):
             return OTHER if self.as_text else math.nan
+        if self.table.declared(self.position) == "date":  # whose spelling depends on its resolution
+            return self._by_moment.get(parse_date(text, "ymd"), OTHER)
         # 2134 may be what a spreadsheet left of 02134, but 007 is not 7, nor 1.10 the same as 1.1.
         plain = lenient or text.isalpha() or WHOLE.fullmatch(text) or text == repr(number)
         return self._by_likeness.get(number, OTHER) if plain else OTHER
@@ -92,7 +95,8 @@ class Category(Reader):
             counts[label] += written[text]
         for marker in self._markers(counts, target=target, exact=exact):
             del counts[marker]
-        usual = {} if exact else _usual_spellings(counts)
+        declared = self.table.declared(self.position) == "category"
+        usual = {} if exact or declared else _usual_spellings(counts)
         for other, label in usual.items():
             counts[label] += counts.pop(other)
         self._merged = list(usual.items())
@@ -165,6 +169,11 @@ class Category(Reader):
         kept = list(filter(is_label, markers))
         self._kept_markers = kept if target and not declared else []
         return list({*markers, *by_number} - {*kept})
+
+    @cached_property
+    def _by_moment(self) -> dict[Moment | None, float]:
+        moments = (parse_date(str(label), "ymd") for label in self.column.labels or ())
+        return {moment: code for code, moment in enumerate(moments) if moment}
 
     @cached_property
     def _by_likeness(self) -> dict[Hashable, float]:

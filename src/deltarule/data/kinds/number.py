@@ -1,7 +1,6 @@
 """Numbers: plain, with a currency or a unit that is the same throughout, or durations in seconds."""
 
 import math
-import re
 from collections import Counter
 from dataclasses import replace
 
@@ -13,13 +12,9 @@ from deltarule.data.kinds.doubts import Stray
 from deltarule.data.kinds.number_cells import OTHER_SCALES, quantity_in, read_bare, read_number
 from deltarule.data.kinds.number_notation import as_numbers
 from deltarule.data.kinds.ordered import Ordered
-from deltarule.data.kinds.strays import Met
 from deltarule.data.schema import Column, Floats
 from deltarule.io.cells import IMPLIED, tidy
 from deltarule.io.table import Lines, Table, Texts
-
-_SEVERAL_NUMBERS = re.compile(r"[-+]?[\d.]++([ ,;|]++([-+]?[\d.]++|$))++")
-_UNSPLIT = Stray("word", "is not a number; put the same separator between all numbers")
 
 
 class Number(Ordered):
@@ -34,11 +29,7 @@ class Number(Ordered):
     @staticmethod
     def recognise(column: Column, cells: Counter[str], table: Table) -> Column | None:
         cells = Counter({cell: count for cell, count in cells.items() if cell.lower() not in IMPLIED})
-        if not cells:
-            return column
-        words = [cell for cell in cells if table.number(cell) is None]
-        unsplit = words and not table.names and all(map(_SEVERAL_NUMBERS.fullmatch, words))
-        return as_numbers(column, cells, table) or (column if unsplit else None)  # reading names the fault
+        return as_numbers(column, cells, table) if cells else column
 
     @property
     def changes_numbers(self) -> bool:
@@ -57,8 +48,7 @@ class Number(Ordered):
         column, decimal = self.column, self.table.decimal or "."
         value = read_number(text, column, decimal, self.learning)
         if isinstance(value, Stray):
-            unsplit = value.fault == "word" and not self.table.names and _SEVERAL_NUMBERS.fullmatch(text)
-            return _UNSPLIT if unsplit else value
+            return value
         self._percent_signs |= "%" in text
         # A column that had no currency takes the first, so that a second one is noticed.
         bare = text[0].isdigit() and text[-1].isdigit()
@@ -67,10 +57,6 @@ class Number(Ordered):
             if quantity and quantity.currency:
                 self.column = replace(column, currency=quantity.currency)
         return value
-
-    def tolerates(self, met: Met) -> bool:
-        """Numbers that were not split apart are a fault of the whole row."""
-        return met.stray != _UNSPLIT and super().tolerates(met)
 
     def nearest(self, cell: str) -> float | None:
         quantity = quantity_in(cell, self.column, self.table.decimal or ".")

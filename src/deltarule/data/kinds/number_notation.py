@@ -78,7 +78,7 @@ def _are_measurements(quantities: Quantities, cells: Counter[str], *, alone: boo
     cell, quantity = next(iter(quantities.items()))
     like_a_unit = fractional or " " in cell or len(quantity.unit) > 1 or bool(quantity.currency)
     alone = alone and unit_key(quantity.unit) != "th"
-    return alone and like_a_unit and (len(quantities) > 2 or len(quantities) == len(cells) == 2)
+    return alone and like_a_unit and (len(quantities) > 2 or len(quantities) == len(cells))
 
 
 def _are_marks(lettered: Quantities, bare: Quantities, cells: Counter[str]) -> bool:

@@ -15,7 +15,7 @@ from deltarule.data.kinds.category_effects import FEWEST_ROWS
 from deltarule.data.kinds.doubts import Stray
 from deltarule.data.kinds.reader import FEW, Reader
 from deltarule.data.kinds.strays import MAJORITY, Met, Strays
-from deltarule.data.schema import Column, Floats
+from deltarule.data.schema import Column, Fault, Floats
 from deltarule.data.survey import Profile
 from deltarule.errors import DataError
 from deltarule.io.cells import folded, shown, tidy
@@ -63,7 +63,7 @@ class Ordered(Reader):
                 self._labelled[number] += int(np.count_nonzero(texts.codes == i))
                 del strays[i]
         for met in self.strays.add(strays, texts, lines) if strays else ():
-            if not self.tolerates(met):
+            if not self._tolerates(met.stray.fault):
                 error = self.misfit(met)
                 error.last_line = int(lines[-1])
                 raise error
@@ -130,13 +130,10 @@ class Ordered(Reader):
         such = ":" if len(self.strays) == len(firsts) else ", such as"
         return [f"{self.column.name}: {cells} {self.nouns} read as missing{such} {places}"]
 
-    def tolerates(self, met: Met) -> bool:
-        """Whether this stray may be read as missing."""
+    def _tolerates(self, fault: Fault) -> bool:
         if self.learning:
             return not self.strict
-        return met.stray.fault in self.column.strays or (
-            self.column.constant and self.column.kind.is_quantity
-        )
+        return fault in self.column.strays or (self.column.constant and self.column.kind.is_quantity)
 
     def _are_categories(self, profile: Profile) -> bool:
         """Whether the values have no clear majority, or are labels like the words, as in 0, a and b."""

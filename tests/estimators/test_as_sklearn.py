@@ -109,6 +109,12 @@ def test_each_batch_is_divided_by_its_own_sum_of_weights(task, settings):
     assert_same(ours.fit(X, y, weights), theirs.fit(X, y, weights))
 
 
+def test_a_batch_with_no_weight_is_no_error():
+    ours, _, y = pair("number", batch_size=10, shuffle=False, learning_rate_init=0.02)
+    counts = np.arange(len(y)) >= 30
+    assert ours.fit(X, np.where(counts, y, 1e3), counts).score(X, y) > 0.7
+
+
 @pytest.mark.parametrize("nesterov", [False, True])
 @pytest.mark.parametrize("momentum", [1, 1.0])
 def test_a_momentum_of_one(momentum, nesterov):
@@ -297,7 +303,6 @@ def test_ctrl_c_keeps_the_weights_so_far(monkeypatch):
     assert fitted.predict(X).shape == SUMS.shape
 
 
-@pytest.mark.filterwarnings("ignore::deltarule.DataWarning")  # the folds are not shuffled
 def test_in_a_pipeline_and_a_grid_search():
     pipeline = make_pipeline(StandardScaler(), MLPClassifier(random_state=0))
     search = GridSearchCV(pipeline, {"mlpclassifier__alpha": [1000.0, 0.01]}, cv=3)

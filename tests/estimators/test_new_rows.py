@@ -56,6 +56,7 @@ def test_rows_far_outside_the_training_range_are_warned_of(form, kind, parameter
     fitted, far = kind(**parameters).fit(form(X), X[:, 0] > 0), X.copy()
     fitted.predict(form(X))  # any warning would be an error
     far[:3, 0] = 500
+    fitted.score(form(far), X[:, 0] > 0)  # which stays quiet
     with pytest.warns(DataWarning, match="3 rows lie well outside what training saw"):
         fitted.predict(form(far))
 

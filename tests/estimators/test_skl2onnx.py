@@ -4,7 +4,6 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from skl2onnx import to_onnx
 from sklearn import neural_network
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -12,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from deltarule.sklearn import MLPClassifier, MLPRegressor
 
 onnxruntime = pytest.importorskip("onnxruntime")
+to_onnx = pytest.importorskip("skl2onnx").to_onnx
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 X = np.random.default_rng(0).normal(size=(120, 3)).astype(np.float32)

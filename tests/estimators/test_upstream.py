@@ -16,7 +16,9 @@ PRIVATE = {
     "test_n_iter_no_change_inf": "_no_improvement_count",
 }
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.ConvergenceWarning", "ignore::deltarule.DataWarning"
+)
 
 with mock.patch.multiple("sklearn.neural_network", MLPClassifier=MLPClassifier, MLPRegressor=MLPRegressor):
     upstream = importlib.import_module("sklearn.neural_network.tests.test_mlp")

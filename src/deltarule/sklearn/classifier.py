@@ -18,6 +18,7 @@ from deltarule.model.features import Scaling
 from deltarule.model.heads import Classes, Flags
 from deltarule.model.network import Network
 from deltarule.sklearn.estimator import Perceptron, can_step
+from deltarule.sklearn.outsiders import scoring
 from deltarule.sklearn.parameters import Parameters
 from deltarule.sklearn.rows import Rows, dense, labelled
 
@@ -57,6 +58,11 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
             return self.classes_[chances.argmax(axis=1)]
         labels = (chances > 0.5).astype(int)
         return sparse.csr_matrix(labels) if self._sparse_labels else labels
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of the predictions."""
+        with scoring():
+            return super().score(X, y, sample_weight)
 
     def _targets(self, y: Any, parameters: Parameters, first: bool, partial: bool, classes: Any) -> Floats:
         if first and partial and classes is None:

@@ -1,6 +1,5 @@
 """What the classifier and the regressor share: reading a call's rows, training, and answering."""
 
-import warnings
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Any, Self
@@ -14,13 +13,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from deltarule.api import Model
 from deltarule.data.schema import Block, Floats
 from deltarule.engine.layout import Array
-from deltarule.errors import DataError, DataWarning, UsageError
+from deltarule.errors import DataError, UsageError
 from deltarule.model.heads import Numbers
-from deltarule.model.ranges import Outsiders, Range
 from deltarule.model.trained import Trained
 from deltarule.settings.training import Plan
 from deltarule.sklearn import native
-from deltarule.sklearn.increments import ENOUGH_TO_SCALE_BY
+from deltarule.sklearn.outsiders import checking_ranges, warn_of_outsiders, widened_ranges
 from deltarule.sklearn.parameters import Arguments, Parameters, checked, in_our_terms
 from deltarule.sklearn.rows import (
     Rows,
@@ -35,7 +33,6 @@ from deltarule.sklearn.rows import (
 from deltarule.sklearn.solvers import fit as solvers
 from deltarule.sklearn.solvers.coefficients import Coefficients
 from deltarule.sklearn.solvers.descent import Course
-from deltarule.training.ranges import learn_ranges
 
 _STATE = ("_model", "_by_reader", "_plan", "_course", "_coefficients")
 
@@ -44,24 +41,6 @@ def can_step(estimator: "Perceptron") -> bool:
     if estimator.solver in ("lbfgs", "rprop", "lm"):
         raise AttributeError(f"partial_fit needs a solver that learns in batches, not {estimator.solver!r}")
     return True
-
-
-def _ranges(rows: Rows, earlier: tuple[Range | None, ...], partial: bool) -> tuple[Range | None, ...]:
-    """The earlier ranges, widened by these rows. Sparse rows have none: most columns are nearly all 0."""
-    if not rows.dense:
-        return ()
-    if not earlier:  # after a batch of a few rows, nearly every new one would lie outside
-        return () if partial and rows.rows < ENOUGH_TO_SCALE_BY else learn_ranges(rows)
-    lowest, highest = np.array([each[:2] if each else (-np.inf, np.inf) for each in earlier]).T
-    wider = np.any(rows.input_extent.lowest < lowest) or np.any(rows.input_extent.highest > highest)
-    return learn_ranges(rows, earlier) if wider else earlier
-
-
-def _warn_of_outsiders(model: Trained, inputs: Floats) -> None:
-    outsiders = Outsiders(model.schema.inputs, model.ranges)
-    outsiders.add(inputs)
-    for warning in outsiders.warnings:
-        warnings.warn(warning, DataWarning, stacklevel=4)
 
 
 class Perceptron(Arguments, BaseEstimator, ABC):  # type: ignore[misc]
@@ -147,7 +126,7 @@ class Perceptron(Arguments, BaseEstimator, ABC):  # type: ignore[misc]
             course = course or Course()
             model, attributes = solvers.fit(rows, link, parameters, start, course, by_hand, partial=partial)
         if partial or not parameters.native:  # otherwise training has learnt them
-            model = replace(model, ranges=_ranges(rows, start.ranges if start else (), partial))
+            model = replace(model, ranges=widened_ranges(rows, start.ranges if start else (), partial))
         self._model, self._plan, self._course, network = Model.of(model), plan, course, model.networks[0]
         self._coefficients = Coefficients(model) if course and len(model.networks) == 1 else None
         if self._coefficients:
@@ -166,15 +145,16 @@ class Perceptron(Arguments, BaseEstimator, ABC):  # type: ignore[misc]
         check_is_fitted(self)
         model, X = self._current(), self._inputs(X, reset=False)
         threads = None if self.threads is None else checked("threads", self.threads)
+        check = checking_ranges.get()
         if self._by_reader:
             with in_our_terms():
-                return model.each_block(lambda sources: model.answer(sources, threads), X, {})
+                return model.each_block(lambda sources: model.answer(sources, threads), X, {}, ranges=check)
         if sparse.issparse(X):
             answers = np.concatenate([model.answer(piece, threads) for piece in dense_pieces(X)])
         else:
             answers, usual = model.answer_and_check(X, threads)
-            if not usual:
-                _warn_of_outsiders(model, X)
+            if check and not usual:
+                warn_of_outsiders(model, X)
         precision = model.networks[0].precision if self._course else float
         return answers.astype(np.result_type(X.dtype, precision), copy=False)
 

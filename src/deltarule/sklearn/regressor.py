@@ -13,6 +13,7 @@ from deltarule.engine.layout import Array
 from deltarule.errors import DataError, UsageError
 from deltarule.model.heads import Counts, Numbers
 from deltarule.sklearn.estimator import Perceptron, can_step
+from deltarule.sklearn.outsiders import scoring
 from deltarule.sklearn.parameters import Parameters
 from deltarule.sklearn.rows import Rows, dense
 
@@ -36,6 +37,11 @@ class MLPRegressor(RegressorMixin, Perceptron):  # type: ignore[misc]
     def predict(self, X: Any) -> Array:
         answers = self._answers(X)
         return answers[:, 0] if answers.shape[1] == 1 else answers
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² of the predictions."""
+        with scoring():
+            return super().score(X, y, sample_weight)
 
     def _targets(self, y: Any, parameters: Parameters, first: bool, partial: bool, classes: Any) -> Floats:
         y = check_array(dense(y), ensure_2d=False, dtype=float, order="C", input_name="y")

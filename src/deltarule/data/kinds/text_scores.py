@@ -1,6 +1,7 @@
 """What free text gives: a score for each output, from its character n-grams."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +45,7 @@ def texts_of(block: Block, schema: Schema, source: int) -> NDArray[np.object_]:
     return block.texts[:, sum(column.kind.needs_text for column in schema.inputs[:source])]
 
 
-def in_pieces(texts: NDArray[np.object_]) -> Iterator[list[str]]:
+def in_pieces(texts: NDArray[Any]) -> Iterator[list[str]]:
     """A few texts at a time, since hashing takes about a hundred times their size."""
     piece, size = [], 0
     for text in texts.flat:
@@ -92,11 +93,11 @@ class _Grams:
             rows, buckets = hashed_grams(piece)
             pieces.append((np.bincount(rows, minlength=len(piece)), buckets.astype(np.int32)))
             rows_with += np.bincount(buckets, minlength=BUCKETS)
-        ones = np.ones(max(len(buckets) for _, buckets in pieces))  # every piece's entries
+        ones = np.ones(max(len(columns) for _, columns in pieces))  # all pieces share these as their entries
         self._pieces, start = [], 0
-        for counts, buckets in pieces:
+        for counts, columns in pieces:
             ends = np.append(0, np.cumsum(counts)).astype(np.int32)
-            matrix = csr_array((ones[: len(buckets)], buckets, ends), (len(counts), BUCKETS))
+            matrix = csr_array((ones[: len(columns)], columns, ends), (len(counts), BUCKETS))
             self._pieces.append((slice(start, start + len(counts)), matrix, matrix.T))
             start += len(counts)
         self._row_factors = np.concatenate([counts for counts, _ in pieces]).clip(1) ** -0.5

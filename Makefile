@@ -3,9 +3,11 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 DEMO := build/demo
 
 ARM := build/arm
+NEWEST_PYTHON ?= 3.15
+NEWEST := build/python-$(NEWEST_PYTHON)
 ENGINE_TESTS := tests/engine/test_*.py tests/model/test_prediction.py
 
-.PHONY: demo test test-floors test-arm benchmark
+.PHONY: demo test test-floors test-newest test-arm benchmark
 
 demo: .venv/has-sklearn
 	$(BIN)/python examples/digits.py $(DEMO)
@@ -25,6 +27,16 @@ test: .venv/has-dev
 # The tests, with the oldest release of each dependency that pyproject.toml allows. TESTS=tests/engine picks some.
 test-floors:
 	$(PYTHON) tests/check_floors.py build/floors $(TESTS)
+
+# The tests on the newest Python, with the newest release of each dependency. It needs micromamba.
+test-newest: $(NEWEST)/ready
+	$(NEWEST)/bin/python -m pytest -q $(TESTS)
+
+$(NEWEST)/ready: pyproject.toml
+	rm -rf $(NEWEST)
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(NEWEST) --channel conda-forge python=$(NEWEST_PYTHON) pip
+	$(NEWEST)/bin/python -m pip install --quiet --editable ".[dev]"
+	touch $@
 
 # The engine's tests on an emulated Arm processor. It needs Linux, qemu-user-static and micromamba.
 test-arm: $(ARM)/ready

@@ -19,6 +19,7 @@ COMPILERS = {
 SMALL = ["-Os", "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"]
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wdouble-promotion", "-Werror"]
 PAINT = 0xA5
+ROOMY_AVR = "atmega1284p"
 
 # `answer` fills the outputs, and two more numbers if it has them.
 MAIN = """
@@ -66,11 +67,14 @@ class Firmware(NamedTuple):
     outputs: int
     number: str = "f4"
     flags: tuple[str, ...] = tuple(STRICT)
-    avr: str = "atmega1284p"  # whose reads past 64 KB take more code than an Uno's
+    avr: str | None = None  # by default, an Uno's instructions with more memory
 
 
 def compiler(firmware, chip):
-    return [*COMPILERS[chip], *[f"-mmcu={firmware.avr}"] * (chip == "avr")]
+    if chip != "avr":
+        return COMPILERS[chip]
+    model = [f"-mmcu={firmware.avr}"] if firmware.avr else [f"-mmcu={ROOMY_AVR}", "-U__AVR_HAVE_ELPM__"]
+    return [*COMPILERS[chip], *model]
 
 
 class Outcome(NamedTuple):
@@ -143,7 +147,7 @@ def emulate(firmware, chip, rows, program=None, count=False):
 
 def _on_avr(firmware, rows):
     program = link(firmware, "avr", f"#define ROWS {','.join(map(str, rows.tobytes()))}\n")
-    command = ["simavr", "-m", firmware.avr, "-f", "16000000", program]
+    command = ["simavr", "-m", firmware.avr or ROOMY_AVR, "-f", "16000000", program]
     done = subprocess.run(command, capture_output=True, timeout=60, check=True)
     pairs = re.findall(rb"<([a-p])([a-p])", done.stdout + done.stderr)
     printed = bytes(16 * (high[0] - 97) + low[0] - 97 for high, low in pairs)

@@ -12,6 +12,7 @@ from formats.specimens import AUTO_PIECES, INPUT_PIECES, model_with, random_mode
 import deltarule
 from deltarule.data.schema import Block
 from deltarule.formats.export import export
+from deltarule.model.device.footprint import FAR_FLASH, FAR_STACK
 from deltarule.model.device.lowering import lowered
 from deltarule.model.ranges import Outsiders
 from deltarule.settings.device import CHIPS, PRECISIONS
@@ -127,15 +128,15 @@ def test_headers_that_fill_a_megas_flash_all_work(tmp_path, precision, width, fl
 
 @on_avr
 @pytest.mark.parametrize("precision", PRECISIONS)
-def test_an_avr_without_far_reads_gives_the_same_answers_in_no_more_memory(tmp_path, precision):
-    model, inputs = random_model(50, chance=0.6, required=AUTO_PIECES)
+def test_far_reads_give_the_same_answers_in_little_more_memory(tmp_path, precision):
+    model, inputs = random_model(50, chance=0.9, required=AUTO_PIECES)
     block = Block(inputs.astype(np.float32).astype(float))
     model, facts, firmware = exported(model, block.inputs, precision, tmp_path)
-    firmware, printed = firmware._replace(avr="atmega644p"), facts["chips"]["avr"]
+    firmware, printed = firmware._replace(avr=chips.ROOMY_AVR), facts["chips"]["avr"]
     outcome, expected = chips.emulate(firmware, "avr", block.inputs), model.answer(model.sources(block))
     np.testing.assert_allclose(outcome.answers[:, :-2], expected, rtol=1e-4, atol=2e-4)
-    assert chips.added(chips.link(firmware, "avr"), "avr")[0] <= printed["flash_bytes"]
-    assert outcome.stack <= printed["stack_bytes"]
+    assert chips.added(chips.link(firmware, "avr"), "avr")[0] <= printed["flash_bytes"] + FAR_FLASH
+    assert outcome.stack <= printed["stack_bytes"] + FAR_STACK
 
 
 def test_no_input_overflows_an_integer_sum(tmp_path, chip):

@@ -43,10 +43,9 @@ def _for_numbers(scores: Scores, head: "Head") -> tuple[list[tuple[str, str]], l
             return rounded_duration(durations[name], value)
         return format(value, _BY_TARGET[key][1])
 
-    texts, several, first = figures(scores), len(scores["by_target"]) > 1, next(iter(scores["by_target"]))
-    if first in durations and not several:
-        rmse, baseline, mae = (written(first, key, scores[key]) for key in ("rmse", "baseline_rmse", "mae"))
-        texts |= {"RMSE": f"{rmse} (always guessing the mean: {baseline})", "MAE": mae}
+    several, first = len(scores["by_target"]) > 1, next(iter(scores["by_target"]))
+    timed = first in durations and not several
+    texts = figures(scores, written=(lambda error: written(first, "rmse", error)) if timed else None)
     if "accuracy" in scores:
         texts["Accuracy"] += (
             f" (with {'the largest output taken as the 1' if several else 'outputs rounded to 0 or 1'})"

@@ -3,9 +3,12 @@
 from typing import TYPE_CHECKING
 
 from deltarule.model.description import columns, estimates, networks, training
+from deltarule.model.description.scores import Writer
 from deltarule.settings.command import train_command
+from deltarule.settings.wording import decimals_for, duration
 
 if TYPE_CHECKING:
+    from deltarule.data.schema import Column
     from deltarule.model.trained import Trained
 
 
@@ -16,7 +19,17 @@ def describe(model: "Trained") -> list[tuple[str, str]]:
         return [*rows, ("Training", "not recorded, as in the book's weights files")]
     from deltarule.model.device.summary import device_rows
 
-    return [*rows, *training.rows(model.record), *estimates.rows(model.record), *device_rows(model)]
+    writers = {column.name: _duration_writer(column) for column in model.schema.targets}
+    rows += training.rows(model.record, None if model.targets[1:] else writers[model.targets[0]])
+    return [*rows, *estimates.rows(model.record, writers), *device_rows(model)]
+
+
+def _duration_writer(target: "Column") -> Writer | None:
+    from deltarule.data.schema import DURATION, MINUTES
+
+    if target.unit not in (DURATION, MINUTES):
+        return None
+    return lambda seconds: duration(seconds, decimals_for(seconds, 2), in_minutes=target.unit == MINUTES)
 
 
 def command_line(model: "Trained") -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from deltarule.model.description.scores import Scores, figures, is_no_better, is_uneven, rare_class
+from deltarule.model.description.scores import Scores, Writer, figures, is_no_better, is_uneven, rare_class
 from deltarule.settings.wording import counted
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def balance(record: "Record | None") -> Iterator[tuple[str, str]]:
         )
 
 
-def rows(record: "Record") -> Iterator[tuple[str, str]]:
+def rows(record: "Record", writers: dict[str, Writer | None]) -> Iterator[tuple[str, str]]:
     yield from balance(record)
     for name, scores in estimates(record).items():
         where = f"on {rows_meant(record, name)} (from {counted(int(scores['rows']), 'held-out row')})"
@@ -42,7 +42,7 @@ def rows(record: "Record") -> Iterator[tuple[str, str]]:
             count = {"rows": scores["rows"]}  # a target's own scores lack it
             lines = [
                 f"{where}:",
-                *(f"{target}: {_line(count | own)}" for target, own in targets[:MOST_TARGETS]),
+                *(f"{k}: {_line(count | own, written=writers.get(k))}" for k, own in targets[:MOST_TARGETS]),
             ]
             lines += [f"and {len(targets) - MOST_TARGETS:,} more: --json has all"] * (
                 len(targets) > MOST_TARGETS
@@ -50,7 +50,7 @@ def rows(record: "Record") -> Iterator[tuple[str, str]]:
         elif is_uneven(scores):
             lines = [_line(scores, where), *rare_class(scores), f"accuracy {figures(scores)['Accuracy']}"]
         else:
-            lines = [_line(scores, where)]
+            lines = [_line(scores, where, next(iter(writers.values())))]
         yield from ((HEADINGS[name], line) for line in lines)
 
 
@@ -64,8 +64,8 @@ def rows_meant(record: "Record", name: str) -> str:
     return "unseen rows like the training rows"
 
 
-def _line(scores: Scores, where: str = "") -> str:
-    texts = figures(scores, 5)
+def _line(scores: Scores, where: str = "", written: Writer | None = None) -> str:
+    texts = figures(scores, 5, written)
     wanted = ("AUC", "Average precision") if is_uneven(scores) else ("RMSE", "R2", "Accuracy")
     line = ", ".join(
         f"{name if name.isupper() else name.lower()} {texts[name]}" for name in wanted if name in texts

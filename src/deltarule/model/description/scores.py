@@ -1,15 +1,16 @@
 """A summary of scores in words, each beside what guessing would give. Any score may be absent."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 Scores = dict[str, Any]
+Writer = Callable[[float], str]  # of an error in a target's own notation
 
 UNEVEN = 0.4  # the rarest class's rows over the commonest's, below which accuracy flatters
 CRITICAL = 1.96  # standard errors
 
 
-def figures(scores: Scores, digits: int = 6) -> dict[str, str]:
+def figures(scores: Scores, digits: int = 6, written: Writer | None = None) -> dict[str, str]:
     """By name, the most telling first."""
     forms = {
         "rmse": ("RMSE", f"{{:.{digits}g}}", "always guessing the mean"),
@@ -24,15 +25,18 @@ def figures(scores: Scores, digits: int = 6) -> dict[str, str]:
     for key in (*(("auc", "average_precision") if is_uneven(scores) else ()), *forms):
         if key in scores:
             (name, form, guess), baseline = forms[key], scores.get(f"baseline_{key}")
-            beside = "" if baseline is None else f" ({guess}: {form.format(baseline)})"
+            own = written if key in ("rmse", "mae") else None
+            beside = "" if baseline is None else f" ({guess}: {(own or form.format)(baseline)})"
             beside = f" ({guess}: 0.5)" if key == "auc" else beside
-            texts[name] = form.format(scores[key]) + _plus_or_minus(scores, key) + beside
+            texts[name] = (own or form.format)(scores[key]) + _plus_or_minus(scores, key, own) + beside
     return texts
 
 
-def _plus_or_minus(scores: Scores, key: str) -> str:
+def _plus_or_minus(scores: Scores, key: str, written: Writer | None) -> str:
     if (error := scores.get(f"{key}_standard_error")) is None:
         return ""
+    if written:
+        return f" ± {written(error)}"
     rounded = float(f"{error:.2g}")
     return f" ± {100 * rounded:g}%" if key == "accuracy" else f" ± {rounded:g}"
 

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from deltarule.model.description.scores import Writer
 from deltarule.settings.wording import counted
 
 if TYPE_CHECKING:
     from deltarule.model.record import Record
 
 
-def rows(record: "Record") -> Iterator[tuple[str, str]]:
+def rows(record: "Record", written: Writer | None) -> Iterator[tuple[str, str]]:
     yield "Method", _method(record)
     for note in record.notes:
         yield "Note", note
@@ -18,7 +19,7 @@ def rows(record: "Record") -> Iterator[tuple[str, str]]:
     yield "Trained", f"{cycles} over {patterns} of {record.data}, in {record.seconds:,.2f} s"
     yield "Stopped", _why_stopped(record)
     yield "Total error", f"{record.total_error:.6g}"
-    yield "Average error", f"{record.average_error:.6g}"
+    yield "Average error", (written or "{:.6g}".format)(record.average_error)
 
 
 def _method(record: "Record") -> str:

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from deltarule.model.device.program import Program
-from deltarule.settings.device import CHIPS
+from deltarule.settings.device import CHIPS, UNO_FLASH
 
 LARGEST_ON_AVR = 2**15 - 1  # bytes in one table
+FAR_FLASH, FAR_STACK = 600, 32  # the most bytes that far reads add, on an AVR with over 64 KB
 
 
 class Footprint(NamedTuple):
@@ -33,6 +34,8 @@ def footprints(program: Program) -> dict[str, Footprint]:
             flash = sum(tables) + sum(costs["flash"].get(piece, 0) for piece in program.pieces)
             stack = array_bytes(program, chip) + deepest(program, costs["stack"])
             stack += sum(costs["more stack"].get(piece, 0) for piece in program.pieces)
+            if chip == "avr" and flash > UNO_FLASH:  # so it is for a Mega
+                flash, stack = flash + FAR_FLASH, stack + FAR_STACK
             arguments = (program.inputs + program.outputs) * _size(program.outer, chip)
             found[chip] = Footprint(flash, stack, stack + arguments)
     return found

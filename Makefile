@@ -1,10 +1,11 @@
 PYTHON ?= python3
+PYTHON_VERSION := $(shell cat .python-version)
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 DEMO := build/demo
 
 ARM := build/arm
-NEWEST_PYTHON ?= 3.15
-NEWEST := build/python-$(NEWEST_PYTHON)
+NEWEST_PYTHON ?= python3.15
+NEWEST := build/$(notdir $(NEWEST_PYTHON))
 ENGINE_TESTS := tests/engine/test_*.py tests/model/test_prediction.py
 
 .PHONY: demo test test-floors test-newest test-arm benchmark
@@ -28,13 +29,13 @@ test: .venv/has-dev
 test-floors:
 	$(PYTHON) tests/check_floors.py build/floors $(TESTS)
 
-# The tests on the newest Python, with the newest release of each dependency. It needs micromamba.
+# The tests on the newest Python, with the newest release of each dependency.
 test-newest: $(NEWEST)/ready
 	$(NEWEST)/bin/python -m pytest -q $(TESTS)
 
 $(NEWEST)/ready: pyproject.toml
 	rm -rf $(NEWEST)
-	micromamba create --quiet --yes --prefix $(CURDIR)/$(NEWEST) --channel conda-forge python=$(NEWEST_PYTHON) pip
+	$(NEWEST_PYTHON) -m venv $(NEWEST)
 	$(NEWEST)/bin/python -m pip install --quiet --editable ".[dev]"
 	touch $@
 
@@ -46,8 +47,8 @@ test-arm: $(ARM)/ready
 $(ARM)/ready: pyproject.toml
 	rm -rf $(ARM)
 	micromamba create --quiet --yes --prefix $(CURDIR)/$(ARM)/env --channel conda-forge --platform linux-aarch64 \
-		python=3.12 sysroot_linux-aarch64=2.28 libstdcxx libgcc
-	$(PYTHON) -m pip install --quiet --target $(ARM)/packages --python-version 3.12 --only-binary :all: \
+		python=$(PYTHON_VERSION) sysroot_linux-aarch64=2.28 libstdcxx libgcc
+	$(PYTHON) -m pip install --quiet --target $(ARM)/packages --python-version $(PYTHON_VERSION) --only-binary :all: \
 		$(foreach tag,_2_28 _2_27 2014,--platform manylinux$(tag)_aarch64) . pytest
 	touch $@
 

@@ -89,7 +89,7 @@ def score_or_nan(contestant, *case):
 
     try:
         return score(contestant, *case)
-    except (deltarule.DataError, CatBoostError):
+    except deltarule.DataError, CatBoostError:
         return np.nan, np.nan
 
 

@@ -125,7 +125,7 @@ def test_rows_with_no_target_have_no_error_and_no_loss(output):
     ],
 )
 def test_steps_and_losses_are_scikit_learns(ours, theirs, output, batch):
-    pytest.importorskip("sklearn", minversion="1.7" if output == "exp" else None)
+    pytest.importorskip("sklearn")
     from sklearn import neural_network as networks
 
     rng = np.random.default_rng(0)

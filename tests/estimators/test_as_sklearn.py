@@ -19,7 +19,6 @@ import deltarule
 from deltarule.sklearn import MLPClassifier, MLPRegressor
 from deltarule.training import chunks, run
 
-pytest.importorskip("sklearn", minversion="1.9")  # earlier ones lack parameters, or fail on these rows
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 X = np.random.default_rng(0).normal(size=(230, 5))

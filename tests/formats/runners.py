@@ -1,5 +1,6 @@
 """Running each kind of export as its user would, on rows that hold text for categories."""
 
+import ast
 import importlib.util
 import math
 import shutil
@@ -36,6 +37,7 @@ def compile_and_run(folder, sources, given="", compiler=STRICT_C):
 
 
 def imported(path):
+    ast.parse(path.read_bytes(), feature_version=(3, 11))  # the oldest Python that the manual promises
     spec = importlib.util.spec_from_file_location("exported", path)
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)

@@ -18,7 +18,7 @@ DRAWS = {
 
 def learnt(rows, **details):
     ends = rows.min(axis=0), rows.max(axis=0)
-    ranges = list(map(Range, *ends, *limits(rows, *ends)))
+    ranges = list(map(Range, *ends, *limits(rows, *ends), strict=True))
     return Outsiders([Column(f"x{j}", j, **details) for j in range(rows.shape[1])], ranges)
 
 

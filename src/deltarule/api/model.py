@@ -37,7 +37,7 @@ class Model(Trained):
     """
 
     @classmethod
-    def of(cls, trained: Trained) -> "Model":
+    def of(cls, trained: Trained) -> Model:
         return cls(**trained.parts())
 
     def predict(

@@ -85,10 +85,7 @@ def train(
             fit.Job(rows, training, recorded(keywords), began, held, start), model, progress, saved
         )
         if last_pattern:
-            last = rows.take([(rows.rows - 1, rows.rows)])
-            if last.texts is not None:  # which are read from the store, and must outlive it
-                last = last._replace(texts=np.asarray(last.texts))
-            last_pattern(last)
+            last_pattern(rows.take([(rows.rows - 1, rows.rows)]))
     if result.record and result.record.stopped == "interrupted":
         raise Interrupted(result)
     return result

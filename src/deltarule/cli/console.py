@@ -86,7 +86,9 @@ def table(rows: Iterable[Sequence[object]], indent: str = "  ") -> list[str]:
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return [
-        (indent + "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])).rstrip()
+        (
+            indent + "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)])
+        ).rstrip()
         for row in cells
     ]
 

@@ -10,7 +10,7 @@ BARS, PLAIN_BARS = "▁▂▃▄▅▆▇█", "_.-~=+*#"
 WIDTH = 30
 
 
-def learning_curve(curves: "Curves", encoding: str) -> str:
+def learning_curve(curves: Curves, encoding: str) -> str:
     """The validation rows' error if there is one, on a logarithmic scale. Empty without two cycles."""
     errors, whose = (curves.validation, "validation") if curves.validation else (curves.training, "training")
     if len(errors) < 2:

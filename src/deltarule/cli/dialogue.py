@@ -46,7 +46,7 @@ def _mode(word: str) -> bool:
     return word == "1"
 
 
-def _to_train(answers: "_Answers") -> dict[str, Any]:
+def _to_train(answers: _Answers) -> dict[str, Any]:
     tolerance = answers.ask(
         "error tolerance", "the average error to stop at", _CHECKS["tolerance"], TOLERANCE
     )
@@ -67,7 +67,7 @@ def _to_train(answers: "_Answers") -> dict[str, Any]:
     }
 
 
-def _to_test(answers: "_Answers", path: str) -> dict[str, Any]:
+def _to_test(answers: _Answers, path: str) -> dict[str, Any]:
     if not answers.at_terminal:
         return {"layers": _layers(answers, (None, None, None))}
     from deltarule.api import load
@@ -83,7 +83,7 @@ def _to_test(answers: "_Answers", path: str) -> dict[str, Any]:
             return {"layers": layers}
 
 
-def _layers(answers: "_Answers", offered: Sequence[int | None]) -> tuple[int, ...]:
+def _layers(answers: _Answers, offered: Sequence[int | None]) -> tuple[int, ...]:
     count = answers.ask(
         "number of layers", "inputs and outputs included", whole(2, MOST_LAYERS), len(offered)
     )

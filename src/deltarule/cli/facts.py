@@ -15,7 +15,7 @@ _RECORDED = (
 )
 
 
-def model_facts(model: "Trained") -> dict[str, Any]:
+def model_facts(model: Trained) -> dict[str, Any]:
     from deltarule.model.device.summary import device_facts
 
     schema, record = model.schema, model.record

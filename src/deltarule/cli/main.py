@@ -34,7 +34,7 @@ def _prepare_process() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are removed
     report = sys.unraisablehook
 
-    def interrupt_again(lost: "sys.UnraisableHookArgs") -> None:
+    def interrupt_again(lost: sys.UnraisableHookArgs) -> None:
         """Python drops a Ctrl-C that lands in a finaliser or in one of LLVM's callbacks."""
         if lost.exc_type is KeyboardInterrupt:
             from threading import Timer

@@ -12,7 +12,7 @@ OUTPUT_FILE = "output.dat"
 
 
 def add(
-    group: "argparse._ActionsContainer", settings: type[Options], only: Collection[str] | None = None
+    group: argparse._ActionsContainer, settings: type[Options], only: Collection[str] | None = None
 ) -> None:
     for entry in fields(settings):
         if only is not None and entry.name not in only:

@@ -23,7 +23,7 @@ _BY_TARGET = {
 _IN_TARGETS_UNIT = ("rmse", "baseline_rmse", "mae", "interval_width")
 
 
-def scorecard(scores: Scores, head: "Head") -> tuple[list[tuple[str, str]], list[str]]:
+def scorecard(scores: Scores, head: Head) -> tuple[list[tuple[str, str]], list[str]]:
     """(heading, text) rows, and the lines of the tables that follow them."""
     if not scores:
         return [], []
@@ -33,7 +33,7 @@ def scorecard(scores: Scores, head: "Head") -> tuple[list[tuple[str, str]], list
     return rows, tables
 
 
-def _for_numbers(scores: Scores, head: "Head") -> tuple[list[tuple[str, str]], list[str]]:
+def _for_numbers(scores: Scores, head: Head) -> tuple[list[tuple[str, str]], list[str]]:
     from deltarule.formats.durations import is_duration, rounded_duration
 
     durations = {column.name: column for column in head.schema.targets if is_duration(column)}
@@ -67,7 +67,7 @@ def _for_numbers(scores: Scores, head: "Head") -> tuple[list[tuple[str, str]], l
     return list(texts.items()), ["", *table([headings, *each[:MOST_IN_MATRIX]]), *rest]
 
 
-def _for_classes(scores: Scores, head: "Head") -> tuple[list[tuple[str, str]], list[str]]:
+def _for_classes(scores: Scores, head: Head) -> tuple[list[tuple[str, str]], list[str]]:
     rows = list(figures(scores).items())
     if is_uneven(scores):  # before the accuracy, which says little
         rows[2:2] = [

@@ -25,16 +25,16 @@ class Excerpt(Dataset):
         self.table_rows, self.class_counts = whole.table_rows, whole.schema.count_classes([self.targets])
 
     @classmethod
-    def drawn_from(cls, data: Dataset, count: int, seed: int) -> "Excerpt":
+    def drawn_from(cls, data: Dataset, count: int, seed: int) -> Excerpt:
         """All the rows or, where there are more than count, a random sample in the file's order."""
         return cls(data, data.take(sample_spans(data.rows, count, seed)))
 
     @classmethod
-    def of(cls, data: Dataset, chosen: NDArray[Any]) -> "Excerpt":
+    def of(cls, data: Dataset, chosen: NDArray[Any]) -> Excerpt:
         """The rows with these numbers, which must rise."""
         return cls(data, data.take(spans_at(chosen)))
 
-    def only(self, chosen: NDArray[Any]) -> "Excerpt":
+    def only(self, chosen: NDArray[Any]) -> Excerpt:
         return Excerpt(self, self.block.pick(chosen))
 
     def take(self, spans: Iterable[Span]) -> Block:

@@ -99,7 +99,7 @@ def _chance_of_twins(counts: NDArray[np.intp]) -> float:
 def _contents(block: Block) -> Floats:
     if block.texts is None:
         return block.inputs
-    digests = [zlib.crc32(text.encode(errors="replace")) for text in block.texts.ravel().tolist()]
+    digests = [zlib.crc32(text.encode(errors="replace")) for text in block.texts.flat]
     return np.column_stack([block.inputs, np.reshape(digests, block.texts.shape)])
 
 

@@ -98,7 +98,7 @@ class Store:
         self._file: _File | None = None
 
     @classmethod
-    def of(cls, array: Floats) -> "Store":
+    def of(cls, array: Floats) -> Store:
         """The array itself, with no copy."""
         store = cls(array.shape[1], len(array))
         store.rows, store._parts = len(array), [array]
@@ -208,11 +208,8 @@ class StoredTexts:
             yield from self._file.read(addresses[start : start + TEXTS_AT_ONCE]).tolist()
 
     @property
-    def T(self) -> "StoredTexts":
+    def T(self) -> StoredTexts:
         return StoredTexts(self._file, self._addresses.T)
-
-    def ravel(self) -> "StoredTexts":
-        return StoredTexts(self._file, self._addresses.ravel())
 
     def tolist(self) -> Any:
         return np.asarray(self).tolist()

@@ -119,7 +119,7 @@ def write(model: Trained, path: str | os.PathLike[str]) -> None:
         model.schema,
         [{k: v for k, v in feature._asdict().items() if v != plain.get(k)} for feature in model.features],
         model.scaling._asdict(),
-        list(map(_saved, model.networks, model.shares)),
+        list(map(_saved, model.networks, model.shares, strict=True)),
         model.record and _with_text(model.record, lambda text: _STRAY.sub(_escape, text)),
         _saved_run(state) if state else None,
         model.derived,

@@ -99,7 +99,7 @@ def _contents(path: FilePath) -> Literal["nothing", "model", "book", "other"]:
                 return "model"
             # Patterns that each start with a 1 would pass for a network with no hidden layer.
             book = re.match(rb"1\s", opening) and book_weights.parse(opening + stream.read(), path).layers[2:]
-    except (OSError, ModelError):
+    except OSError, ModelError:
         return "other"
     return "book" if book else "other"
 

@@ -63,7 +63,7 @@ def _separate_trend(file: File) -> None:
     carrier, first = file["networks"][-1], len(file["features"]) - len(hinges)
     weights = _first_weights(carrier, file)
     slopes = weights[first:] * TREND_SHARE * file["scaling"]["scale"]
-    file["trend"] = list(map(_term, hinges, slopes))
+    file["trend"] = list(map(_term, hinges, slopes, strict=True))
     # In a model for a chip, a hinge is level at a number close to 0, for which the biases make up.
     levels = [hinge.get("fill", 0.0) for hinge in hinges]
     carrier["biases"][0] = (carrier["biases"][0] + levels @ weights[first:]).tolist()

@@ -45,7 +45,7 @@ class ArrayTable(Table):
             array = np.asarray(source)
             if array.dtype.kind in "US" and not isinstance(source, np.ndarray):
                 array = np.array(source, object)  # keeps the numbers among the text as they are
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise DataError(f"{label} has rows of different lengths") from None
         mask = getattr(source, "mask", None) if isinstance(source, np.ndarray) else None
         names = array.dtype.names

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def series_cells(
-    series: "pl.Series", decimal: str | None, *, as_text: bool
+    series: pl.Series, decimal: str | None, *, as_text: bool
 ) -> tuple[Floats | None, Texts | None]:
     """A column for `Batch.of`. Plain numbers are cast, so that only the rest reach Python."""
     import polars as pl
@@ -95,7 +95,7 @@ class PolarsTable(Table):
                     (series_cells(s, self.decimal, as_text=at in as_text) for at, s in part), lines
                 )
 
-    def _written(self, column: int) -> "pl.Expr":
+    def _written(self, column: int) -> pl.Expr:
         import polars as pl
 
         dtype, values = self._types[column], pl.nth(column)

@@ -49,16 +49,16 @@ class Texts(NamedTuple):
     codes: NDArray[np.intp]  # each row's index into those, or -1 where it has no text
 
     @classmethod
-    def of(cls, cells: Iterable[str]) -> "Texts":
+    def of(cls, cells: Iterable[str]) -> Texts:
         index: dict[str, int] = {}
         codes = np.array([index.setdefault(cell, len(index)) for cell in cells], np.intp)
         return cls(list(index), codes)
 
     @classmethod
-    def none(cls, rows: int) -> "Texts":
+    def none(cls, rows: int) -> Texts:
         return cls([], np.full(rows, -1))
 
-    def with_numbers(self, numbers: Floats, chosen: NDArray[np.bool_]) -> "Texts":
+    def with_numbers(self, numbers: Floats, chosen: NDArray[np.bool_]) -> Texts:
         """With the numbers of the chosen rows as further texts, after the others."""
         distinct, places = np.unique(numbers[chosen], return_inverse=True)
         codes = self.codes.copy()
@@ -79,7 +79,7 @@ class Batch(NamedTuple):
     last_row: Sequence[Any] = ()  # every cell of it, where it could be a row of totals
 
     @classmethod
-    def of(cls, columns: Iterable[tuple[Floats | None, Texts | None]], lines: Lines) -> "Batch":
+    def of(cls, columns: Iterable[tuple[Floats | None, Texts | None]], lines: Lines) -> Batch:
         """From each column's numbers and texts."""
         cells = list(columns)
         matrix = np.empty((len(cells), len(lines)))
@@ -87,7 +87,7 @@ class Batch(NamedTuple):
             row[:] = np.nan if numbers is None else numbers
         return cls(matrix.T, {at: texts for at, (_, texts) in enumerate(cells) if texts}, lines)
 
-    def without_last_row(self) -> "Batch":
+    def without_last_row(self) -> Batch:
         texts = {}
         for at, (distinct, codes) in self.texts.items():
             used = codes[-1] in codes[:-1]

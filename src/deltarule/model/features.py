@@ -45,7 +45,7 @@ class Feature(NamedTuple):
         rounded = abs(self.centre) < FLOAT_MAX and float(np.float32(self.centre)) == self.centre
         return abs(self.low + self.high) <= rounded * abs(self.centre * self.scale) * FLOAT_STEP
 
-    def times(self, factor: float) -> "Feature":
+    def times(self, factor: float) -> Feature:
         low, high = (limit if abs(limit) == FAR else limit * factor for limit in (self.low, self.high))
         scale, fill, softness = self.scale * factor, self.fill * factor, self.softness / factor**2
         return Feature(self.source, self.centre, scale, self.match, fill, low, high, softness)
@@ -68,7 +68,7 @@ class Feature(NamedTuple):
 
 class Features(tuple[Feature, ...]):
     @classmethod
-    def unchanged(cls, columns: int) -> "Features":
+    def unchanged(cls, columns: int) -> Features:
         return cls(Feature(source) for source in range(columns))
 
     def array(self, field: str) -> Floats:
@@ -143,7 +143,7 @@ class Scaling(NamedTuple):
     limits: tuple[tuple[float, float], ...] = ()  # each output's least and most, before that; or none
 
     @classmethod
-    def unchanged(cls, outputs: int) -> "Scaling":
+    def unchanged(cls, outputs: int) -> Scaling:
         return cls((0.0,) * outputs, (1.0,) * outputs)
 
     def fits(self, outputs: int) -> bool:
@@ -157,7 +157,7 @@ class Scaling(NamedTuple):
     def to_network(self, targets: Floats) -> Floats:
         return (targets - np.array(self.centre)) / np.array(self.scale)
 
-    def shifted(self, amounts: Floats) -> "Scaling":
+    def shifted(self, amounts: Floats) -> Scaling:
         """With these added to every prediction."""
         limits = tuple(
             (low + by, high + by) for (low, high), by in zip(self.limits, amounts.tolist(), strict=False)

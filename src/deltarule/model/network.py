@@ -63,24 +63,24 @@ class Network:
             matrix[:] = packed[start : start + matrix.size].reshape(matrix.shape)
             start += matrix.size
 
-    def copy(self, precision: str | None = None) -> "Network":
+    def copy(self, precision: str | None = None) -> Network:
         twin = Network(self.sizes, self.activation, self.output, self.bias, precision or self.precision)
         twin.flat[:] = self.flat
         return twin
 
-    def narrowed(self, reads: Sequence[int] | Array) -> "Network":
+    def narrowed(self, reads: Sequence[int] | Array) -> Network:
         """A copy that takes only these of its inputs."""
         narrow = self._taking(len(reads))
         narrow.weights[0][:] = self.weights[0][np.asarray(reads, np.intp)]
         return narrow
 
-    def widened(self, places: Sequence[int] | Array, inputs: int) -> "Network":
+    def widened(self, places: Sequence[int] | Array, inputs: int) -> Network:
         """A copy whose inputs are at these places among so many. The others get weights of 0."""
         wide = self._taking(inputs)
         wide.weights[0][np.asarray(places, np.intp)] = self.weights[0]
         return wide
 
-    def _taking(self, inputs: int) -> "Network":
+    def _taking(self, inputs: int) -> Network:
         other = Network((inputs, *self.sizes[1:]), self.activation, self.output, self.bias, self.precision)
         other.biases[0][:] = self.biases[0]
         for new, old in zip(other.matrices[1:], self.matrices[1:], strict=True):

@@ -57,7 +57,7 @@ class Record:
     @classmethod
     def of(
         cls, data: str, patterns: int, plan: Plan, cycles: int, stopped: str, average_error: float
-    ) -> "Record":
+    ) -> Record:
         """With no options, time, curves or notes."""
         return cls(
             data=data,

@@ -38,7 +38,7 @@ class Term(NamedTuple):
 
 
 class Trend(tuple[Term, ...]):
-    def __new__(cls, terms: Iterable[Term] = ()) -> "Trend":
+    def __new__(cls, terms: Iterable[Term] = ()) -> Trend:
         return super().__new__(cls, terms)
 
     def fits(self, inputs: int, outputs: int) -> bool:

@@ -5,7 +5,7 @@ import operator
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from typing import Any
 
 from deltarule.errors import UsageError
 
@@ -46,10 +46,9 @@ class Options:
         return {f.name: v for f, v in values if v is not None and (f.default is None or v != f.default)}
 
 
-Group = TypeVar("Group", bound=Options)
-
-
-def from_keywords(group: type[Group], keywords: Mapping[str, Any], *, among_others: bool = False) -> Group:
+def from_keywords[Group: Options](
+    group: type[Group], keywords: Mapping[str, Any], *, among_others: bool = False
+) -> Group:
     """A group of options. A keyword that it lacks is an error, unless other groups' are among them."""
     own = {name: value for name, value in keywords.items() if name in group.__dataclass_fields__}
     if len(own) < len(keywords) and not among_others:
@@ -61,7 +60,7 @@ def whole(low: int, high: int = 2**53) -> Check:
     def check(value: Any) -> int:
         try:
             count = int(value) if isinstance(value, str) else operator.index(value)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             count = low - 1
         if not low <= count <= high:
             raise ValueError(f"a whole number from {low} " + ("up" if high == 2**53 else f"to {high:,}"))
@@ -76,7 +75,7 @@ def number(low: float, below: float = math.inf, *, above: bool = False) -> Check
     def check(value: Any) -> float:
         try:
             amount = float(value)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             amount = math.nan
         if not low <= amount < below or (above and amount == low):
             start = f"above {low:g}" if above else f"of {low:g} or more"

@@ -31,7 +31,7 @@ def _column(value: Any) -> str | int:
 def _encoding(value: Any) -> str:
     try:
         "text".encode(value)
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         raise ValueError("the name of a text encoding, such as cp1251 or shift_jis") from None
     return str(value)
 
@@ -55,7 +55,7 @@ class Reading(Options):
     free_stream: bool | None = option(switch, "let a pattern file's lines break anywhere, unchecked")
     memory: int = option(whole(0), "megabytes of rows to hold before using a temporary file", "MB", 64)
 
-    def also_missing(self, markers: tuple[str, ...]) -> "Reading":
+    def also_missing(self, markers: tuple[str, ...]) -> Reading:
         """With a model's markers of missing values before these."""
         return (
             replace(self, missing=tuple(dict.fromkeys(markers + (self.missing or ())))) if markers else self

@@ -37,7 +37,7 @@ from deltarule.sklearn.solvers.descent import Course
 _STATE = ("_model", "_by_reader", "_plan", "_course", "_coefficients")
 
 
-def can_step(estimator: "Perceptron") -> bool:
+def can_step(estimator: Perceptron) -> bool:
     if estimator.solver in ("lbfgs", "rprop", "lm"):
         raise AttributeError(f"partial_fit needs a solver that learns in batches, not {estimator.solver!r}")
     return True
@@ -95,7 +95,7 @@ class Perceptron(Arguments, BaseEstimator, ABC):  # type: ignore[misc]
             self._by_reader |= reset and auto and "feature_names_in_" in vars(self)
             try:
                 return X if self._by_reader else as_numbers(X)
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 if not reset:
                     raise
                 self._by_reader = True

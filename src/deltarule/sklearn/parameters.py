@@ -140,7 +140,7 @@ class Parameters:
     threads: int | None = _option("threads")
 
     @classmethod
-    def of(cls, estimator: Any) -> "Parameters":
+    def of(cls, estimator: Any) -> Parameters:
         values = {name: getattr(estimator, name, None) for name in _CHECKS}
         given = {name: checked(name, value) for name, value in values.items() if value is not None}
         return cls(frozenset(given), **given)

@@ -38,7 +38,7 @@ class Rows(Dataset):
             schema.count_classes([self.targets]),
         )
 
-    def only(self, chosen: NDArray[Any]) -> "Rows":
+    def only(self, chosen: NDArray[Any]) -> Rows:
         return Rows(self.schema, self.block.pick(chosen), self.notes)
 
     def take(self, spans: Iterable[Span]) -> Block:

@@ -56,7 +56,7 @@ class Chunk:
             self._splits[fold] = np.flatnonzero(~held), np.flatnonzero(held)
         return self._splits[fold]
 
-    def seen_as(self, view: View) -> "Chunk":
+    def seen_as(self, view: View) -> Chunk:
         patterns = self.patterns
         if not view.is_prefix:
             inputs = np.zeros(self.rows * len(view.reads) + padded(1), patterns.inputs.dtype)
@@ -127,7 +127,7 @@ class OneChunk(Feed):
 class Viewed(Feed):
     """The chunks, as one kind of network sees them."""
 
-    def __init__(self, chunks: "Chunks", view: View) -> None:
+    def __init__(self, chunks: Chunks, view: View) -> None:
         self.rows, self.count, self.unit = chunks.rows, chunks.count, chunks.unit
         self._chunks, self._view = chunks, view
 
@@ -210,7 +210,7 @@ class Chunks(Feed):
             even = counts.sum() / np.count_nonzero(counts) / counts[block.targets[:, 0].astype(int)]
             weights = even if weights is None else weights * even
         if self.data.schema.classes and (screen := self.encoder.screen):  # a class cannot be left missing
-            trusted = 1.0 * ~screen.suspects(block.inputs, block.targets)
+            trusted = (~screen.suspects(block.inputs, block.targets)).astype(np.float64)
             weights = trusted if weights is None else weights * trusted
         return weights
 

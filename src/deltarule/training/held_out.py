@@ -25,7 +25,7 @@ class HeldOut(NamedTuple):
     clusters: Array | None = None  # equal for rows that are not independent of each other
 
     @classmethod
-    def joined(cls, pieces: Iterable["HeldOut"]) -> "HeldOut":
+    def joined(cls, pieces: Iterable[HeldOut]) -> HeldOut:
         blocks, answers, clusters = zip(*pieces, strict=True)
         return cls(
             Block.joined(list(blocks)),
@@ -33,7 +33,7 @@ class HeldOut(NamedTuple):
             None if clusters[0] is None else np.concatenate(clusters),
         )
 
-    def pick(self, rows: Array) -> "HeldOut":
+    def pick(self, rows: Array) -> HeldOut:
         """Without the inputs, which scores do not need."""
         block = self.block._replace(inputs=self.block.inputs[:, :0], texts=None)
         return HeldOut(block.pick(rows), self.answers[rows])

@@ -25,7 +25,7 @@ class Plain:
             self._chunks, team, self._apart or (self._chunks if self.plan.validation else None)
         )
 
-    def steps(self) -> Generator[Progress, None, None]:
+    def steps(self) -> Generator[Progress]:
         return self._run.steps()
 
     def result(self, *, finished: bool) -> Fitted:

@@ -26,7 +26,7 @@ def learn_ranges(
     Categories and free text have none.
     """
     ranges = _ranges(rows, screen)
-    return tuple(map(_union, ranges, earlier)) if earlier else ranges
+    return tuple(map(_union, ranges, earlier, strict=True)) if earlier else ranges
 
 
 def _union(new: Range | None, old: Range | None) -> Range | None:

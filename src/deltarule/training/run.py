@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -18,8 +18,6 @@ from deltarule.training.chunks import Chunk, Feed
 from deltarule.training.learners.learner import Learner, Rprop, Step
 from deltarule.training.learners.marquardt import Marquardt
 from deltarule.training.progress import History, Progress
-
-Result = TypeVar("Result")
 
 LEARNERS: dict[str, type[Learner]] = {"backprop": Learner, "adam": Learner, "rprop": Rprop, "lm": Marquardt}
 # In multiplications of forward passes.
@@ -87,7 +85,7 @@ class Run:
         self.most_rows = batches * self.batch  # likewise
         self.orders: Callable[[int, int], Array] | None = None  # [cycles, rows], from a cycle and a count
 
-    def steps(self) -> Generator[Progress, None, None]:
+    def steps(self) -> Generator[Progress]:
         """Train, pausing every few hundredths of a second. The run can be saved or left at any pause."""
         place, chunks = self.place, self.chunks
         while place.unvalidated or not self._should_stop():
@@ -159,7 +157,7 @@ class Run:
         else:
             yield
 
-    def _each(self, task: Callable[[int], Result], rows: int) -> list[Result]:
+    def _each[Result](self, task: Callable[[int], Result], rows: int) -> list[Result]:
         """The task's result for each learner's index."""
         indices = range(len(self.learners))
         return (

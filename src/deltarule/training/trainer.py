@@ -35,7 +35,7 @@ class Trainer(Protocol):
     @property
     def notes(self) -> list[str]: ...
 
-    def steps(self) -> Generator[Progress, None, None]:
+    def steps(self) -> Generator[Progress]:
         """Train, pausing every tenth of a second or so. The run can be saved or left at any pause."""
 
     def result(self, *, finished: bool) -> Fitted:

@@ -155,7 +155,7 @@ def _sample(data: Dataset, seed: int) -> Excerpt:
     return Excerpt.drawn_from(data, min(MOST_ROWS, max(FEWEST_ROWS, MOST_CELLS // width)), seed)
 
 
-def _pool(folds: Folds, scheduler: str | None, threads: int | None) -> AbstractContextManager["Pool"]:
+def _pool(folds: Folds, scheduler: str | None, threads: int | None) -> AbstractContextManager[Pool]:
     if scheduler is None:
         from deltarule.tuning.pool import local_pool
 

@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> console.Outcome:
     return console.Outcome(facts, itertools.chain(lines, _weights(model) if args.weights else ()))
 
 
-def _candidates(model: "Trained") -> list[str]:
+def _candidates(model: Trained) -> list[str]:
     rows = [
         [
             each.name,
@@ -72,7 +72,7 @@ def _candidates(model: "Trained") -> list[str]:
     return ["", "Candidates that auto tried", *console.table([headings, *rows])] if rows[1:] else []
 
 
-def _ranges(model: "Trained") -> list[str]:
+def _ranges(model: Trained) -> list[str]:
     from deltarule.model.spelling import brief
 
     if not model.ranges:
@@ -87,7 +87,7 @@ def _ranges(model: "Trained") -> list[str]:
     return ["", "Ranges in training", *console.table([headings, *rows[:MOST_RANGES]]), *rest] if rows else []
 
 
-def _weights(model: "Trained") -> Iterator[str]:
+def _weights(model: Trained) -> Iterator[str]:
     from deltarule.cli.working import unit_names
 
     for member, (network, share) in enumerate(zip(model.networks, model.shares, strict=True), 1):
@@ -105,7 +105,7 @@ def _weights(model: "Trained") -> Iterator[str]:
             yield from console.table([["", *names[index]], *rows, *([["bias", *biases]] * network.bias)])
 
 
-def _traced(model: "Trained", args: argparse.Namespace) -> tuple[dict[str, object], list[str]]:
+def _traced(model: Trained, args: argparse.Namespace) -> tuple[dict[str, object], list[str]]:
     from deltarule.cli.working import working
     from deltarule.inspection.trace import plan_for, trace
 
@@ -123,7 +123,7 @@ def _traced(model: "Trained", args: argparse.Namespace) -> tuple[dict[str, objec
     return facts, [title, *working(model, step, inputs, targets)]
 
 
-def _pattern(model: "Trained", data: str, row: int, reading: Reading) -> tuple["Floats", "Floats"]:
+def _pattern(model: Trained, data: str, row: int, reading: Reading) -> tuple[Floats, Floats]:
     from deltarule.data.matching import read_like
 
     passed = 0

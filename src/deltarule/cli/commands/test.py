@@ -74,7 +74,7 @@ def run(args: argparse.Namespace) -> console.Outcome:
     return console.Outcome(facts, console.headed([*rows, *figures, *balance(model.record)]) + tables)
 
 
-def check_layers(model: "Trained", sizes: tuple[int, ...], path: str) -> None:
+def check_layers(model: Trained, sizes: tuple[int, ...], path: str) -> None:
     """As in `train`, an end may be given as its number of columns or of units."""
     first, *hidden, last = model.layers
     ends_fit = sizes[0] in (first, len(model.inputs)) and sizes[-1] in (last, len(model.targets))

@@ -107,7 +107,7 @@ def _check_output(args: argparse.Namespace, data: str | None) -> None:
         raise UsageError("a .csv --output reads DATA a second time, which a pipe does not allow")
 
 
-def _write_result(model: "Trained", last: "Block", path: str) -> str:
+def _write_result(model: Trained, last: Block, path: str) -> str:
     """Returns what was written, in words."""
     from deltarule.cli.answers import Answerer
     from deltarule.formats import results

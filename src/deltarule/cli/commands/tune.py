@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> console.Outcome:
     return console.Outcome(facts, [*lines, "To train the winner again:", f"  {command}"], interrupted)
 
 
-def _kept(model: "Model | None", args: argparse.Namespace) -> str:
+def _kept(model: Model | None, args: argparse.Namespace) -> str:
     if model is None:
         return f"{args.model} is unchanged"
     if model.record and model.record.stopped == "interrupted":
@@ -66,7 +66,7 @@ def _kept(model: "Model | None", args: argparse.Namespace) -> str:
     return f"the best is saved in {args.model}"
 
 
-def _table(trials: Sequence["Trial"], folds: int) -> list[str]:
+def _table(trials: Sequence[Trial], folds: int) -> list[str]:
     """The best trials, and the defaults wherever they came."""
     shown = [t for place, t in enumerate(trials) if t.number == 0 or (place < BEST_SHOWN and not t.failure)]
     names = list(dict.fromkeys(name for trial in shown for name in trial.options))

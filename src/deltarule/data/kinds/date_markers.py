@@ -46,7 +46,7 @@ def span_without_markers(blocks: Iterable[Floats], whole: Span) -> Span:
         days = seconds // DAY * DAY
         suspect = np.isin(days, list(filter(is_placeholder, np.unique(days).tolist())))
         placeholders.update(np.unique(seconds[suspect]).tolist())
-        low, high = seconds[~suspect].min(initial=low), seconds[~suspect].max(initial=high)
+        low, high = float(seconds[~suspect].min(initial=low)), float(seconds[~suspect].max(initial=high))
     if low > high:
         return whole
     real = [low, high, *(each for each in placeholders if not is_marker(each, (low, high)))]

@@ -3,14 +3,12 @@
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
 
 from deltarule.engine.simd.cache import KernelCache
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 BOUNDS_CHECKED = bool(numba.config.BOUNDSCHECK)
 
@@ -36,7 +34,7 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, and keep it on disk."""
     compiled = _compiled(function)
     compiled._cache = KernelCache(function.__name__)
@@ -44,22 +42,22 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def direct(compiled: Function, *example: Any) -> Function:
+def direct[Function: Callable[..., Any]](compiled: Function, *example: Any) -> Function:
     """A kernel without the microsecond spent choosing by type. Calls must have the example's types."""
     return cast(Function, cast(Any, compiled).compile(tuple(map(numba.typeof, example))))
 
 
-def routine(function: Function) -> Function:
+def routine[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call."""
     return cast(Function, _compiled(function, no_cpython_wrapper=True))
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """A small routine that is copied into its callers."""
     return cast(Function, _compiled(function, no_cpython_wrapper=True, forceinline=True))
 
 
-def spliced(function: Function) -> Function:
+def spliced[Function: Callable[..., Any]](function: Function) -> Function:
     """For a large function with few callers: Numba pastes its text in, and LLVM sees it only there."""
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 

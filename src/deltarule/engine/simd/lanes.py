@@ -15,8 +15,6 @@ from numba.core.codegen import get_host_cpu_features
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import lower_builtin, models, register_model
 
-from deltarule.engine.simd.compiler import Function
-
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 LANES = 16 if "+avx512f" in _FEATURES else 8
 
@@ -44,7 +42,7 @@ def spread(builder: Any, scalar: Any, count: int) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(INT32, count)(None))
 
 
-def _operator(write: Callable[[Any, Any, Any], Any]) -> Callable[["Lanes", "Operand"], "Lanes"]:
+def _operator(write: Callable[[Any, Any, Any], Any]) -> Callable[[Lanes, Operand], Lanes]:
     return lambda self, other: self.holding(write(self.builder, self.value, self.like(other).value))
 
 
@@ -65,10 +63,10 @@ class Lanes:
     __gt__ = _operator(lambda builder, a, b: builder.fcmp_ordered(">", a, b))
     equals = _operator(lambda builder, a, b: builder.fcmp_ordered("==", a, b))
 
-    def __neg__(self) -> "Lanes":
+    def __neg__(self) -> Lanes:
         return self.holding(self.builder.fneg(self.value))
 
-    def __abs__(self) -> "Lanes":
+    def __abs__(self) -> Lanes:
         return self.call("fabs")
 
     @property
@@ -79,13 +77,13 @@ class Lanes:
     def bits(self) -> int:
         return 32 if self.value.type.element == ir.FloatType() else 64
 
-    def holding(self, value: Any) -> "Lanes":
+    def holding(self, value: Any) -> Lanes:
         return Lanes(self.builder, value)
 
-    def like(self, other: "Operand") -> "Lanes":
+    def like(self, other: Operand) -> Lanes:
         return other if isinstance(other, Lanes) else self.holding(self.value.type([other] * self.count))
 
-    def call(self, name: str, *others: "Operand") -> "Lanes":
+    def call(self, name: str, *others: Operand) -> Lanes:
         """One of LLVM's elementwise functions."""
         values = [self.value, *(self.like(other).value for other in others)]
         shape = ir.FunctionType(self.value.type, [self.value.type] * len(values))
@@ -102,7 +100,9 @@ def primitive(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Call
     return lambda write: _register(write, result, write)
 
 
-def _register(name: Function, result: Callable[..., Any], write: Callable[..., Any]) -> Function:
+def _register[Function: Callable[..., Any]](
+    name: Function, result: Callable[..., Any], write: Callable[..., Any]
+) -> Function:
     class Typing(AbstractTemplate):  # type: ignore[misc]
         key = name
         prefer_literal = True
@@ -135,7 +135,7 @@ def _vectors(context: Any, builder: Any, kinds: tuple[Any, ...], values: tuple[A
     ]
 
 
-def formula(function: Function) -> Callable[..., Any]:
+def formula(function: Callable[..., Any]) -> Callable[..., Any]:
     """Let kernels call a function of Lanes. Scalar arguments are spread over the lanes."""
     answers = len(getattr(function.__annotations__["return"], "__args__", ()))
 

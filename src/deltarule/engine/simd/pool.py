@@ -11,9 +11,7 @@ from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from queue import SimpleQueue
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 
 def _import_executor() -> None:
@@ -52,7 +50,7 @@ class Pool:
                 self._threads.append(thread)
         return min(count, len(self._threads))
 
-    def submit(self, task: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    def submit[Result](self, task: Callable[..., Result], *arguments: Any) -> Future[Result]:
         future: Future[Result] = Future()
         job = partial(_run, partial(task, *arguments), future)
         if self.grow(1):
@@ -76,7 +74,7 @@ class Pool:
             del job  # or an idle thread would keep its rows in memory
 
 
-def _run(task: Callable[[], Result], future: Future[Result]) -> None:
+def _run[Result](task: Callable[[], Result], future: Future[Result]) -> None:
     if future.set_running_or_notify_cancel():
         try:
             future.set_result(task())

@@ -10,12 +10,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from deltarule.engine.simd.pool import Pool
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def usable_cores() -> int:
@@ -94,7 +91,7 @@ class Team:
         self._elsewhere: set[int] = set()
         self._parts: dict[tuple[int, int], Team] = {}
 
-    def __enter__(self) -> "Team":
+    def __enter__(self) -> Team:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -106,7 +103,7 @@ class Team:
         """How many tasks of a `map`, up to this count, are sure to run at once. It starts their threads."""
         return 1 + self._pool.grow(min(self.size, count) - 1)
 
-    def split(self, costs: Sequence[float]) -> list["Team"]:
+    def split(self, costs: Sequence[float]) -> list[Team]:
         """A team for each task of a `map`. Threads beyond one for each go to the costliest."""
         sizes = [1] * len(costs)
         for _ in range(self.size - len(costs)):
@@ -132,7 +129,7 @@ class Team:
             with suppress(OSError):  # a sandbox may forbid it
                 os.sched_setaffinity(helper, self._elsewhere)
 
-    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def map[Item, Result](self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """[task(item) for item in items]. Each thread takes the next item when it is free."""
         helpers = self.start(len(items)) - 1
         if helpers < 1:

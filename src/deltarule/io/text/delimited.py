@@ -169,7 +169,7 @@ class DelimitedTable(Table):
             return data
         return re.sub(rb'\n([ \t"]*[#/%`].*)', emptied, b"\n" + data)[1:]
 
-    def _whole_rows(self, data: bytes, series: Sequence["pl.Series"]) -> Lines | None:
+    def _whole_rows(self, data: bytes, series: Sequence[pl.Series]) -> Lines | None:
         """The indices of the lines that are not empty, or None if any has too few separators."""
         separator = self._dialect.separator
         ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
@@ -184,7 +184,7 @@ class DelimitedTable(Table):
                 found -= int(column.str.count_matches(separator, literal=True).sum())
         return np.flatnonzero(filled) if found == np.count_nonzero(filled) * (len(series) - 1) else None
 
-    def _frame(self, data: bytes, *, keep_markers: bool) -> "pl.DataFrame | None":
+    def _frame(self, data: bytes, *, keep_markers: bool) -> pl.DataFrame | None:
         import polars as pl
 
         def read(numbers: set[int]) -> pl.DataFrame | None:
@@ -213,6 +213,6 @@ class DelimitedTable(Table):
         return frame
 
 
-def _blanks(series: "pl.Series") -> NDArray[np.bool_]:
+def _blanks(series: pl.Series) -> NDArray[np.bool_]:
     blank = series.is_null() if series.dtype.is_float() else (series.str.strip_chars() == "").fill_null(True)
     return blank.to_numpy()

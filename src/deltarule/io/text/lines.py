@@ -24,13 +24,13 @@ class Chunk(NamedTuple):
     lines: int
 
     @classmethod
-    def of(cls, data: bytes, line: int) -> "Chunk":
+    def of(cls, data: bytes, line: int) -> Chunk:
         return cls(data, line, count_byte(data, b"\n"))
 
-    def joined(self, following: "Chunk") -> "Chunk":
+    def joined(self, following: Chunk) -> Chunk:
         return Chunk(self.data + following.data, self.line, self.lines + following.lines)
 
-    def from_line(self, line: int) -> "Chunk":
+    def from_line(self, line: int) -> Chunk:
         skipped = min(max(0, line - self.line), self.lines)
         return Chunk(self.data.split(b"\n", skipped)[-1], self.line + skipped, self.lines - skipped)
 
@@ -38,7 +38,7 @@ class Chunk(NamedTuple):
 class Text:
     """A text whose head can be looked at before the whole is read."""
 
-    def __init__(self, source: "Bytes", encoding: str | None, usual: str | None = None) -> None:
+    def __init__(self, source: Bytes, encoding: str | None, usual: str | None = None) -> None:
         """With no encoding, a text that is not Unicode is taken to be in the usual one, or Windows-1252."""
         self.label = source.label
         self.notes: list[str] = []  # which may grow as the text is read
@@ -74,7 +74,7 @@ class Text:
             yield self._ahead.pop(0)
         yield from self._chunks
 
-    def _as_utf8(self, source: "Bytes") -> Iterator[bytes]:
+    def _as_utf8(self, source: Bytes) -> Iterator[bytes]:
         """The encoding is settled at the first piece that is not plain ASCII."""
         read = source.unpacked()
         decoder = codecs.getincrementaldecoder(self._encoding)() if self._encoding else None

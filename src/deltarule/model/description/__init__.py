@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from deltarule.model.trained import Trained
 
 
-def describe(model: "Trained") -> list[tuple[str, str]]:
+def describe(model: Trained) -> list[tuple[str, str]]:
     """(heading, text) rows. The text holds users' names as they are, so escape it for where it goes."""
     rows = [("Task", model.head.purpose), *columns.rows(model.schema), *networks.rows(model)]
     if model.record is None:
@@ -24,7 +24,7 @@ def describe(model: "Trained") -> list[tuple[str, str]]:
     return [*rows, *estimates.rows(model.record, writers), *device_rows(model)]
 
 
-def _duration_writer(target: "Column") -> Writer | None:
+def _duration_writer(target: Column) -> Writer | None:
     from deltarule.data.schema import DURATION, MINUTES
 
     if target.unit not in (DURATION, MINUTES):
@@ -32,6 +32,6 @@ def _duration_writer(target: "Column") -> Writer | None:
     return lambda seconds: duration(seconds, decimals_for(seconds, 2), in_minutes=target.unit == MINUTES)
 
 
-def command_line(model: "Trained") -> str:
+def command_line(model: Trained) -> str:
     """The command that trains this model again. Empty for a book's weights file, which does not say."""
     return train_command(model.record.data, model.record.options) if model.record else ""

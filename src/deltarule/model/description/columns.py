@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from deltarule.data.schema import Schema
 
 
-def rows(schema: "Schema") -> Iterator[tuple[str, str]]:
+def rows(schema: Schema) -> Iterator[tuple[str, str]]:
     for kind in Kind:
         columns = [column for column in schema.inputs if column.kind is kind and not column.constant]
         names = listed([f"{c.name} ({len(c.labels):,})" if c.labels else c.name for c in columns])

@@ -13,18 +13,18 @@ MOST_TARGETS = 10
 HEADINGS = {"estimate": "Expected", "estimate_later": "Later rows", "estimate_new_groups": "New groups"}
 
 
-def estimates(record: "Record") -> dict[str, Scores]:
+def estimates(record: Record) -> dict[str, Scores]:
     """Those that the record has, by their names in it."""
     return {name: scores for name in HEADINGS if (scores := getattr(record, name))}
 
 
-def column_of(record: "Record", name: str) -> str | None:
+def column_of(record: Record, name: str) -> str | None:
     """The name of the column that gave an estimate's order or groups, if it is known."""
     given = record.options.get({"estimate_later": "time", "estimate_new_groups": "group"}.get(name, ""))
     return given if isinstance(given, str) and not given.isdigit() else getattr(record, name).get("column")
 
 
-def balance(record: "Record | None") -> Iterator[tuple[str, str]]:
+def balance(record: Record | None) -> Iterator[tuple[str, str]]:
     if record and record.options.get("balance"):
         effect = "so a rare class's are higher than its real chance"
         yield (
@@ -33,7 +33,7 @@ def balance(record: "Record | None") -> Iterator[tuple[str, str]]:
         )
 
 
-def rows(record: "Record", writers: dict[str, Writer | None]) -> Iterator[tuple[str, str]]:
+def rows(record: Record, writers: dict[str, Writer | None]) -> Iterator[tuple[str, str]]:
     yield from balance(record)
     for name, scores in estimates(record).items():
         where = f"on {rows_meant(record, name)} (from {counted(int(scores['rows']), 'held-out row')})"
@@ -54,7 +54,7 @@ def rows(record: "Record", writers: dict[str, Writer | None]) -> Iterator[tuple[
         yield from ((HEADINGS[name], line) for line in lines)
 
 
-def rows_meant(record: "Record", name: str) -> str:
+def rows_meant(record: Record, name: str) -> str:
     """The rows that an estimate is for."""
     column = column_of(record, name)
     if name == "estimate_later":

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from deltarule.model.trend import Trend
 
 
-def rows(model: "Trained") -> Iterator[tuple[str, str]]:
+def rows(model: Trained) -> Iterator[tuple[str, str]]:
     shapes, count = defaultdict(list), len(model.networks)
     for network, share in zip(model.networks, model.shares, strict=True):
         shapes[shape(network)].append(share)
@@ -40,7 +40,7 @@ def rows(model: "Trained") -> Iterator[tuple[str, str]]:
         yield "Identifiers", f"{keyed}: whole numbers that are also used as categories"
 
 
-def _trend(trend: "Trend", names: Sequence[str]) -> str:
+def _trend(trend: Trend, names: Sequence[str]) -> str:
     """A hinge acts only past one end of its input's range."""
     whole = {term.source: None for term in trend if term.acts_both_ways}
     above = {term.source: None for term in trend if term.acts_above and term.source not in whole}
@@ -55,7 +55,7 @@ def _trend(trend: "Trend", names: Sequence[str]) -> str:
     return f"a straight line {'; '.join(found)}"
 
 
-def shape(network: "Network", *first: str) -> str:
+def shape(network: Network, *first: str) -> str:
     sizes = network.sizes
     weights = sum(matrix[0 if network.bias else 1 :].size for matrix in network.matrices)
     facts = [*first, f"{network.activation} hidden units"] if len(sizes) > 2 else [*first]

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from deltarule.model.record import Record
 
 
-def rows(record: "Record", written: Writer | None) -> Iterator[tuple[str, str]]:
+def rows(record: Record, written: Writer | None) -> Iterator[tuple[str, str]]:
     yield "Method", _method(record)
     for note in record.notes:
         yield "Note", note
@@ -22,7 +22,7 @@ def rows(record: "Record", written: Writer | None) -> Iterator[tuple[str, str]]:
     yield "Average error", (written or "{:.6g}".format)(record.average_error)
 
 
-def _method(record: "Record") -> str:
+def _method(record: Record) -> str:
     if len(record.candidates) > 1:
         shares = Counter[str]()
         for candidate in record.candidates:
@@ -45,7 +45,7 @@ def _method(record: "Record") -> str:
     return plan.method + chosen + (f" ({', '.join(facts)})" if facts else "")
 
 
-def _why_stopped(record: "Record") -> str:
+def _why_stopped(record: Record) -> str:
     plan = record.plan
     short = f", short of the tolerance of {plan.tolerance:g}" if plan.tolerance else ""
     searched = plan.folds and "method" not in record.options

@@ -39,7 +39,7 @@ class Classes(Head):
     def expected(self, targets: Floats) -> Floats:
         return np.where(np.isnan(targets), np.nan, targets == np.arange(len(self.labels)))
 
-    def with_threshold(self, threshold: float, typical: Floats) -> "Classes":
+    def with_threshold(self, threshold: float, typical: Floats) -> Classes:
         if self.width != 2:
             raise UsageError(f"--threshold is for two classes, and this model has {self.width}")
         return replace(self, class_counts=self.class_counts or tuple(typical), threshold=threshold)

@@ -57,7 +57,7 @@ class Head(ABC):
         """The answers of a perfect model."""
         return targets
 
-    def with_threshold(self, threshold: float, typical: Floats) -> "Head":
+    def with_threshold(self, threshold: float, typical: Floats) -> Head:
         """`typical` is the answer to a row with no values, which shows the rarer class of an older model."""
         raise UsageError("--threshold is for two classes, and this model predicts numbers")
 

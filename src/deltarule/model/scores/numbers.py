@@ -46,7 +46,7 @@ class NumberScores:
         self._sizes += np.sum(each * np.abs(misses), axis=0)
         self._add_spread(np.where(known, targets - self._origin, 0.0), each)
         self._rows += len(targets)
-        self._row_weight += weights.sum()
+        self._row_weight += float(weights.sum())
 
         # The book and FANN write classes as one target of 0 or 1, or as a single 1 among 0s.
         single = len(self._names) == 1

@@ -32,5 +32,5 @@ def mistakes(labels: list[str], counts: NDArray[np.int64]) -> Bars:
     return Bars(
         title="Commonest mistakes",
         note="The number of rows." if worst else "There are none.",
-        bars=bars(pairs, wrong[worst].astype(float), [f"{wrong[k]:,}" for k in worst], 0, wrong.max()),
+        bars=bars(pairs, wrong[worst].astype(float), [f"{wrong[k]:,}" for k in worst], 0, int(wrong.max())),
     )

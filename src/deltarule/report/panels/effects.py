@@ -62,7 +62,7 @@ class Scale(NamedTuple):
 
 def importance(model: Trained, found: Evidence, span: int, measure: str) -> Bars:
     shown = found.main_inputs(MOST_BARS)
-    rises, most = found.importance[shown], max(0.0, found.importance.max())
+    rises, most = found.importance[shown], float(found.importance.max(initial=0))
     note = f"The {measure} when one column is shuffled"
     note += "." if found.scores else ", with the model's own answers standing in for targets."
     if len(shown) < len(model.inputs):

@@ -103,9 +103,8 @@ def coverage(target: Column, actual: Floats, predicted: Floats, low: Floats, hig
 def histogram(name: str, values: Floats, target: Column | None = None) -> Chart:
     axes = new_axes()
     margin = 1e-9 * (float(np.abs(values).max()) or 1)  # equal values still need bins with a width
-    axes.stairs(
-        *np.histogram(values, 30, (values.min() - margin, values.max() + margin)), fill=True, color=BLUE
-    )
+    span = float(values.min()) - margin, float(values.max()) + margin
+    axes.stairs(*np.histogram(values, 30, span), fill=True, color=BLUE)
     if target:
         duration_ticks(axes.xaxis, target)
     return Chart(title="Spread of the answers", image=image(axes), x=name, y="rows")

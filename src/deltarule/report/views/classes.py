@@ -71,7 +71,7 @@ class ClassView:
         counts = np.bincount(found.answers.argmax(axis=1), minlength=len(names))
         shown = np.argsort(-counts, kind="stable")[:MOST_LINES]
         texts = [f"{count:,}" for count in counts[shown]]
-        lengths = bars([names[k] for k in shown], counts[shown].astype(float), texts, 0, counts.max())
+        lengths = bars([names[k] for k in shown], counts[shown].astype(float), texts, 0, int(counts.max()))
         yield Bars(title="Commonest answers", note="The number of rows.", bars=lengths)
         yield residuals.histogram("confidence in the answer", found.answers.max(axis=1))
 

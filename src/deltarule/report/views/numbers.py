@@ -94,7 +94,7 @@ class NumberView:
             # One scale for all of a target's charts, so that their slopes can be compared.
             usual = [np.quantile(effect.answers[..., k], [0.1, 0.9], axis=1).ravel() for effect in chosen]
             levels = np.concatenate([*usual, *(effect.means[:, k] for effect in chosen)])
-            scale = effects.Scale(self.model.schema.targets[k], levels.min(), levels.max())
+            scale = effects.Scale(self.model.schema.targets[k], float(levels.min()), float(levels.max()))
             yield from (effects.panel(each, {k: name}, scale, span) for each in chosen)
 
     def errors(self, found: Evidence, targets: Floats) -> Iterator[Panel]:

@@ -34,7 +34,7 @@ def fit(
     """Go on from the start, if any. The draws come in scikit-learn's order: weights, split, shuffles."""
     rng, held = parameters.generator(), None
     # Dropout's seed is read from the generator, since a draw would put the others out of step.
-    seed = int(rng.get_state()[1][-1]) + course.convergence.rows  # type: ignore[index]
+    seed = int(rng.get_state()[1][-1]) + course.convergence.rows
     plan = _plan(parameters, link, seed)
     setup = going_on(start, rows, plan, parameters) if start else untrained(rows, plan, parameters, rng)
     if parameters.early_stopping and parameters.solver != "lbfgs":

@@ -42,7 +42,7 @@ class Member(ABC):
     def current(self) -> Snapshot:
         """Of the weights as they are."""
 
-    def so_far(self) -> "Member":
+    def so_far(self) -> Member:
         """If it is not done, a stand-in that ends with the weights as they are."""
         if self.done:
             return self

@@ -76,7 +76,7 @@ class Search:
         patterns = patterns_of(flat, len(features), rows.targets[chosen], rows.weights[chosen], scaling)
         return OneChunk(Chunk(patterns, np.zeros(len(chosen)), 0.0, 1), self._chunks.unit)
 
-    def steps(self) -> Generator[Progress, None, None]:
+    def steps(self) -> Generator[Progress]:
         """The costly candidates send a few members ahead, and the others follow only if those do well."""
         entries = list(zip(self._layout.entries, self._members, strict=True))
         cheap = [own for entry, own in entries if entry.promise is None]

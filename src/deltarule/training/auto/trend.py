@@ -158,16 +158,11 @@ def _edges(problem: _Problem, j: int, slope: float, residuals: Floats) -> list[f
     x, weights, edges = problem.x[:, j], problem.weights, []
     for sign, edge in zip((-1, 1), np.quantile(x, [EDGE, 1 - EDGE]), strict=True):
         rise = slope * np.where(sign * (x - edge) > 0, x - edge, 0)  # that the line predicts past the edge
-        pulls, size = weights * rise * residuals, weights @ rise**2
-        shortfall, error = -pulls.sum(), np.linalg.norm(pulls)
+        pulls, size = weights * rise * residuals, float(weights @ rise**2)
+        shortfall, error = -pulls.sum(), float(np.linalg.norm(pulls))
         if shortfall <= max((1 - HOLDS_UP) * size, error):
             edges.append(sign * np.inf)
         else:  # a kink inside the range would trouble smooth members, so only a long tail is cut short
-            edges.append(
-                sign
-                * min(
-                    (sign * x).max() + PAST_THE_END,
-                    sign * edge + LONG_TAIL * np.ptp(np.quantile(x, [EDGE, 1 - EDGE])),
-                )
-            )
+            longest = sign * edge + LONG_TAIL * np.ptp(np.quantile(x, [EDGE, 1 - EDGE]))
+            edges.append(sign * min(float((sign * x).max()) + PAST_THE_END, float(longest)))
     return edges

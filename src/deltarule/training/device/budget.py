@@ -23,7 +23,7 @@ class Budget:
     ram: int | None
 
     @classmethod
-    def of(cls, options: Fitting) -> "Budget | None":
+    def of(cls, options: Fitting) -> Budget | None:
         if not options.budget:
             return None
         return cls(options.budget, options.precision or "float", options.chip, options.ram_limit)

@@ -25,7 +25,7 @@ class Encoder:
     screen: Screen | None = None
 
     @classmethod
-    def of(cls, model: Ensemble, statistics: Statistics, screen: Screen | None = None) -> "Encoder":
+    def of(cls, model: Ensemble, statistics: Statistics, screen: Screen | None = None) -> Encoder:
         return cls(model.schema, model.features, model.scaling, statistics, model.trend, screen)
 
     def targets(self, inputs: Floats, targets: Floats) -> Floats:

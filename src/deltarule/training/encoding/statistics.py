@@ -20,7 +20,7 @@ class Statistics:
     evidence: OutOfFold | None = None
 
     @classmethod
-    def of(cls, found: Sequence[Sequence[Any]], evidence: OutOfFold) -> "Statistics":
+    def of(cls, found: Sequence[Sequence[Any]], evidence: OutOfFold) -> Statistics:
         """From each derived number's versions: one for each fold and then the model's, or one for all."""
         whole = tuple(versions[-1] for versions in found)
         if all(len(versions) == 1 for versions in found):

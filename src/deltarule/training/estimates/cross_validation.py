@@ -63,7 +63,7 @@ def cross_validate(
     try:
         with one_blas_thread:  # the same digits for any number of cores
             return HeldOut.joined(team.map(predict, splits)) if splits else None
-    except (DivergenceError, DataError):
+    except DivergenceError, DataError:
         return None
 
 

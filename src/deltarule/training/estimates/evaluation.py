@@ -78,7 +78,7 @@ class Evaluation:
         if self._rows and self._too_few and team.size > 1:
             self._early = self._beside.submit(self._rehearse, Team(1))
 
-    def __enter__(self) -> "Evaluation":
+    def __enter__(self) -> Evaluation:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,8 +25,6 @@ STALLED = 0.995  # of the error at the last review
 STARTS = 4
 KEPT_ROWS = 4096  # up to so many, the slices are cut only once
 WORTH_A_THREAD = 10_000_000  # multiplications in a slice's JᵀJ
-
-Result = TypeVar("Result")
 
 
 class _Slice(NamedTuple):
@@ -135,7 +133,7 @@ class Marquardt(Learner):
                 inputs[some, : sizes[0]], np.where(missing, 0.0, targets[some]), np.where(missing, 0.0, roots)
             )
 
-    def _over_slices(
+    def _over_slices[Result](
         self, task: Callable[[_Jacobian, _Slice], Result], chunk: Chunk, rows: Array
     ) -> Iterator[tuple[_Slice, Result]]:
         """The task's result for each slice, in order, so that any number of threads gives the same sums."""

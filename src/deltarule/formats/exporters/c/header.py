@@ -150,9 +150,11 @@ def _constants(model: Trained, program: Program, prefix: str) -> Iterator[str]:
         return (define(stem, index, str(label), index) for index, label in enumerate(labels))
 
     remarks = (_remark(column, index in used) for index, column in enumerate(model.schema.inputs))
-    yield group("Positions in inputs.", map(str.__add__, positions("IN", model.inputs), remarks))
+    yield group("Positions in inputs.", map(str.__add__, positions("IN", model.inputs), remarks, strict=True))
     remarks = (_remark(column) for column in model.schema.targets for _ in column.labels or [column.name])
-    yield group("Positions in outputs.", map(str.__add__, positions("OUT", model.head.names), remarks))
+    yield group(
+        "Positions in outputs.", map(str.__add__, positions("OUT", model.head.names), remarks, strict=True)
+    )
     stems = [text.constant_word(name) or str(index) for index, name in enumerate(model.inputs)]
     for index, (stem, column) in enumerate(zip(stems, model.schema.inputs, strict=True)):
         if column.labels:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 from cli.drawn_tables import TARGETS, draw
-from formats.runners import imported, run_c, run_onnx
+from formats.runners import imported, run_c, run_onnx, session
 
 import deltarule
 from deltarule.data.kinds.durations import parse_duration
@@ -25,6 +25,10 @@ SEEDS = range(int(os.environ.get("DRAWN_TABLES", 2 * len(TARGETS))))
 def raw_inputs(model):
     with read_like("rows.csv", model.schema, reading=Reading()) as blocks:
         return np.concatenate([block.inputs for block in blocks])
+
+
+def has_text(model):
+    return any(column.kind.needs_text for column in model.schema.inputs)
 
 
 def answers_of(model, rows="rows.csv"):
@@ -74,11 +78,37 @@ def check_exports(run, table, model, expected):
     assert_close(list(map(imported(Path("net.py")).predict, rows)), expected[:40])
     for name, runner in {"net.h": run_c, "net.onnx": run_onnx}.items():
         done = run(f"export {name}")
-        if any(column.kind.needs_text for column in model.schema.inputs):
+        if has_text(model):
             assert done.status and "remark" in done.err
         else:
             assert done.status == 0, done.err
             assert_close(runner(Path(name).resolve(), model, raw_inputs(model)), expected)
+
+
+def check_matrix(run, model, expected):
+    done = run("export matrix.onnx --matrix")
+    if done.status:
+        assert ("remark" if has_text(model) else "a float rounds") in done.err
+    else:
+        found = session(Path("matrix.onnx")).run(None, {"X": raw_inputs(model).astype(np.float32)})[0]
+        assert_close(found, expected, 0.05)
+
+
+def check_chip(run, model, precision):
+    done = run(f"train rows.csv --from weights.dat --model small.dat --budget 16KB --precision {precision}")
+    if has_text(model):
+        assert done.status and "remark" in done.err
+        return
+    assert done.status == 0, done.err
+    small = deltarule.load("small.dat")
+    assert run("export net.h --model small.dat --json").facts
+    assert_close(run_c(Path("net.h").resolve(), small, raw_inputs(small)), answers_of(small), 1e-3)
+
+
+def check_tuning(run, targets):
+    done = run(f"tune rows.csv --target {targets} --model tuned.dat --trials 2 --folds 2 --cycles 2")
+    assert done.status == 0, done.err
+    assert np.isfinite(answers_of(deltarule.load("tuned.dat"))).all()
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -96,3 +126,8 @@ def test_a_drawn_table(run, seed):
     check_reading(table, model)
     check_commands(run, model, expected)
     check_exports(run, table, model, expected)
+    check_matrix(run, model, expected)
+    if seed % 5 == 0:  # in turn, for they are slow
+        check_tuning(run, ",".join(table.targets))
+    elif seed % 5 < 3:
+        check_chip(run, model, ("float", "int8")[seed % 5 - 1])

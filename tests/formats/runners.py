@@ -71,7 +71,8 @@ def feeds(runtime, rows):
 
 
 def run_c(path, parts, raw):
-    printed = compile_and_run(path.parent, {"main.c": MAIN}, " ".join(map(repr, raw.ravel().tolist())))
+    main = MAIN.replace("double", "float").replace("%lf", "%f") if parts.device else MAIN
+    printed = compile_and_run(path.parent, {"main.c": main}, " ".join(map(repr, raw.ravel().tolist())))
     return np.array(printed.split(), float).reshape(len(raw), -1)
 
 

@@ -146,7 +146,7 @@ def formula(function: Callable[..., Any]) -> Callable[..., Any]:
         answer = function(*(Lanes(builder, value) for value in _vectors(context, builder, kinds, values)))
         return cgutils.pack_array(builder, [part.value for part in answer]) if answers else answer.value
 
-    return cast(Callable[..., Any], _register(function, result, write))
+    return _register(function, result, write)
 
 
 def where(condition: Lanes, chosen: Operand, otherwise: Operand) -> Lanes:

@@ -62,6 +62,16 @@ def test_nor_does_further_training_add_one(tmp_path, common):
     assert MARK.encode() not in written and b"staff.7@" in written
 
 
+@pytest.mark.parametrize("count", [1, 2, 5])
+def test_nor_is_a_stray_cell_among_numbers(tmp_path, count):
+    rows = salaries(0).drop("email")
+    ages = rows["age"].cast(str).scatter(range(count), [f"{MARK}{k}: o'neil@example.org" for k in range(count)])
+    model = deltarule.train(rows.with_columns(age=ages), **QUICK)
+    assert MARK in model.record.notes[0]
+    written = everything_written(model, tmp_path)
+    assert MARK.encode() not in written and b"read as missing" in written
+
+
 def test_nor_is_it_in_a_checkpoint(tmp_path, monkeypatch):
     monkeypatch.setattr(fit, "CHECKPOINT_SECONDS", 0.0)
     write, written = model_file.write, {}

@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from deltarule.data.kinds import AnyDerived
+from deltarule.data.kinds.strays import without_cells
 from deltarule.data.schema import Schema
 from deltarule.engine.layout import Array
 from deltarule.errors import ModelError, UsageError
@@ -120,7 +121,7 @@ def write(model: Trained, path: str | os.PathLike[str]) -> None:
         [{k: v for k, v in feature._asdict().items() if v != plain.get(k)} for feature in model.features],
         model.scaling._asdict(),
         list(map(_saved, model.networks, model.shares, strict=True)),
-        model.record and _with_text(model.record, lambda text: _STRAY.sub(_escape, text)),
+        model.record and _with_text(model.record, lambda text: _STRAY.sub(_escape, without_cells(text))),
         _saved_run(state) if state else None,
         model.derived,
         model.ranges,

@@ -21,8 +21,8 @@ def test_lone_strays_are_missing_and_are_counted(read, either_parser):
         found.first, with_cells(**dict.fromkeys(["row3", "row9", "row50", "row70"], np.nan))
     )
     assert found.warnings == [
-        "q: 4 cells unlike the other numbers read as missing, such as '136A' in line 5, "
-        "'499 - 585' in line 11, 'inf' in line 52"
+        "q: 4 cells unlike the other numbers read as missing, first in lines 5, 11, 52: "
+        "'136A', '499 - 585', 'inf'"
     ]
 
 

@@ -23,7 +23,6 @@ from deltarule.io.table import Lines, Table, Texts
 from deltarule.settings.wording import counted, listed
 
 _MIXED = 0.05  # with more of its cells in another unit, a column is a mixture, and they are not strays
-_LINES_NAMED = 3
 
 
 class Misfit(DataError):
@@ -124,11 +123,7 @@ class Ordered(Reader):
         """Of the cells that were read as missing."""
         if not self.strays or self.column.constant:
             return []
-        firsts = list(self.strays.met.values())[:_LINES_NAMED]
-        places = ", ".join(f"{shown(met.cell)} in {self.table.unit} {met.line}" for met in firsts)
-        cells = counted(len(self.strays), "cell unlike the other", "cells unlike the other")
-        such = ":" if len(self.strays) == len(firsts) else ", such as"
-        return [f"{self.column.name}: {cells} {self.nouns} read as missing{such} {places}"]
+        return [f"{self.column.name}: {self.strays.note(self.nouns, self.table.unit)}"]
 
     def _tolerates(self, fault: Fault) -> bool:
         if self.learning:

@@ -1,5 +1,6 @@
 """A tally of the cells that are not of their column's kind, among numbers or dates."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -7,11 +8,14 @@ import numpy as np
 
 from deltarule.data.kinds.doubts import Stray
 from deltarule.data.schema import Fault
-from deltarule.io.cells import folded, tidy
+from deltarule.io.cells import folded, shown, tidy
 from deltarule.io.table import Lines, Texts
+from deltarule.settings.wording import counted
 
 MAJORITY = 0.6  # of a column's filled cells; with no more numbers or dates than this, it holds categories
 _MOST_KEPT = 2000  # different cells
+_LINES_NAMED = 3
+_QUOTED_CELLS = re.compile(r"(read as missing, (?:first )?in \w+ [\d, ]+): .*", re.DOTALL)
 
 
 class Met(NamedTuple):
@@ -57,3 +61,16 @@ class Strays:
         factor = len(self) / max(self.rows.total(), 1)
         chosen = (key for key, met in self.met.items() if fault in (None, met.stray.fault))
         return Counter({self.met[key].cell: round(factor * self.rows[key]) for key in chosen})
+
+    def note(self, nouns: str, unit: str) -> str:
+        """`nouns` is what the column's values are called, and `unit` what its lines are."""
+        firsts = list(self.met.values())[:_LINES_NAMED]
+        count = counted(len(self), "cell unlike the other", "cells unlike the other")
+        where = f"{'first ' * (len(self) > len(firsts))}in {unit}{'s' * (len(firsts) > 1)}"
+        lines, cells = (str(met.line) for met in firsts), (shown(met.cell) for met in firsts)
+        return f"{count} {nouns} read as missing, {where} {', '.join(lines)}: {', '.join(cells)}"
+
+
+def without_cells(note: str) -> str:
+    """For a model file, since a cell in the wrong column may name a person."""
+    return _QUOTED_CELLS.sub(r"\1", note)

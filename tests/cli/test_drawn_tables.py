@@ -90,7 +90,11 @@ def check_matrix(run, model, expected):
     if done.status:
         assert ("remark" if has_text(model) else "a float rounds") in done.err
     else:
-        found = session(Path("matrix.onnx")).run(None, {"X": raw_inputs(model).astype(np.float32)})[0]
+        raw = raw_inputs(model)
+        for j, column in enumerate(model.schema.inputs):
+            if column.labels and all(map(str.isdecimal, column.labels)):  # these go in as their numbers
+                raw[:, j] = [float(column.labels[int(code)]) if code >= 0 else code for code in raw[:, j]]
+        found = session(Path("matrix.onnx")).run(None, {"X": raw.astype(np.float32)})[-1]
         assert_close(found, expected, 0.05)
 
 

@@ -65,7 +65,9 @@ def test_nor_does_further_training_add_one(tmp_path, common):
 @pytest.mark.parametrize("count", [1, 2, 5])
 def test_nor_is_a_stray_cell_among_numbers(tmp_path, count):
     rows = salaries(0).drop("email")
-    ages = rows["age"].cast(str).scatter(range(count), [f"{MARK}{k}: o'neil@example.org" for k in range(count)])
+    ages = (
+        rows["age"].cast(str).scatter(range(count), [f"{MARK}{k}: o'neil@example.org" for k in range(count)])
+    )
     model = deltarule.train(rows.with_columns(age=ages), **QUICK)
     assert MARK in model.record.notes[0]
     written = everything_written(model, tmp_path)

@@ -156,7 +156,7 @@ class _TextFile:
             for i, address in enumerate(distinct[~np.isnan(distinct)].tolist()):
                 self._file.seek(int(address))
                 texts[i] = self._file.read(int.from_bytes(self._file.read(4))).decode()
-        return texts[codes].reshape(addresses.shape)
+        return texts[codes.ravel()].reshape(addresses.shape)
 
 
 class TextStore:

@@ -98,11 +98,8 @@ def check_matrix(run, model, expected):
         assert_close(found, expected, 0.05)
 
 
-def check_chip(run, model, precision):
+def check_chip(run, precision):
     done = run(f"train rows.csv --from weights.dat --model small.dat --budget 16KB --precision {precision}")
-    if has_text(model):
-        assert done.status and "remark" in done.err
-        return
     assert done.status == 0, done.err
     small = deltarule.load("small.dat")
     assert run("export net.h --model small.dat --json").facts
@@ -134,4 +131,4 @@ def test_a_drawn_table(run, seed):
     if seed % 5 == 0:  # in turn, for they are slow
         check_tuning(run, ",".join(table.targets))
     elif seed % 5 < 3:
-        check_chip(run, model, ("float", "int8")[seed % 5 - 1])
+        check_chip(run, ("float", "int8")[seed % 5 - 1])

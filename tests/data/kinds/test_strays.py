@@ -72,7 +72,7 @@ def test_a_few_whole_numbers_among_many_other_values_are_labels(read):
 def test_new_data_may_have_strays_only_where_training_had_some(read, match):
     schema = read(csv(q=with_cells(row3="oops"), r=NUMBERS, y=NUMBERS)).schema
     found = match("q,r\nother,1\n", schema)
-    assert np.isnan(found.first[0]) and "'other' in line 2" in found.warnings[0]
+    assert np.isnan(found.first[0]) and "in line 2: 'other'" in found.warnings[0]
     with pytest.raises(DataError, match=r"line 2, column 2 \(r\): 'other' is not a number"):
         match("q,r\n1,other\n", schema)
 
@@ -95,7 +95,7 @@ def test_a_pattern_file_stays_strict(read):
 
 def test_the_library_warns_of_cells_that_it_lost():
     frame = pd.DataFrame({"q": with_cells(row3="136A"), "y": NUMBERS})
-    with pytest.warns(DataWarning, match="'136A' in row 4"):
+    with pytest.warns(DataWarning, match="in row 4: '136A'"):
         deltarule.train(frame, method="adam", cycles=1)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 EPOCH = dt.datetime(1970, 1, 1)
 TOWNS = ["Leeds", "Poole", "São Tomé", 'O"Hare', "=SUM(A1)", "a*/b", "<b>x</b>", "東京", "None", "St. Ives"]
 WORDS = ["fine", "pôor", "late", "cheap", "broken", "猫", "rather", "good", "parcel", "again"]
+SPACES = [" ", " ", "  ", "\u00a0", "\n"]
 
 
 def clock(seconds):
@@ -92,7 +93,10 @@ def draw(seed, rows=150):
         if kind in LABELS:
             table.cells[kind] = dirty_labels(list(map(LABELS[kind], fractions)), rng)
         elif kind == "remark":
-            table.cells[kind] = [" ".join(rng.choice(WORDS, 3 + int(6 * u))) for u in fractions]
+            table.cells[kind] = [
+                SPACES[k % len(SPACES)].join(rng.choice(WORDS, 3 + int(6 * u)))
+                for k, u in enumerate(fractions)
+            ]
         else:
             value_of, spell = (QUANTITIES | DATES)[kind]
             values = list(map(value_of, fractions.tolist()))

@@ -145,5 +145,5 @@ def test_a_stray_among_dates_is_named(read):
     days = [f"2024-02-{day:02}" for day in range(20, 31)]
     found = read(beside("at", days))
     assert np.isnan(found.first).tolist() == [False] * 10 + [True]
-    assert "'2024-02-30' in line 12" in found.warnings[0]
+    assert "in line 12: '2024-02-30'" in found.warnings[0]
     assert np.isnan(read(beside("at", [*days[:5], "-", "n/a", "0000-00-00"])).first[5:]).all()

@@ -116,7 +116,8 @@ def test_a_fingerprint_knows_the_text(read):
     assert first.column.kind == "text" and first.fingerprint == again.fingerprint != other.fingerprint
 
 
-def test_accents_are_the_same_however_they_are_stored(read, match):
+@pytest.mark.parametrize("other", ["e\u0301te\u0301 chaud", "été\u00a0chaud", "été  chaud", '"été\r\nchaud"'])
+def test_text_is_the_same_however_its_accents_and_spaces_are_stored(read, match, other):
     schema = read(beside("q", [f"très bien numéro {k} " + "a" * (k % 7) for k in range(60)])).schema
-    composed, decomposed = (match(f"q,x\n{text},1\n", schema) for text in ("été", "e\u0301te\u0301"))
-    assert (composed.texts, composed.first) == (decomposed.texts, decomposed.first)
+    plain, found = (match(f"q,x\n{text},1\n", schema) for text in ("été chaud", other))
+    assert (found.texts, found.first) == (plain.texts, plain.first)

@@ -10,6 +10,7 @@ from deltarule.data.dataset import read_training
 from deltarule.data.excerpt import Excerpt
 from deltarule.data.sampling import sample_of
 from deltarule.io import limits
+from deltarule.io.cells import tidy
 from deltarule.settings.reading import Reading, Roles
 
 random = np.random.default_rng(0)
@@ -42,6 +43,7 @@ def test_texts_stay_with_their_rows(saved, cut, match, monkeypatch, memory):
     texts = ["", *REVIEWS[1:]]
     quoted = [text if "," in text else f'"{text}"' for text in texts]
     path = saved(csv(t=quoted, u=quoted[::-1], y=["" if i == 9 else i + 0.5 for i in range(200)]))
+    texts = list(map(tidy, texts))
 
     def check(block):
         rows = block.targets[:, 0].astype(int).tolist()

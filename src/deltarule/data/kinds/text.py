@@ -1,9 +1,7 @@
 """Free text. Its raw number is its length, and the text itself goes beside that."""
 
 import math
-import unicodedata
 from collections.abc import Collection, Iterator
-from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -14,7 +12,7 @@ from deltarule.data.kinds.reader import Reader
 from deltarule.data.kinds.text_scores import TextScore, learn_scores
 from deltarule.data.schema import Column, Floats
 from deltarule.data.survey import Profile
-from deltarule.io.cells import is_missing
+from deltarule.io.cells import is_missing, tidy
 from deltarule.io.table import Lines, Texts
 
 _NO_DIGITS = str.maketrans("", "", "0123456789")
@@ -48,9 +46,7 @@ class Text(Reader):
 
     def stripped(self, texts: Texts) -> list[str]:
         short = max(map(len, self.table.missing))
-        # One accent can be stored in two ways, which give different n-grams.
-        composed = str if self.column.legacy else partial(unicodedata.normalize, "NFC")
-        bare = (composed(text.strip()) for text in texts.distinct)
+        bare = map(str.strip if self.column.legacy else tidy, texts.distinct)
         return ["" if len(text) <= short and is_missing(text, self.table.missing) else text for text in bare]
 
     def each_row(self, texts: Texts) -> NDArray[np.object_]:

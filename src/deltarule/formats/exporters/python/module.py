@@ -77,7 +77,7 @@ def render(model: Trained) -> str:
         outputs=indented(f"{label!r}," for label in model.schema.output_labels),
         categories=indented(f"{column.name!r}: {column.labels!r}," for column in columns if column.labels),
         cased=not columns[0].lenient,
-        composed="text" if columns[0].legacy else 'unicodedata.normalize("NFC", text)',
+        tidy="str.strip" if columns[0].legacy else "tidy",
         longest_text=text_scores.LONGEST_TEXT,
         grams=text_scores.GRAMS,
         reach=REACH,

@@ -90,3 +90,38 @@ def test_onnx_lists_each_words_number_and_takes_the_files_times(written, tmp_pat
     found = runtime.run(None, feeds)[0][:, 0]
     np.testing.assert_allclose(found, model.predict(path)[:SHOWN], atol=0.02 if matrix else 1e-4)
     check_words_matter(found, frame)
+
+
+def test_c_and_onnx_take_padding_for_a_missing_category(tmp_path):
+    frame = pl.DataFrame({"event": ["Fog", "Rain", " "] * 20, "y": [1.5, 2.5, 9.5] * 20})
+    model, cells = deltarule.train(frame, **OPTIONS), [" ", " ?", "\t"]
+    expected = model.predict(pl.DataFrame({"event": cells}))
+    model.export(tmp_path / "net.h")
+    checks = " || ".join(f"!isnan(net_value(0, {json.dumps(cell)}))" for cell in cells)
+    assert (
+        compile_and_run(tmp_path, {"main.c": f'#include "net.h"\nint main(void) {{ return {checks}; }}\n'})
+        == b""
+    )
+    model.export(tmp_path / "net.onnx")
+    found = session(tmp_path / "net.onnx").run(None, {"event": np.array(cells, object)})[0]
+    np.testing.assert_allclose(found[:, 0], expected, atol=1e-4)
+
+
+def test_the_header_and_the_summary_say_what_each_input_is_in(tmp_path):
+    rows = range(40)
+    frame = pl.DataFrame(
+        {
+            "runtime": [f"{80 + k} min" for k in rows],
+            "share": [f"{k}%" for k in rows],
+            "opens": [f"{k % 24}:{k:02}" for k in rows],
+            "at": [f"2024-01-{1 + k % 28:02} 09:{k:02} EST" for k in rows],
+            "y": [k / 7 for k in rows],
+        }
+    )
+    model = deltarule.train(frame, **OPTIONS)
+    model.export(tmp_path / "net.h")
+    header = (tmp_path / "net.h").read_text(encoding="utf-8")
+    for remark in ("in min", "a fraction: 50% is 0.5", "in seconds since midnight", "on the clock of EST"):
+        assert f"{remark} */" in header
+    for line in ("2 numbers: runtime (min), share (%)", "1 date: at (EST)", "1 time of day: opens"):
+        assert line in repr(model)

@@ -88,7 +88,7 @@ def test_a_date_that_breaks_its_pattern_is_read_in_no_other_order(read):
     found = read(arff("date MM/dd/yyyy % unquoted", ["01/02/2013", "01/03/2013", "13/01/2013", "01/04/2013"]))
     days = [seconds(f"2013-01-0{day}") for day in (2, 3, 4)]
     np.testing.assert_array_equal(found.first, [*days[:2], np.nan, days[2]])
-    assert "'13/01/2013 (not MM/dd/yyyy)' in line 7" in found.warnings[0]
+    assert "in line 7: '13/01/2013 (not MM/dd/yyyy)'" in found.warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -157,7 +157,7 @@ def test_a_stray_cell_in_an_input_loses_only_itself(read, cell, row):
     expected = np.array(ROWS)
     expected[row, 0] = np.nan
     np.testing.assert_array_equal(found.rows, expected)
-    assert f"{cell!r} in line {row + 2}" in found.warnings[0]
+    assert f"in line {row + 2}: {cell!r}" in found.warnings[0]
 
 
 COLOURS, SHAPES = ["red", "blue", "green"] * 10, ["round", "flat"] * 15
@@ -270,8 +270,8 @@ def test_totals_must_be_both_headed_and_add_up(read, monkeypatch, content, rows,
 @pytest.mark.parametrize(
     ("content", "answered", "said"),
     [
-        ("tag,a,b\n#7,1,2\n#8,,\n,,\n#9,3,4\n\n\n", 3, "1 empty line or comment left out"),
-        ("tag,a,b\nx,1,2\n# see below\n\nx,3,4\n", 2, "2 empty lines or comments left out"),
+        ("tag,a,b\n#7,1,2\n#8,,\n,,\n#9,3,4\n\n\n", 3, "1 empty line or comment left out, such as line 4"),
+        ("tag,a,b\nx,1,2\n# see below\n\nx,3,4\n", 2, "2 empty lines or comments left out, such as line 3"),
         ('tag,a,b\n"two\nlines",1,2\nx,3,4\n\n', 2, None),
         ("tag a b\n#00ff00 1 2\n#123456 3 4\n", 2, None),
         ("tag,a,b\nNorth,1,1\nSouth,2,2\nEast,1,4\nMean,4,7\n", 4, None),
@@ -374,3 +374,8 @@ def test_decimal_commas_at_both_ends_of_a_row_of_words_are_no_separators(read, m
     rows = [f"{k},5;north;flat;oak;{k},25\n" for k in range(1, 9)]
     found = read("".join(["area;town;kind;floor;price\n", *rows]).replace(";", mark))
     assert found.names == ["area", "price"] and found.rows[0] == [1.5, 1.25]
+
+
+def test_a_replacement_character_is_utf8_like_any_other(read):
+    found = read("town,y\n" + "Maracan\ufffd,1.5\nLeeds,2.5\n" * 3)
+    assert found.column.labels == ("Leeds", "Maracan\ufffd") and not found.notes

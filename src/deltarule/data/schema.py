@@ -48,7 +48,8 @@ class Column:
     clock: bool = False  # a time of day alone, in seconds since midnight
     zone: str | None = None  # that the dates are in: an IANA name, "UTC", or an abbreviation such as "EST"
     first_year: int = FIRST_YEAR  # of the hundred that a year of two digits may mean
-    colons: int | None = None  # in each time, if all had as many: 1 for 59:49, and 2 for 1:00:50
+    # In each time, if all had as many: 1 for 59:49, and 2 for 1:00:50. With 0, a bare number is seconds.
+    colons: int | None = None
     currency: str | None = None
     multipliers: bool = False  # 1.2M is 1,200,000
     decimal: Literal[".", ","] | None = None  # the column's own mark, where it is not its table's

@@ -1,7 +1,7 @@
 """The arithmetic of a model: from raw numbers to predictions. docs/formats.md gives the steps."""
 
 import math
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from deltarule.data.kinds import AnyDerived
 from deltarule.data.kinds.category_effects import Lookup
-from deltarule.data.schema import Block, Floats, Schema
+from deltarule.data.schema import Block, Column, Floats, Schema
 from deltarule.errors import ModelError, UsageError
 from deltarule.model.features import Feature, Features, Scaling
 from deltarule.model.heads import HEADS, Classes, Head
@@ -171,10 +171,7 @@ class Ensemble:
     @cached_property
     def feature_names(self) -> list[str]:
         columns = self.schema.inputs
-        derived = [
-            replace(columns[d.source], name=f"{columns[d.source].name} ({d.name})", labels=None, spellings=())
-            for d in self.derived
-        ]
+        derived = [Column(f"{columns[d.source].name} ({d.name})", d.source) for d in self.derived]
         sources = [*columns, *derived]
         return [feature.name(sources[feature.source]) for feature in self.features]
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from deltarule.data.schema import OTHER, Column, Floats
 from deltarule.engine import encoding
 from deltarule.engine.simd.lanes import LANES
+from deltarule.model.spelling import brief, is_plain
 
 FAR = 1e15  # a bound on every feature, so that float32 sums and squares stay finite
 FLOAT_MAX, FLOAT_STEP = float(np.finfo(np.float32).max), float(np.finfo(np.float32).eps)
@@ -58,6 +59,8 @@ class Feature(NamedTuple):
             return f"{column.name} = {column.word_for(self.centre) or value}"
         if self.scale == 0:
             return column.name if self.low == self.high else f"{column.name} is missing"
+        if self.is_ramp and not is_plain(column):
+            return f"{column.name} near {brief(column, self.centre)}"
         if self.is_ramp:
             digits = 3 + int(
                 math.log10(1 + min(abs(self.centre * self.scale), FAR))

@@ -76,7 +76,7 @@ def write_ticks(axis: Axis, column: Column, values: Floats, count: int = 3) -> N
         ticks = np.unique(np.linspace(values.min(), values.max(), 2 * count + 1)[1::2].round())
         ticks = ticks // DAY * DAY if np.ptp(values) > 2 * count * DAY else ticks
         axis.set_ticks(ticks, [brief(column, tick).replace(" ", "\n") for tick in ticks])
-    duration_ticks(axis, column)
+    duration_ticks(axis, column, count)
 
 
 def duration_ticks(axis: Axis, column: Column, most: int = 5) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from data.fixtures import beside, csv
 
+import deltarule
 from deltarule.data.dataset import read_training
 from deltarule.data.excerpt import Excerpt
 from deltarule.data.sampling import sample_of
@@ -57,3 +58,11 @@ def test_texts_stay_with_their_rows(saved, cut, match, monkeypatch, memory):
     sample = sample_of(data.schema, path, Reading())
     check(sample.block.pick(sample.places != 10))
     assert [row[0] for row in match(path, data.schema).texts] == texts
+
+
+def test_a_long_text_is_not_taken_for_a_mistyped_one(saved):
+    texts = [f"stay number {k} was {'good' if k % 2 else 'noisy'}" for k in range(99)] + ["very good " * 90]
+    model = deltarule.train(saved(csv(t=texts, y=[k % 2 + k % 7 / 10 for k in range(100)])), cycles=2)
+    assert model.schema.inputs[0].kind == "text" and not any(
+        "mistyped" in note for note in model.record.notes
+    )

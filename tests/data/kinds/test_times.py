@@ -113,3 +113,38 @@ def test_a_day_may_end_at_24(read):
     ]
     found = read(beside("at", ["2024-01-31 23:00", "2024-01-31 24:00", "20240201T010000"]))
     assert found.first == [seconds(2024, 1, 31, 23), seconds(2024, 2, 1), seconds(2024, 2, 1, 1)]
+
+
+def test_an_offset_far_from_trainings_stands_with_a_warning(read, match):
+    schema = read(in_january("-08:00")).schema
+    assert not match(new("2024-07-01 09:00-07:00"), schema).warnings
+    found = match(new("2024-07-01 09:00+00:00"), schema)
+    assert found.first == [seconds(2024, 7, 1, 9)] and "offset is unlike any" in found.warnings[0]
+
+
+def test_a_marker_is_the_same_label_however_it_is_spelt(read, match):
+    schema = read(beside("at", [f"2024-01-{day:02}" for day in range(1, 29)] + ["9999-12-31"] * 4)).schema
+    for cell in ("9999-12-31", "12/31/9999", "31 Dec 9999", "9999-12-31 00:00:00"):
+        found = match(new(cell), schema)
+        assert (found.first, found.warnings) == (schema.inputs[0].stand_ins, [])
+
+
+@pytest.mark.parametrize(("name", "factor"), [("Pace", 1), ("lap_time", 1), ("flight", 60), ("space", 60)])
+def test_a_name_settles_whether_short_times_are_minutes(read, name, factor):
+    times = list(range(300, 600, 7))
+    cells = [f"{each // 60}:{each % 60:02}" for each in times]
+    assert read(beside(name, cells)).first == [factor * each for each in times]
+    as_target = read(csv(x=[k % 5 + 0.5 for k in times], **{name: cells}))
+    assert as_target.targets[:, 0].tolist() == [factor * each for each in times]
+    assert any("read as hours and minutes" in note for note in as_target.notes) == (factor == 60)
+
+
+@pytest.mark.parametrize("long", [1, 5, 60])
+def test_a_stopwatch_writes_minutes_only_when_it_needs_them(read, match, long):
+    times = [20 + 0.125 * k for k in range(40)] + [61.5 + 17.125 * k for k in range(long)]
+    cells = [f"{each // 60:.0f}:{each % 60:06.3f}" if each > 60 else f"{each:.3f}" for each in times]
+    found = read(beside("at", cells))
+    assert found.first == times and not found.warnings
+    assert match(csv(at=["1.5", "2:00.5"], x=[1, 2]), found.schema).first == [1.5, 120.5]
+    quoted = [f'"{cell}"' for cell in cells]
+    assert read(csv(x=[k % 5 for k in range(len(times))], y=quoted)).targets[:, 0].tolist() == times

@@ -18,6 +18,7 @@ from deltarule.data.survey import Profile
 from deltarule.io import limits
 from deltarule.io.cells import IMPLIED, folded, is_missing, parse_number, shown, spelt, tidy
 from deltarule.io.table import Lines, Table, Texts
+from deltarule.settings.wording import counted
 
 WHOLE = re.compile(r"-?(0|[1-9]\d{0,14})(\.0+)?")  # as a number is written, and not as a code is
 
@@ -130,7 +131,7 @@ class Category(Reader):
         ]
         if self._merged:
             (other, label), *more = self._merged
-            likewise = f", and {len(more):,} more spellings likewise" if more else ""
+            likewise = f", and {counted(len(more), 'more spelling')} likewise" if more else ""
             found.append(f"{name}: {shown(other)} was read as {shown(label)}{likewise}")
         return found
 

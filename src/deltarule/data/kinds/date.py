@@ -19,7 +19,7 @@ from deltarule.data.kinds.strays import Met
 from deltarule.data.schema import DAY, UNIX_TIME, Column, Floats, Order
 from deltarule.data.survey import Profile
 from deltarule.errors import DataError
-from deltarule.io.cells import IMPLIED, is_missing, tidy
+from deltarule.io.cells import IMPLIED, is_missing, shown, tidy
 from deltarule.io.table import Lines, Table, Texts
 
 _ISO = re.compile(r"(?:(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?)?\n)*+")
@@ -44,6 +44,7 @@ class Date(Ordered):
         self._source_zone = table.zone(position)
         self._short_years: set[int] = set()
         self._doubt: Misfit | None = None
+        self._far_offset = ""  # a new cell whose offset is further from training's than summer time explains
 
     def read(self, numbers: Floats, texts: Texts, lines: Lines) -> Floats:
         if self.as_text:
@@ -74,6 +75,10 @@ class Date(Ordered):
     def misread(self, column: Column) -> bool:
         other_century = column.first_year != self.column.first_year
         return self._doubt is not None or other_century or super().misread(column)
+
+    def warnings(self) -> list[str]:
+        far = f"{shown(self._far_offset)} was taken as written, though its offset is unlike any in training"
+        return [f"{self.column.name}: {far}"] * bool(self._far_offset) + super().warnings()
 
     def real_span(self, profile: Profile) -> tuple[float, float]:
         span = super().real_span(profile)
@@ -119,7 +124,11 @@ class Date(Ordered):
             moment = Moment(from_unix_time(count))
         if moment:
             self._learn_from(moment)
-        return read_moment(text, moment, self.column, self._source_zone, self.learning)
+        value = read_moment(text, moment, self.column, self._source_zone, self.learning)
+        if moment and moment.offset is not None and value == moment.seconds and not self.column.zone:
+            nearest = min((abs(moment.offset - each) for each in self._offsets), default=0)
+            self._far_offset = self._far_offset or (text if nearest > 60 else "")
+        return value
 
     def _learn_from(self, moment: Moment) -> None:
         column = self.column

@@ -42,7 +42,9 @@ def as_dates(column: Column, cells: Counter[str], table: Table) -> Column | None
     others = sum(cells[cell] for cell in unread if not any(parse_date(cell, each) for each in ORDERS))
     rows = sum(cells[cell] for cell in judged)
     days = rows - clocks - others
-    if max(clocks, days) <= MAJORITY * rows or (clocks > days and _are_durations(judged, unread)):
+    if max(clocks, days) <= MAJORITY * rows or (
+        clocks > days and _are_durations(judged, unread, column.name)
+    ):
         return None
     return replace(
         column,
@@ -94,7 +96,7 @@ def first_year_for(name: str, short_years: Collection[int], years: tuple[int, in
     return min(max(low - room // 2, 1), 9900)
 
 
-def _are_durations(cells: list[str], unread: list[str]) -> bool:
+def _are_durations(cells: list[str], unread: list[str], name: str) -> bool:
     """Whether cells that are mostly like times of day include longer times, or are minutes and seconds."""
     longer = any(":" in cell and parse_duration(cell) is not None for cell in unread)
-    return longer or duration_unit(cells) == MINUTES
+    return longer or duration_unit(cells, name) == MINUTES

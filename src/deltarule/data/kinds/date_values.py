@@ -23,6 +23,13 @@ def read_moment(
     if not moment or moment.clock != column.clock:
         return Stray("word", "is not a time of day" if column.clock else "is not a date")
     if not column.clock and is_marker(moment.seconds, column.span):
-        return Stray("word", "stands for no date")
+        words = {} if learning else _words_for(moment, column)
+        return words.get(text, next(iter(words.values()), Stray("word", "stands for no date")))
     doubt = column.clock and is_only_colons(text) and colon_doubt(text, moment.seconds, column, learning)
     return doubt or on_wall_clock(moment, column, source_zone)
+
+
+def _words_for(marker: Moment, column: Column) -> dict[str, float]:
+    """The column's words that are this date, however they spell it."""
+    moments = ((word, number, parse_date(word, order)) for word, number in column.words for order in ORDERS)
+    return {word: number for word, number, moment in moments if moment and moment.seconds == marker.seconds}

@@ -11,6 +11,7 @@ _SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 _SPAN = r"(\d+(?:\.\d+)?) ?(w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)"
 _DURATION = re.compile(rf"(-?)p?((?:t?{_SPAN},? ?)*)(?:(\+?)(\d+):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?)?")
 _ONLY_COLONS = re.compile(r"\d+(:\d\d){1,2}([.,]\d+)?")
+_IN_MINUTES = re.compile(r"(?i:(?<![a-z])(pace|lap|split|mm?:ss|min:sec))(?![a-z])")  # a column's name
 
 
 def parse_duration(text: str, unit: str | None = DURATION) -> float | None:
@@ -30,7 +31,7 @@ def parse_duration(text: str, unit: str | None = DURATION) -> float | None:
     return -(length + clock) if sign else length + clock
 
 
-def duration_unit(cells: Collection[str]) -> str:
+def duration_unit(cells: Collection[str], name: str) -> str:
     """MINUTES if the likes of 59:30 among these cells are minutes and seconds, and otherwise DURATION."""
     times = [cell for cell in cells if _ONLY_COLONS.fullmatch(cell) and parse_duration(cell)]
     short = [parse_duration(cell) or 0 for cell in times if cell.count(":") == 1]
@@ -40,6 +41,8 @@ def duration_unit(cells: Collection[str]) -> str:
     if short and long:
         usual, span = statistics.median(short), (statistics.median(long),) * 2
         return MINUTES if distance(usual / 60, span) < distance(usual, span) else DURATION
+    if short and _IN_MINUTES.search(name):
+        return MINUTES
     past_a_day = sum(seconds > 24 * 3600 for seconds in short)
     return MINUTES if 5 * past_a_day > len(short) and max(short) < 60 * 3600 else DURATION
 

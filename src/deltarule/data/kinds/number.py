@@ -12,7 +12,7 @@ from deltarule.data.kinds.doubts import Stray
 from deltarule.data.kinds.number_cells import OTHER_SCALES, quantity_in, read_bare, read_number
 from deltarule.data.kinds.number_notation import as_numbers
 from deltarule.data.kinds.ordered import Ordered
-from deltarule.data.schema import Column, Floats
+from deltarule.data.schema import DURATION, Column, Floats
 from deltarule.io.cells import IMPLIED, tidy
 from deltarule.io.table import Lines, Table, Texts
 
@@ -68,6 +68,9 @@ class Number(Ordered):
         if self.column.lenient and self.column.percent != self._percent_signs:
             which = "the training data had" if self.column.percent else "this data has"
             return [f"{self.column.name}: 12% is read as 12, and only {which} percent signs"]
+        if self.learning and self.column.unit == DURATION and self.column.colons == 1:
+            advice = "5:40 is read as hours and minutes; if it is minutes and seconds, write 0:05:40"
+            return [f"{self.column.name}: a time such as {advice}", *super().warnings()]
         return super().warnings()
 
     def _unless_stray(self, text: str) -> float | None:

@@ -34,7 +34,7 @@ def read_number(text: str, column: Column, decimal: str, learning: bool = False)
 
 def read_bare(number: float, column: Column, learning: bool = False) -> float | Stray:
     """A number with no unit. Among percentages it is a fraction, and among durations it is seconds."""
-    factors = OTHER_SCALES.get(column.unit)
+    factors = None if column.colons == 0 else OTHER_SCALES.get(column.unit)
     if math.isnan(number) or not factors or not is_doubtful(number, factors, column, learning):
         return number
     lack = "percent sign" if column.unit == "%" else "unit of time"

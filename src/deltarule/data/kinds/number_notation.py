@@ -9,7 +9,7 @@ from deltarule.data.kinds.durations import common_colons, duration_unit, parse_d
 from deltarule.data.kinds.number_cells import quantity_in, unit_key
 from deltarule.data.kinds.reader import FEW
 from deltarule.data.kinds.strays import MAJORITY
-from deltarule.data.schema import Column
+from deltarule.data.schema import MINUTES, Column
 from deltarule.errors import DataError
 from deltarule.io.cells import shown
 from deltarule.io.quantity import Quantity, multiplied, parse_quantity
@@ -19,6 +19,7 @@ Quantities = dict[str, Quantity]  # by cell
 
 _MOST_UNITS = 3  # with more, the cells are codes such as 12A, and not measurements in mixed units
 _LETTERED = re.compile(r"\d+[A-Za-z]")
+_STOPWATCH = re.compile(r"\d+:\d\d[.,]\d+")
 _THOUSANDS = re.compile(r"\D*[1-9]\d{0,2}([.,])\d{3}(?![\d.,]*\d).*")  # if it is not decimals
 
 
@@ -45,6 +46,8 @@ def as_numbers(column: Column, cells: Counter[str], table: Table) -> Column | No
     durations = [cell for cell in cells if cell not in bare and parse_duration(cell) is not None]
     like_labels = len(durations) <= FEW and all(map(_LETTERED.fullmatch, durations))  # as 2D and 3D are
     enough = max(_rows(readable, cells), MAJORITY * cells.total() - _rows(bare, cells))
+    if _are_seconds(bare, durations) and _rows([*bare, *durations], cells) > MAJORITY * cells.total():
+        return Column(column.name, column.position, unit=MINUTES, colons=0)
     if not like_labels and _rows(durations, cells) > enough:
         return as_durations(column, cells)
     if measured and len(by_unit) <= _MOST_UNITS:  # so that reading finds the mixture, and names it
@@ -61,7 +64,15 @@ def as_numbers(column: Column, cells: Counter[str], table: Table) -> Column | No
 
 
 def as_durations(column: Column, cells: Counter[str]) -> Column:
-    return Column(column.name, column.position, unit=duration_unit(cells), colons=common_colons(cells))
+    unit = duration_unit(cells, column.name)
+    return Column(column.name, column.position, unit=unit, colons=common_colons(cells))
+
+
+def _are_seconds(bare: Quantities, durations: list[str]) -> bool:
+    """Whether these are a stopwatch's times, such as 26.898, which gain minutes when they need them."""
+    numbers = [quantity.number for quantity in bare.values()]
+    timed = any(map(_STOPWATCH.fullmatch, durations)) and any(number % 1 for number in numbers)
+    return timed and all(0 <= number < 100 for number in numbers)
 
 
 def _rows(chosen: Quantities | list[str], cells: Counter[str]) -> int:

@@ -23,6 +23,7 @@ from deltarule.io.table import Lines, Table, Texts
 from deltarule.settings.wording import counted, listed
 
 _MIXED = 0.05  # with more of its cells in another unit, a column is a mixture, and they are not strays
+_TITLE_LINES = 20  # in a table with no header, a stray so early may be a part of its titles
 
 
 class Misfit(DataError):
@@ -68,8 +69,8 @@ class Ordered(Reader):
                 raise error
         return texts.spread(numbers)
 
-    def misfit(self, met: Met, remedy: str = "correct it, or list it in --missing") -> Misfit:
-        reason = met.stray.reason
+    def misfit(self, met: Met, remedy: str = "") -> Misfit:
+        reason, remedy = met.stray.reason, remedy or self._remedy(met)
         if self.table.names and met.cell == self.table.names[self.position]:
             reason += "; is the header repeated?"
         ending = "" if ";" in reason else f"; {remedy}"
@@ -124,6 +125,14 @@ class Ordered(Reader):
         if not self.strays or self.column.constant:
             return []
         return [f"{self.column.name}: {self.strays.note(self.nouns, self.table.unit)}"]
+
+    def _remedy(self, met: Met) -> str:
+        if met.stray.fault == "unit":
+            return "write it like the others" if self.learning else "write it as it was written in training"
+        titles = (
+            self.learning and not (self.table.names or self.table.only_numbers) and met.line <= _TITLE_LINES
+        )
+        return "correct it, or list it in --missing" + ", or pass over any titles with --skip" * titles
 
     def _tolerates(self, fault: Fault) -> bool:
         if self.learning:

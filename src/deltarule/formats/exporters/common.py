@@ -43,7 +43,8 @@ def blank_spellings(model: Trained) -> list[str]:
     """The usual ways to write a missing value, for an export that can only compare whole texts."""
     given = model.schema.missing
     blanks = missing_markers(given)
-    return sorted({*blanks, *map(str.upper, blanks), *map(str.title, blanks), *given, "NaN", "NaT"})
+    spellings = {*blanks, *map(str.upper, blanks), *map(str.title, blanks), *given, "NaN", "NaT"}
+    return sorted({*spellings, *(f" {each}" for each in spellings), "  ", "\t", "\xa0"})
 
 
 def description(model: Trained) -> str:

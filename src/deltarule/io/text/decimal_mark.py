@@ -31,6 +31,8 @@ def find_decimal(text: str, separator: str, label: str, usual: str | None) -> st
     if points or commas:
         return "," if commas > points else "."
     unsure = [cell for cell, point, comma in readings if point != comma]
+    if unsure and re.search(r"(?<![\d:])\d\d?:\d\d\.\d", text):  # a stopwatch's 1:44.833
+        return "."
     if usual and not (separator == "," and any("." in cell for cell in unsure)):
         return usual
     # Between semicolons a comma is a decimal mark by custom, and a point may as well be either.

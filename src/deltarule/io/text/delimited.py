@@ -67,7 +67,9 @@ class DelimitedTable(Table):
         self._plain &= set(columns) - {columns[at] for at in as_text}
         unfinished: Chunk | None = None
         unused = ending = 0  # lines that are no part of a row, and the blank ones that end the text
+        first = ""  # where the first unused line is
         for chunk in self._source:
+            inside_cells = 0
             if unfinished:
                 chunk = unfinished.joined(chunk)
             batch, unfinished = self._parse_regular(chunk, columns, as_text), None
@@ -75,6 +77,9 @@ class DelimitedTable(Table):
                 batch, unfinished, inside_cells = self._parse_any(chunk, columns, as_text)
                 unused -= inside_cells + (unfinished.lines if unfinished else 0)
             unused += chunk.lines - len(batch.lines)
+            if unused and not (first or inside_cells or unfinished):
+                gaps = np.setdiff1d(chunk.line + np.arange(chunk.lines), batch.lines)
+                first = f", such as line {gaps[0]}" if len(gaps) else ""
             tail = chunk.data[-1000:]
             ending = tail[len(tail.rstrip()) :].count(b"\n") - 1 if tail.strip() else ending + chunk.lines
             yield batch
@@ -82,7 +87,7 @@ class DelimitedTable(Table):
             raise BrokenQuote(unfinished.line, at_end=True).error(self.label)
         if unused > ending:
             self.skipped.append(
-                f"{counted(unused - ending, 'empty line or comment', 'empty lines or comments')} left out"
+                f"{counted(unused - ending, 'empty line or comment', 'empty lines or comments')} left out{first}"
             )
 
     def _parse_any(

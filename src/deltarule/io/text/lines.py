@@ -119,7 +119,8 @@ def _unicode_form(sample: bytes) -> str | None:
     # Other encodings hardly ever give UTF-8's sequences, so a few bad bytes among them are damage.
     text = codecs.getincrementaldecoder("utf-8")("replace").decode(sample)
     beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
-    return "utf-8" if beyond_ascii >= 2 * text.count("\ufffd") else None
+    damaged = text.count("\ufffd") - sample.count("\ufffd".encode())  # a text may hold that character itself
+    return "utf-8" if beyond_ascii >= 2 * damaged else None
 
 
 def count_byte(data: bytes, byte: bytes) -> int:
@@ -175,7 +176,7 @@ def _whole_lines(pieces: Iterator[bytes], label: str) -> Iterator[Chunk]:
             piece = next(filter(None, pieces), None)
         except _Undecodable as fault:
             raise DataError(
-                f"{label}, line {line}: {fault}; correct it, or give the file's --encoding"
+                f"{label}, line {line}: {fault}; correct it, or give the file's --encoding (latin-1 takes any byte)"
             ) from None
         if piece is None:
             break

@@ -20,8 +20,9 @@ def describe(model: Trained) -> list[tuple[str, str]]:
     from deltarule.model.device.summary import device_rows
 
     writers = {column.name: _duration_writer(column) for column in model.schema.targets}
-    rows += training.rows(model.record, None if model.targets[1:] else writers[model.targets[0]])
-    return [*rows, *estimates.rows(model.record, writers), *device_rows(model)]
+    written = None if model.targets[1:] else writers[model.targets[0]]
+    rows += training.rows(model.record, written)
+    return [*rows, *estimates.rows(model.record, writers), *device_rows(model, written)]
 
 
 def _duration_writer(target: Column) -> Writer | None:

@@ -1,6 +1,6 @@
 """What a summary says of a model that is meant for a chip."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from deltarule.model.device.footprint import Footprint, footprints, largest
@@ -44,12 +44,13 @@ def device_facts(model: Trained) -> dict[str, Any]:
     return needs(model) | {"budget": device.budget, "full_estimate": device.full_estimate}
 
 
-def device_rows(model: Trained) -> Iterator[tuple[str, str]]:
+def device_rows(model: Trained, written: Callable[[float], str] | None) -> Iterator[tuple[str, str]]:
     """They follow the estimates."""
     if not (device := model.device):
         return
     if full := device.full_estimate:
-        forms = {"rmse": "RMSE {:.5g}", "r2": "R2 {:.4f}", "accuracy": "accuracy {:.2%}", "auc": "AUC {:.4f}"}
+        forms = {"rmse": "RMSE {}", "r2": "R2 {:.4f}", "accuracy": "accuracy {:.2%}", "auc": "AUC {:.4f}"}
+        full = full | ({"rmse": (written or "{:.5g}".format)(full["rmse"])} if "rmse" in full else {})
         scores = ", ".join(form.format(full[name]) for name, form in forms.items() if name in full)
         yield (
             "Full model",

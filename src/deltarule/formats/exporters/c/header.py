@@ -165,11 +165,19 @@ def _constants(model: Trained, program: Program, prefix: str) -> Iterator[str]:
 
 
 def _remark(column: Column, used: bool = True) -> str:
-    if not used:
-        return " /* not used */"
+    meaning = _meaning(column) if used else "not used"
+    return f" {text.comment(meaning)}" if meaning else ""
+
+
+def _meaning(column: Column) -> str:
     if column.unit == UNIX_TIME:
-        return " /* in seconds since 1970, even if the data had milliseconds */"
-    return " /* in seconds */" if is_duration(column) else ""
+        return "in seconds since 1970, even if the data had milliseconds"
+    if column.kind.is_time:
+        start = "midnight" if column.clock else "1970"
+        return f"in seconds since {start}" + (f", on the clock of {column.zone}" if column.zone else "")
+    if column.unit == "%":
+        return "a fraction: 50% is 0.5"
+    return "in seconds" if is_duration(column) else f"in {column.unit}" if column.unit else ""
 
 
 def _words(column: Column, program: Program) -> Iterator[tuple[str, str]]:

@@ -121,6 +121,6 @@ def main(folder):
     }
     heading("Ratio", "Geometric mean", f"Tables over {BAD}", "Worst")
     for title, ratio in ratios.items():
-        worst = f"{ratio.max():.2f} ({ratio.idxmax()})"
+        worst = ", ".join(f"{value:.2f} ({name})" for name, value in ratio.nlargest(2).items())
         row(title, f"{geometric_mean(ratio.dropna()):.3f}", (ratio > BAD).sum(), worst)
     print("\nRefused:", ", ".join(refused) or "none")

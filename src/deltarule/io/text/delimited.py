@@ -86,9 +86,8 @@ class DelimitedTable(Table):
         if unfinished:
             raise BrokenQuote(unfinished.line, at_end=True).error(self.label)
         if unused > ending:
-            self.skipped.append(
-                f"{counted(unused - ending, 'empty line or comment', 'empty lines or comments')} left out{first}"
-            )
+            lines = counted(unused - ending, "empty line or comment", "empty lines or comments")
+            self.skipped.append(f"{lines} left out{first}")
 
     def _parse_any(
         self, chunk: Chunk, columns: Sequence[int], as_text: set[int]

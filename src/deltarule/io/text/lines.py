@@ -175,9 +175,8 @@ def _whole_lines(pieces: Iterator[bytes], label: str) -> Iterator[Chunk]:
         try:
             piece = next(filter(None, pieces), None)
         except _Undecodable as fault:
-            raise DataError(
-                f"{label}, line {line}: {fault}; correct it, or give the file's --encoding (latin-1 takes any byte)"
-            ) from None
+            remedy = "correct it, or give the file's --encoding (latin-1 takes any byte)"
+            raise DataError(f"{label}, line {line}: {fault}; {remedy}") from None
         if piece is None:
             break
         if after_return:

@@ -34,7 +34,7 @@ def scorecard(scores: Scores, head: Head) -> tuple[list[tuple[str, str]], list[s
 
 
 def _for_numbers(scores: Scores, head: Head) -> tuple[list[tuple[str, str]], list[str]]:
-    from deltarule.formats.durations import is_duration, rounded_duration
+    from deltarule.model.spelling import is_duration, rounded_duration
 
     durations = {column.name: column for column in head.schema.targets if is_duration(column)}
 

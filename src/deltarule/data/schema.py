@@ -69,6 +69,11 @@ class Column:
             raise ValueError(f"{self.name!r} holds no numbers or dates for labels to stand beside")
 
     @property
+    def is_dated(self) -> bool:
+        """Whether it holds dates, and not times of day alone."""
+        return self.kind.is_time and not self.clock
+
+    @property
     def stand_ins(self) -> list[float]:
         """The raw numbers of its `words`."""
         return [number for _, number in self.words]

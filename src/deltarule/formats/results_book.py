@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from deltarule.data.kind import Kind
 from deltarule.data.schema import Block, Column, Floats
-from deltarule.formats.durations import as_written, is_duration
+from deltarule.formats.durations import as_written
 from deltarule.formats.extras import Extras
 from deltarule.model.heads import Head
-from deltarule.model.spelling import dates, quoted
+from deltarule.model.spelling import dates, is_duration, quoted
 from deltarule.model.trained import Trained
 from deltarule.settings.wording import printable
 

@@ -68,7 +68,7 @@ class Outsiders:
         column, seen, example = self._columns[j], self._ranges[j], self._examples[j]
         assert seen is not None
         start = f"{column.name} in {counted(int(self._counts[j]), 'row')}, such as {brief(column, example)}"
-        if column.kind.is_time and not column.clock and example > seen.highest:
+        if column.is_dated and example > seen.highest:
             return f"{start} (a forecast: training ended at {brief(column, seen.highest)})"
         return f"{start} (training had {in_words(column, seen)})"
 

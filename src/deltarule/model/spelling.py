@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deltarule.data.schema import DAY, DURATION, MINUTES, Column, Floats
+from deltarule.settings.wording import decimals_for, duration
 
 LONGEST_TEXT = 60  # characters
 
@@ -44,3 +45,13 @@ def brief(column: Column, value: float) -> str:
     if column.kind.is_time:
         return str(dates(np.array([value]))[0]).replace("T", " ")
     return f"{value:.0f}" if 1e5 < abs(value) < 1e15 else f"{value:z.6g}"
+
+
+def is_duration(column: Column) -> bool:
+    return column.unit in (DURATION, MINUTES) and column.kind.is_quantity
+
+
+def rounded_duration(column: Column, seconds: float, size: float = 0.0) -> str:
+    """For a reader: to a hundredth of the size or, without one, to two significant digits at least."""
+    decimals = decimals_for(size, 3) if size else decimals_for(abs(seconds), 2)
+    return duration(seconds, decimals, in_minutes=column.unit == MINUTES)

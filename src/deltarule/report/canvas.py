@@ -16,8 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MultipleLocator, PercentFormatter
 
 from deltarule.data.schema import DAY, Column, Floats
-from deltarule.formats.durations import is_duration
-from deltarule.model.spelling import brief
+from deltarule.model.spelling import brief, is_duration
 from deltarule.report.figures import BLUE, GREY, INK, amount
 
 MOST_DOTS = 5000

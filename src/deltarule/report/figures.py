@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from deltarule.data.schema import Column, Floats
-from deltarule.formats.durations import is_duration, rounded_duration
-from deltarule.model.spelling import brief, is_plain
+from deltarule.model.spelling import brief, is_duration, is_plain, rounded_duration
 
 BLUE, ORANGE, GREY, INK = "#2b66d9", "#e8710a", "#98a2b3", "#344054"
 COLOURS = (

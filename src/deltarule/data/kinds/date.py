@@ -125,10 +125,14 @@ class Date(Ordered):
         if moment:
             self._learn_from(moment)
         value = read_moment(text, moment, self.column, self._source_zone, self.learning)
-        if moment and moment.offset is not None and value == moment.seconds and not self.column.zone:
-            nearest = min((abs(moment.offset - each) for each in self._offsets), default=0)
-            self._far_offset = self._far_offset or (text if nearest > 60 else "")
+        if moment and value == moment.seconds and not self._far_offset and self._is_far(moment.offset):
+            self._far_offset = text
         return value
+
+    def _is_far(self, offset: int | None) -> bool:
+        if offset is None or offset in self._offsets or self.column.zone or not self._offsets:
+            return False
+        return all(abs(offset - each) > 60 for each in self._offsets)
 
     def _learn_from(self, moment: Moment) -> None:
         column = self.column

@@ -11,6 +11,7 @@ _SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 _SPAN = r"(\d+(?:\.\d+)?) ?(w(?:eeks?)?|d(?:ays?)?|h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?)"
 _DURATION = re.compile(rf"(-?)p?((?:t?{_SPAN},? ?)*)(?:(\+?)(\d+):([0-5]\d)(?::([0-5]\d))?([.,]\d+)?)?")
 _ONLY_COLONS = re.compile(r"\d+(:\d\d){1,2}([.,]\d+)?")
+_STOPWATCH = re.compile(r"\d+:\d\d[.,]\d+")
 _IN_MINUTES = re.compile(r"(?i:(?<![a-z])(pace|lap|split|mm?:ss|min:sec))(?![a-z])")  # a column's name
 
 
@@ -36,8 +37,8 @@ def duration_unit(cells: Collection[str], name: str) -> str:
     times = [cell for cell in cells if _ONLY_COLONS.fullmatch(cell) and parse_duration(cell)]
     short = [parse_duration(cell) or 0 for cell in times if cell.count(":") == 1]
     long = [parse_duration(cell) or 0 for cell in times if cell.count(":") == 2]
-    if any(cell.count(":") == 1 and not cell.replace(":", "").isdecimal() for cell in times):
-        return MINUTES  # only seconds have fractions
+    if any(map(is_stopwatch_time, times)):
+        return MINUTES
     if short and long:
         usual, span = statistics.median(short), (statistics.median(long),) * 2
         return MINUTES if distance(usual / 60, span) < distance(usual, span) else DURATION
@@ -55,3 +56,8 @@ def common_colons(cells: Collection[str]) -> int | None:
 
 def is_only_colons(text: str) -> bool:
     return _ONLY_COLONS.fullmatch(text) is not None
+
+
+def is_stopwatch_time(text: str) -> bool:
+    """Whether it is like 1:29.364, which is minutes and seconds, since only seconds have fractions."""
+    return _STOPWATCH.fullmatch(text) is not None

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import Literal
 
-from deltarule.data.kinds.durations import common_colons, duration_unit, parse_duration
+from deltarule.data.kinds.durations import common_colons, duration_unit, is_stopwatch_time, parse_duration
 from deltarule.data.kinds.number_cells import quantity_in, unit_key
 from deltarule.data.kinds.reader import FEW
 from deltarule.data.kinds.strays import MAJORITY
@@ -19,7 +19,6 @@ Quantities = dict[str, Quantity]  # by cell
 
 _MOST_UNITS = 3  # with more, the cells are codes such as 12A, and not measurements in mixed units
 _LETTERED = re.compile(r"\d+[A-Za-z]")
-_STOPWATCH = re.compile(r"\d+:\d\d[.,]\d+")
 _THOUSANDS = re.compile(r"\D*[1-9]\d{0,2}([.,])\d{3}(?![\d.,]*\d).*")  # if it is not decimals
 
 
@@ -71,7 +70,7 @@ def as_durations(column: Column, cells: Counter[str]) -> Column:
 def _are_seconds(bare: Quantities, durations: list[str]) -> bool:
     """Whether these are a stopwatch's times, such as 26.898, which gain minutes when they need them."""
     numbers = [quantity.number for quantity in bare.values()]
-    timed = any(map(_STOPWATCH.fullmatch, durations)) and any(number % 1 for number in numbers)
+    timed = any(map(is_stopwatch_time, durations)) and any(number % 1 for number in numbers)
     return timed and all(0 <= number < 100 for number in numbers)
 
 

@@ -1,11 +1,11 @@
 """A model in words, and the command that makes it. Nothing heavy is imported in this folder."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from deltarule.model.description import columns, estimates, networks, training
 from deltarule.model.description.scores import Writer
 from deltarule.settings.command import train_command
-from deltarule.settings.wording import decimals_for, duration
 
 if TYPE_CHECKING:
     from deltarule.data.schema import Column
@@ -26,11 +26,9 @@ def describe(model: Trained) -> list[tuple[str, str]]:
 
 
 def _duration_writer(target: Column) -> Writer | None:
-    from deltarule.data.schema import DURATION, MINUTES
+    from deltarule.model.spelling import is_duration, rounded_duration
 
-    if target.unit not in (DURATION, MINUTES):
-        return None
-    return lambda seconds: duration(seconds, decimals_for(seconds, 2), in_minutes=target.unit == MINUTES)
+    return partial(rounded_duration, target) if is_duration(target) else None
 
 
 def command_line(model: Trained) -> str:

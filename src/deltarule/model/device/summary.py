@@ -49,9 +49,13 @@ def device_rows(model: Trained, written: Callable[[float], str] | None) -> Itera
     if not (device := model.device):
         return
     if full := device.full_estimate:
-        forms = {"rmse": "RMSE {}", "r2": "R2 {:.4f}", "accuracy": "accuracy {:.2%}", "auc": "AUC {:.4f}"}
-        full = full | ({"rmse": (written or "{:.5g}".format)(full["rmse"])} if "rmse" in full else {})
-        scores = ", ".join(form.format(full[name]) for name, form in forms.items() if name in full)
+        forms: dict[str, tuple[str, Callable[[float], str]]] = {
+            "rmse": ("RMSE", written or "{:.5g}".format),
+            "r2": ("R2", "{:.4f}".format),
+            "accuracy": ("accuracy", "{:.2%}".format),
+            "auc": ("AUC", "{:.4f}".format),
+        }
+        scores = ", ".join(f"{name} {form(full[key])}" for key, (name, form) in forms.items() if key in full)
         yield (
             "Full model",
             f"{scores}; Expected is that, less what this model loses to it",

@@ -11,8 +11,8 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from numpy.typing import NDArray
 
 from deltarule.data.schema import Floats
-from deltarule.formats.durations import is_duration
 from deltarule.model.network import Network
+from deltarule.model.spelling import is_duration
 from deltarule.model.trained import Trained
 from deltarule.report.canvas import image, new_axes
 from deltarule.report.evidence import Evidence

@@ -62,9 +62,7 @@ def _clock(model: Trained, found: Evidence) -> tuple[Column, Floats, float] | No
     record, inputs = model.record, model.schema.inputs
     name = record and column_of(record, "estimate_later")
     named = [j for j, column in enumerate(inputs) if column.name == name and not column.labels]
-    dated = [
-        j for j, column in enumerate(inputs) if column.kind.is_time and not (column.constant or column.clock)
-    ]
+    dated = [j for j, column in enumerate(inputs) if column.is_dated and not column.constant]
     for j in named or dated:
         seen = model.ranges[j] if model.ranges else None
         return inputs[j], inputs[j].without_words(found.sources[:, j]), seen.highest if seen else np.nan

@@ -116,8 +116,9 @@ def contradictions(
 def find_fences(survey: Survey, targets: Floats | None) -> Floats:
     """[(low, high), inputs], infinite at an end with no strays. `targets` are the sample's."""
     stand_out = _are_rare if survey.schema.classes else _stand_out
-    fences = _no_fences(len(inputs := survey.schema.inputs))
-    for j in (j for j in survey.numbers if j < fences.shape[1] and not inputs[j].kind.needs_text):
+    inputs = survey.schema.inputs
+    fences = _no_fences(len(inputs))
+    for j in (j for j in survey.numbers if j < len(inputs) and not inputs[j].kind.needs_text):
         ordered, values = survey.ordered[j], survey.sources[:, j]
         for side, sign, extreme in (0, -1, survey.lowest[j]), (1, 1, survey.highest[j]):
             fence = _upper_fence(sign * ordered[::sign].astype(float))

@@ -26,7 +26,7 @@ def find_dates(schema: Schema, block: Block, expected: Floats) -> Sign | None:
     """A date by which the rows are sorted, or along which the targets drift."""
     shuffled = np.random.default_rng(0).permutation(len(expected))
     for j, column in enumerate(schema.inputs):
-        if not column.kind.is_time or column.clock:
+        if not column.is_dated:
             continue
         if len(np.unique(times := column.without_words(block.inputs[:, j]))) >= FEWEST_TIMES:
             steps = np.sign(np.diff(times[times == times]))

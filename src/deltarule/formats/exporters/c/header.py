@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from deltarule.data.schema import UNIX_TIME, Column
-from deltarule.formats.durations import is_duration
 from deltarule.formats.exporters.c import text
 from deltarule.formats.exporters.common import (
     Names,
@@ -25,6 +24,7 @@ from deltarule.model.arithmetic.integers import top_of
 from deltarule.model.device.footprint import footprints
 from deltarule.model.device.program import BLOCKS, Program, Table, program_of
 from deltarule.model.device.summary import needs, needs_in_words
+from deltarule.model.spelling import is_duration
 from deltarule.model.trained import Trained
 from deltarule.version import __version__
 
